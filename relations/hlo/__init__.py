@@ -1,5 +1,5 @@
 """The `hlo` dialect: reductions whose reducer is a region, and the elementwise operators that reducers use."""
 
-from relations.hlo import elementwise, reductions
+from . import elementwise, reductions
 
 __all__ = ["elementwise", "reductions"]

@@ -2,9 +2,10 @@
 
 from typing import Literal
 
-from relations.checks import INTEGER_OR_BOOL, NUMERIC, NUMERIC_OR_BOOL, REAL, Category, give_like, real_part
-from relations.dialect import Dialect
 from relsolve import DType, Reporter, Scalar, Tensor, TensorType
+
+from ..checks import INTEGER_OR_BOOL, NUMERIC, NUMERIC_OR_BOOL, REAL, Category, give_like, real_part
+from ..dialect import Dialect
 
 HLO = Dialect("hlo", promotion="jax", cast="convert")  # the policy only says which dtypes a Python number can take
 

@@ -6,9 +6,10 @@ name and the operand that breaks it end each label.
 
 from collections.abc import Sequence
 
-from relations.checks import known
-from relations.hlo.elementwise import adopts
 from relsolve import Condition, DType, Region, Reporter, Shape, TensorType, TupleType, Type, Unknown
+
+from ..checks import known
+from .elementwise import adopts
 
 
 def labelled(statement: str, rule: str, operand: int | None = None) -> str:

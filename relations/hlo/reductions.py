@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from relations.hlo.elementwise import HLO
-from relations.hlo.reducer import Reducer, as_tensor, labelled, same_shape
-from relations.rules import layout
-from relations.rules.windows import reach
 from relsolve import Dim, Region, Reporter, Shape, TensorType, TupleType, Type, Unknown, as_operand, maximum
+
+from ..rules import layout
+from ..rules.windows import reach
+from .elementwise import HLO
+from .reducer import Reducer, as_tensor, labelled, same_shape
 
 
 @HLO.operator("reduce")

@@ -1,5 +1,5 @@
 """The `kernel` dialect: Taichi's typing of statements. Each relation reports the casts that it implies."""
 
-from relations.kernel import arithmetic, memory, statements
+from . import arithmetic, memory, statements
 
 __all__ = ["arithmetic", "memory", "statements"]

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from relations.checks import FLOATING, INTEGER, INTEGER_OR_BOOL, NUMERIC_OR_BOOL, Category, give, give_like
-from relations.kernel.common import KERNEL, cast_to, operator, policy, promoted, require_int32
-from relations.rules import layout
 from relsolve import Dim, DType, Reporter, Shape, Tensor, product
+
+from ..checks import FLOATING, INTEGER, INTEGER_OR_BOOL, NUMERIC_OR_BOOL, Category, give, give_like
+from ..rules import layout
+from .common import KERNEL, cast_to, operator, policy, promoted, require_int32
 
 DTypeRule: TypeAlias = Callable[[Reporter, Sequence[Tensor]], DType]
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from relations.checks import INTEGER
-from relations.dialect import Dialect
 from relsolve import DType, Reporter, Tensor, TensorType
+
+from ..checks import INTEGER
+from ..dialect import Dialect
 
 KERNEL = Dialect("kernel", promotion="taichi", cast="cast")
 operator, policy, promoted, cast_to = KERNEL.operator, KERNEL.policy, KERNEL.promoted, KERNEL.cast_to

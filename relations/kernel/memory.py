@@ -2,9 +2,6 @@
 
 from collections.abc import Sequence
 
-from relations.checks import REAL_OR_BOOL, known
-from relations.kernel.common import KERNEL, as_int32, cast_to, operator, policy, require_int32
-from relations.kernel.types import EXTERNAL, FIELD, QUANT, arguments, compute_type
 from relsolve import (
     Dim,
     DimType,
@@ -22,6 +19,10 @@ from relsolve import (
     as_operand,
     product,
 )
+
+from ..checks import REAL_OR_BOOL, known
+from .common import KERNEL, as_int32, cast_to, operator, policy, require_int32
+from .types import EXTERNAL, FIELD, QUANT, arguments, compute_type
 
 
 def pointee(r: Reporter, pointer: Type) -> Type:

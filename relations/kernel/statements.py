@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from relations.checks import known
-from relations.kernel.common import INT32, as_int32, operator
-from relations.kernel.memory import container, convey, pointee
-from relations.kernel.types import EXTERNAL, FIELD, OPAQUE, QUANT_ARRAY, STACK, arguments
 from relsolve import DType, RefType, Region, Reporter, Tensor, TensorType, TupleType, Type, TypeCall, Unknown
+
+from ..checks import known
+from .common import INT32, as_int32, operator
+from .memory import container, convey, pointee
+from .types import EXTERNAL, FIELD, OPAQUE, QUANT_ARRAY, STACK, arguments
 
 NOTHING = TupleType(())
 

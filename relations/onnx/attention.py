@@ -1,9 +1,10 @@
 """Attention, its position embedding and its cache."""
 
-from relations.onnx.indexing import within_axis
-from relations.onnx.operands import operator, quotient, require_choice, require_shape
-from relations.rules.layout import broadcast_to, replaced, same_shape
 from relsolve import Dim, Reporter, Shape, Tensor, TensorType
+
+from ..rules.layout import broadcast_to, replaced, same_shape
+from .indexing import within_axis
+from .operands import operator, quotient, require_choice, require_shape
 
 
 def by_head(r: Reporter, x: Tensor, heads: Dim | None) -> Shape:

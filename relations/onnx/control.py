@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from relations.onnx.iteration import Outcome, Turn, iterate
-from relations.onnx.numbers import HUGE
-from relations.onnx.operands import operator, scalar
-from relations.onnx.sequences import concatenated
-from relations.rules import layout
 from relsolve import FAILED, Dim, DType, Reporter, SequenceType, Tensor, TensorType, Type, Unknown, conditional, maximum
 from relsolve.onnx import Subgraph
+
+from ..rules import layout
+from .iteration import Outcome, Turn, iterate
+from .numbers import HUGE
+from .operands import operator, scalar
+from .sequences import concatenated
 
 
 def _require_arity(r: Reporter, graph: Subgraph, inputs: int, outputs: int) -> None:

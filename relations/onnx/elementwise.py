@@ -6,10 +6,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from relations.onnx import numbers
-from relations.onnx.operands import dtype_of, operator, scalar
-from relations.onnx.values import elementwise, extent, small_count, spread
-from relations.rules.layout import broadcast_to, same_shape
 from relsolve import (
     Cond,
     Dim,
@@ -26,6 +22,11 @@ from relsolve import (
     negate,
     same,
 )
+
+from ..rules.layout import broadcast_to, same_shape
+from . import numbers
+from .operands import dtype_of, operator, scalar
+from .values import elementwise, extent, small_count, spread
 
 _SHAPE_PRESERVING = """Acos Acosh Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Erf Exp Expm1 Gelu HardSigmoid
     HardSwish LeakyRelu Log Log1p Mish Reciprocal Round Selu Shrink Sigmoid Sin Sinh Softplus Softsign Swish Tan Tanh

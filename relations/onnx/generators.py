@@ -3,8 +3,12 @@
 import math
 from collections.abc import Sequence
 
-from relations.onnx import numbers
-from relations.onnx.operands import (
+from relsolve import Dim, DType, Expr, Reporter, Tensor, TensorType, ceildiv, maximum, minimum
+
+from ..rules import layout
+from ..rules.slicing import range_length
+from . import numbers
+from .operands import (
     data_dependent,
     dtype_of,
     elements,
@@ -14,10 +18,7 @@ from relations.onnx.operands import (
     size,
     unknown_shape,
 )
-from relations.onnx.values import extent, small_count
-from relations.rules import layout
-from relations.rules.slicing import range_length
-from relsolve import Dim, DType, Expr, Reporter, Tensor, TensorType, ceildiv, maximum, minimum
+from .values import extent, small_count
 
 _ZERO = TensorType(DType.FLOAT32, (1,), (0.0,))
 

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from relations.onnx.numbers import HUGE
-from relations.onnx.operands import constants, data_dependent, elements, operator, scalar, size, unknown_shape
-from relations.onnx.values import extent, rearranged
-from relations.rules import layout
-from relations.rules.slicing import slice_axis
 from relsolve import Dim, DType, Expr, Reporter, Tensor, TensorType, any_of, if_else, product, same
 from relsolve.onnx import UNKNOWN_INDICES
+
+from ..rules import layout
+from ..rules.slicing import slice_axis
+from .numbers import HUGE
+from .operands import constants, data_dependent, elements, operator, scalar, size, unknown_shape
+from .values import extent, rearranged
 
 _INT32_MAX = 2**31 - 1
 

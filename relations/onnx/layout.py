@@ -6,7 +6,11 @@ from itertools import chain
 
 import numpy as np
 
-from relations.onnx.operands import (
+from relsolve import Dim, DType, Reporter, Tensor, TensorType, ceildiv, maximum, minimum, product, total
+
+from ..rules import layout
+from ..rules.reshape import reshape as reshape_rule
+from .operands import (
     constants,
     data_dependent,
     elements,
@@ -16,10 +20,7 @@ from relations.onnx.operands import (
     size,
     unknown_shape,
 )
-from relations.onnx.values import extent, rearranged, reshaped, small_count, spread, values_or_blanks
-from relations.rules import layout
-from relations.rules.reshape import reshape as reshape_rule
-from relsolve import Dim, DType, Reporter, Tensor, TensorType, ceildiv, maximum, minimum, product, total
+from .values import extent, rearranged, reshaped, small_count, spread, values_or_blanks
 
 _INT64 = DType.INT64
 

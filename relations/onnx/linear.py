@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from relations.onnx.indexing import within_axis
-from relations.onnx.operands import operator, require_shape
-from relations.rules import linear
-from relations.rules.einsum import einsum as einsum_rule
-from relations.rules.layout import broadcast_to
 from relsolve import Reporter, Shape, Tensor, TensorType
+
+from ..rules import linear
+from ..rules.einsum import einsum as einsum_rule
+from ..rules.layout import broadcast_to
+from .indexing import within_axis
+from .operands import operator, require_shape
 
 
 @operator("MatMul")

@@ -1,9 +1,10 @@
 """Losses."""
 
-from relations.onnx.indexing import within_axis
-from relations.onnx.operands import operator, require_choice, require_shape
-from relations.rules.layout import replaced
 from relsolve import Reporter, Tensor, TensorType
+
+from ..rules.layout import replaced
+from .indexing import within_axis
+from .operands import operator, require_choice, require_shape
 
 
 @operator("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss")

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from relations.onnx.indexing import within_axis
-from relations.onnx.operands import Rule, require_choice, size
 from relsolve import Dim, DType, Reporter, Tensor, TensorType, Type, TypeCall, Unknown, maximum, product, relation
+
+from .indexing import within_axis
+from .operands import Rule, require_choice, size
 
 _FLOAT32, _INT64, _STRING = DType.FLOAT32, DType.INT64, DType.STRING
 _LISTED_DTYPES = {"strings": _STRING, "int64s": _INT64, "ints": _INT64, "floats": _FLOAT32}

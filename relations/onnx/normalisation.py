@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from relations.onnx.operands import dtype_of, operator, quotient, require_shape
-from relations.rules.layout import broadcast_to, same_shape
 from relsolve import Reporter, Tensor, TensorType
+
+from ..rules.layout import broadcast_to, same_shape
+from .operands import dtype_of, operator, quotient, require_shape
 
 
 @operator("LayerNormalization", typed=True)

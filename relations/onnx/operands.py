@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
-from relations.rules.layout import same_shape
 from relsolve import Dim, DType, Expr, Reporter, Shape, Tensor, TensorType, Unknown, relation
 from relsolve.onnx import DTYPES
+
+from ..rules.layout import same_shape
 
 Rule = TypeVar("Rule", bound=Callable[..., None])
 

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from relations.onnx.operands import dtype_of, integer, operator, quotient, require_shape, size
-from relations.rules.layout import replaced
 from relsolve import Dim, DType, Reporter, Tensor, TensorType, ceildiv, product
+
+from ..rules.layout import replaced
+from .operands import dtype_of, integer, operator, quotient, require_shape, size
 
 # For each format, the elements and the bytes of a block.
 _GGUF_BLOCKS = {

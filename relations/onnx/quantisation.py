@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from relations.onnx.operands import dtype_of, operator, require_shape, scalar
-from relations.onnx.windows import convolved
-from relations.rules import linear
-from relations.rules.layout import broadcast_to, replaced
 from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, ceildiv
+
+from ..rules import linear
+from ..rules.layout import broadcast_to, replaced
+from .operands import dtype_of, operator, require_shape, scalar
+from .windows import convolved
 
 
 def per_tensor(r: Reporter, *parameters: Tensor | None) -> None:

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from relations.onnx.operands import operator, quotient, require_choice, require_shape
-from relations.onnx.selection import require_lengths
 from relsolve import Dim, Reporter, Tensor, TensorType
+
+from .operands import operator, quotient, require_choice, require_shape
+from .selection import require_lengths
 
 _WEIGHTS = "the weights match the directions, the gates and the sizes"
 

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import Any
 
-from relations.onnx import numbers
-from relations.onnx.operands import constants, elements, operator, scalar, unknown_shape
-from relations.onnx.values import extent
-from relations.rules import layout
 from relsolve import DType, Reporter, Tensor, TensorType, maximum, minimum, product, same, total
+
+from ..rules import layout
+from . import numbers
+from .operands import constants, elements, operator, scalar, unknown_shape
+from .values import extent
 
 _FOLDS: dict[str, Callable[[Any], Any] | None] = {
     "ReduceSum": total,

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from relations.onnx import numbers
-from relations.onnx.operands import data_dependent, elements, operator, size, unknown_shape
-from relations.rules.layout import distinct_axes
 from relsolve import Dim, DType, Reporter, Tensor, TensorType
+
+from ..rules.layout import distinct_axes
+from . import numbers
+from .operands import data_dependent, elements, operator, size, unknown_shape
 
 _FLOAT32 = DType.FLOAT32
 

@@ -1,9 +1,10 @@
 """Operators whose data decide which elements they keep, or in what order."""
 
-from relations.onnx.operands import operator, require_shape
-from relations.onnx.values import extent
-from relations.rules.layout import replaced
 from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, minimum, product
+
+from ..rules.layout import replaced
+from .operands import operator, require_shape
+from .values import extent
 
 
 def _along(r: Reporter, x: Tensor, axis: int | None) -> tuple[Shape, int]:

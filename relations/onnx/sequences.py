@@ -3,9 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from relations.onnx.iteration import Turn, iterate
-from relations.onnx.operands import dtype_of, elements, operator, scalar, size
-from relations.rules import layout
 from relsolve import (
     Dim,
     DType,
@@ -22,6 +19,10 @@ from relsolve import (
     total,
 )
 from relsolve.onnx import Subgraph
+
+from ..rules import layout
+from .iteration import Turn, iterate
+from .operands import dtype_of, elements, operator, scalar, size
 
 _MOST_ITEMS = 1024
 

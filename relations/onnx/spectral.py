@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from relations.onnx.operands import data_dependent, dtype_of, integer, operator, require_shape, scalar, size
-from relations.rules.layout import replaced
 from relsolve import Dim, Reporter, Tensor, TensorType
+
+from ..rules.layout import replaced
+from .operands import data_dependent, dtype_of, integer, operator, require_shape, scalar, size
 
 
 def _require_parts(r: Reporter, parts: Dim) -> None:

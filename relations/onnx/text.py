@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from relations.onnx.operands import operator
 from relsolve import DType, Reporter, Tensor, TensorType, maximum
+
+from .operands import operator
 
 
 @operator("StringNormalizer")

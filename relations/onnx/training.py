@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from relations.onnx.operands import scalar
 from relsolve import Reporter, Tensor, TensorType, relation
+
+from .operands import scalar
 
 
 def _register_optimiser(op_type: str, num_states: int) -> None:

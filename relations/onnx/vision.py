@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from relations.onnx import numbers
-from relations.onnx.indexing import within_axis
-from relations.onnx.operands import (
+from relsolve import DType, Reporter, Shape, Tensor, TensorType, maximum, product
+
+from ..rules.layout import distinct_axes, same_shape
+from ..rules.windows import transposed_size
+from . import numbers
+from .indexing import within_axis
+from .operands import (
     as_operand,
     elements,
     integer,
@@ -18,10 +22,7 @@ from relations.onnx.operands import (
     size,
     unknown_shape,
 )
-from relations.onnx.windows import Geometry, convolved
-from relations.rules.layout import distinct_axes, same_shape
-from relations.rules.windows import transposed_size
-from relsolve import DType, Reporter, Shape, Tensor, TensorType, maximum, product
+from .windows import Geometry, convolved
 
 
 @operator("NonMaxSuppression")

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from relations.onnx.operands import operator
-from relations.rules.windows import reach, transposed_size, window_count
 from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, ceildiv, minimum
+
+from ..rules.windows import reach, transposed_size, window_count
+from .operands import operator
 
 _SAME = ("SAME_UPPER", "SAME_LOWER")
 _GEOMETRY = ("strides", "dilations", "pads", "auto_pad")

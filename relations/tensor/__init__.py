@@ -1,5 +1,5 @@
 """The `tensor` dialect: the Array API standard's functions. Where it leaves a choice, NumPy decides."""
 
-from relations.tensor import creation, elementwise, indexing, linear, manipulation, reductions, searching, windows
+from . import creation, elementwise, indexing, linear, manipulation, reductions, searching, windows
 
 __all__ = ["creation", "elementwise", "indexing", "linear", "manipulation", "reductions", "searching", "windows"]

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import TypeAlias, TypeVar
 
-from relations.checks import ANYTHING, NUMERIC_OR_BOOL, Category, give
-from relations.dialect import Dialect
-from relations.rules import layout
 from relsolve import Dim, DType, Expr, Reporter, Shape, Tensor, Unknown
+
+from ..checks import ANYTHING, NUMERIC_OR_BOOL, Category, give
+from ..dialect import Dialect
+from ..rules import layout
 
 Item = TypeVar("Item")
 Axes: TypeAlias = int | Sequence[int]

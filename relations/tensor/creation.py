@@ -4,11 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from relations.checks import give_like, known
-from relations.rules import layout
-from relations.rules.slicing import range_length
-from relations.tensor.common import TENSOR, Dims, Number, operator, policy, require_fits, sizes
 from relsolve import Dim, DType, Reporter, Scalar, Shape, Tensor, TensorType, TupleType, Type, as_operand
+
+from ..checks import give_like, known
+from ..rules import layout
+from ..rules.slicing import range_length
+from .common import TENSOR, Dims, Number, operator, policy, require_fits, sizes
 
 
 def _dtype_for(r: Reporter, *numbers: Number) -> DType:

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from relations.checks import (
+from relsolve import DType, Reporter, Tensor, Unknown
+
+from ..checks import (
     INTEGER,
     INTEGER_OR_BOOL,
     NUMERIC,
@@ -15,8 +17,7 @@ from relations.checks import (
     give_like,
     real_part,
 )
-from relations.tensor.common import cast_to, common_dtype, operator, policy, promoted
-from relsolve import DType, Reporter, Tensor, Unknown
+from .common import cast_to, common_dtype, operator, policy, promoted
 
 DTypeRule: TypeAlias = Callable[[Reporter, Sequence[Tensor], Category], DType | Unknown]
 

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from types import EllipsisType
 from typing import TypeAlias
 
-from relations.checks import INTEGER
-from relations.rules import layout
-from relations.rules.slicing import slice_axis
-from relations.tensor.common import axis_or_only, operator, rearranged
 from relsolve import Condition, Dim, Expr, Reporter, Shape, Tensor, any_of, if_else
+
+from ..checks import INTEGER
+from ..rules import layout
+from ..rules.slicing import slice_axis
+from .common import axis_or_only, operator, rearranged
 
 Index: TypeAlias = Dim | slice | EllipsisType | None
 

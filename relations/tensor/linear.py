@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from relations.checks import give
-from relations.rules import einsum as summation
-from relations.rules import layout, linear
-from relations.tensor.common import Axes, axes_of, common_dtype, operator, rearranged
 from relsolve import Reporter, Shape, Tensor
+
+from ..checks import give
+from ..rules import einsum as summation, layout, linear
+from .common import Axes, axes_of, common_dtype, operator, rearranged
 
 _CONTRACTED = "contracted dimensions agree"
 

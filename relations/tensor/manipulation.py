@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from relations.checks import ANYTHING, INTEGER, give
-from relations.rules import layout
-from relations.rules import reshape as reshaping
-from relations.tensor.common import Axes, Dims, axes_of, common_dtype, listed, operator, rearranged, sizes
 from relsolve import Dim, Reporter, Shape, Tensor, TensorType, TupleType, Type, product, total
+
+from ..checks import ANYTHING, INTEGER, give
+from ..rules import layout, reshape as reshaping
+from .common import Axes, Dims, axes_of, common_dtype, listed, operator, rearranged, sizes
 
 MOST_RESULTS = 10_000
 

@@ -1,9 +1,10 @@
 """Statistics and other functions along axes."""
 
-from relations.checks import NUMERIC_OR_BOOL, give, real_part
-from relations.rules import layout
-from relations.tensor.common import INDEX, TENSOR, Axes, axes_of, axis_or_only, cast_to, common_dtype, operator, policy
 from relsolve import Dim, DType, Reporter, Shape, Tensor, maximum
+
+from ..checks import NUMERIC_OR_BOOL, give, real_part
+from ..rules import layout
+from .common import INDEX, TENSOR, Axes, axes_of, axis_or_only, cast_to, common_dtype, operator, policy
 
 
 def _reduced(r: Reporter, x: Tensor, axis: Axes | None, keepdims: bool, *, nonempty: bool = False) -> Shape:

@@ -2,9 +2,10 @@
 
 from typing import Literal
 
-from relations.checks import INTEGER
-from relations.tensor.common import INDEX, operator
 from relsolve import Dim, DType, Reporter, Tensor, TensorType, TupleType, Type, minimum, product
+
+from ..checks import INTEGER
+from .common import INDEX, operator
 
 
 def _count_up_to(r: Reporter, most: Dim, least: Dim = 0) -> Dim:

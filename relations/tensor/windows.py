@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Literal, TypeAlias, TypeVar
 
-from relations.checks import NUMERIC, give
-from relations.rules.windows import reach, window_count
-from relations.tensor.common import Axes, Dims, common_dtype, listed, operator, rearranged
 from relsolve import Dim, Reporter, Shape, Tensor, ceildiv
+
+from ..checks import NUMERIC, give
+from ..rules.windows import reach, window_count
+from .common import Axes, Dims, common_dtype, listed, operator, rearranged
 
 Item = TypeVar("Item")
 Padding: TypeAlias = Literal["same", "valid"] | Dim | Sequence[Dims]

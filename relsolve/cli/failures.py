@@ -3,7 +3,7 @@
 import sys
 
 from relsolve.cli.terminal import paint
-from relsolve.report.escaping import printable
+from relsolve.words import printable
 
 UNUSABLE = 2
 

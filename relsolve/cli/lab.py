@@ -14,10 +14,10 @@ from relsolve.cli.outcomes import Outcome, as_json, as_text, unusable
 from relsolve.cli.programs import FRONT_ENDS, add_options, result_of
 from relsolve.errors import InputError
 from relsolve.files import replacing
-from relsolve.report.escaping import printable
+from relsolve.words import printable
 
 if TYPE_CHECKING:
-    from relsolve.solver.results.result import Result
+    from relsolve.result.result import Result
 
 
 def add_commands(commands: Any) -> None:
@@ -45,7 +45,7 @@ def _run(command: Callable[[argparse.Namespace], Outcome], args: argparse.Namesp
 
 
 def _graph(args: argparse.Namespace) -> Outcome:
-    from relsolve.report.drawing import to_dot, writer_for
+    from relsolve.lab.drawing import to_dot, writer_for
 
     if args.out is not None:
         writer_for(args.out)  # a name that won't do is refused before the work
@@ -83,7 +83,7 @@ def _written(args: argparse.Namespace, result: Result) -> Outcome:
 
 
 def _memory(args: argparse.Namespace) -> Outcome:
-    from relsolve.solver.conflicts import listed
+    from relsolve.words import listed
 
     result = result_of(args, args.file)
     record: dict[str, Any] = {}

@@ -12,7 +12,7 @@ from relsolve.cli.terminal import paint
 from relsolve.errors import InputError
 
 if TYPE_CHECKING:
-    from relsolve.solver.results.result import Result
+    from relsolve.result.result import Result
 
 
 class Outcome(NamedTuple):

@@ -15,13 +15,13 @@ from relsolve.cli.sizes import by_name, dim_option, shape_option
 from relsolve.cli.terminal import Progress, paint
 from relsolve.cli.workers import each_file
 from relsolve.errors import InputError
-from relsolve.report.escaping import printable
+from relsolve.words import printable
 
 if TYPE_CHECKING:
+    from relsolve.contract.contract import Shapes
     from relsolve.dims import Condition
     from relsolve.prover.ladder import Ladder
-    from relsolve.solver.contracts.contract import Shapes
-    from relsolve.solver.results.result import Result
+    from relsolve.result.result import Result
 
 
 class Job(NamedTuple):
@@ -44,7 +44,7 @@ def _model(job: Job) -> Result:
 
 
 def _problem(job: Job) -> Result:
-    from relsolve.report.problem_solving import solve_problem
+    from relsolve.problems.solving import solve_problem
 
     if job.output:
         raise InputError(f"{job.path}: -o is for models and programs; `infer --json` lists a problem's types")
@@ -81,14 +81,14 @@ def result_of(args: argparse.Namespace, path: Path, ladder: Ladder | None = None
         raise InputError(f"{path}: expected a file whose name ends in one of {', '.join(FRONT_ENDS)}")
     front_end, output = FRONT_ENDS[path.suffix.lower()], getattr(args, "output", None)
     if args.stats:
-        from relsolve.solver.results.counting import counting
+        from relsolve.result.counting import counting
 
         front_end = counting()(front_end)
     assume, prover = _prepared(args), ladder or Ladder.named(args.prover)
     if not (assume or args.dim or args.shape or args.strict):
         return front_end(Job(path, [], prover, output, {}))
 
-    from relsolve.report import sizes
+    from relsolve.frontend import sizes
 
     def run(more: Sequence[Condition], shapes: Shapes, output: Path | None = None) -> Result:
         return front_end(Job(path, [*assume, *more], prover, output, shapes))

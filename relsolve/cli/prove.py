@@ -12,7 +12,7 @@ import relsolve
 from relsolve.cli.failures import UNUSABLE, complain, reason
 from relsolve.cli.terminal import Progress, paint
 from relsolve.errors import InputError
-from relsolve.report.escaping import printable
+from relsolve.words import printable
 
 if TYPE_CHECKING:
     from collections.abc import Iterator

@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from math import gcd, inf
 from typing import Any, TypeAlias
 
-from relsolve.dims import bounds, division, printing
-from relsolve.dims import ranges as sets
+from relsolve.dims import bounds, division, printing, ranges as sets
 from relsolve.dims.expr import DIV, MAX_DEPTH, MAX_SIZE, Atom, Dim, Expr, TooLargeError, intern, symbols_of
 from relsolve.dims.interning import InternTable
 from relsolve.dims.ranges import Ranges

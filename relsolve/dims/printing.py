@@ -7,8 +7,7 @@ from math import inf
 from typing import TYPE_CHECKING
 from unicodedata import is_normalized
 
-from relsolve.dims import bounds, conditions, division
-from relsolve.dims import ranges as sets
+from relsolve.dims import bounds, conditions, division, ranges as sets
 from relsolve.dims.expr import DIV, HAS_DIV, HOLE, IF, SYMBOLS, Atom, Dim, Expr, Monomial, all_terms, collect
 
 if TYPE_CHECKING:

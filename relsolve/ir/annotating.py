@@ -7,10 +7,10 @@ from typing import Any
 
 from relsolve.dims.expr import SIZE, Atom
 from relsolve.ir import nodes
+from relsolve.ir.generics.instances import has_failed, is_variable
 from relsolve.ir.nodes import Module, Node
 from relsolve.ir.result import ProgramResult
 from relsolve.ir.scoping import ScopedRewriter
-from relsolve.solver.functions.instances import has_failed, is_variable
 from relsolve.types import Compound, TensorType, Type, Unknown
 from relsolve.types.generic import names_in
 from relsolve.types.static import DimType

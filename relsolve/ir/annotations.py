@@ -9,13 +9,13 @@ from typing import Any
 from relsolve.dims import Dim, Expr, hole, opaque, symbol
 from relsolve.dims.expr import HOLE, OPAQUE, Atom
 from relsolve.ir.environment import Binding, Environment, Frame, Unit
+from relsolve.ir.generics.generalisation import new_symbol
+from relsolve.ir.generics.instances import is_variable
+from relsolve.ir.generics.named_types import declared_arity
+from relsolve.ir.generics.subtyping import Doubt, fit, match_cast, match_dims
 from relsolve.ir.nodes import DataType, Expression, MatchCast, Module, Node, Param
 from relsolve.ir.origins import trace
 from relsolve.prover.ladder import Ladder
-from relsolve.solver.functions.generalisation import new_symbol
-from relsolve.solver.functions.instances import is_variable
-from relsolve.solver.functions.named_types import declared_arity
-from relsolve.solver.functions.subtyping import Doubt, fit, match_cast, match_dims
 from relsolve.solver.solver import Solver
 from relsolve.types import (
     FAILED,

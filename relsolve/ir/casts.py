@@ -11,12 +11,12 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from relsolve.ir import nodes, primitives
+from relsolve.ir.generics.instances import instantiate
 from relsolve.ir.inference import checked
 from relsolve.ir.nodes import Expression, Module, Node
 from relsolve.ir.operations import Operation
 from relsolve.ir.result import ProgramResult
 from relsolve.ir.traversal import rewrite
-from relsolve.solver.functions.instances import instantiate
 from relsolve.solver.solver import Solver, named_relation
 from relsolve.types import DType, TensorType, Type, TypeRelation, Unknown
 from relsolve.types.constraints import Coercion, RelationFunction

@@ -9,11 +9,11 @@ from typing import Any
 
 from relsolve.ir import nodes
 from relsolve.ir.environment import Unit
+from relsolve.ir.generics.subtyping import Doubt
 from relsolve.ir.inference import checked
 from relsolve.ir.nodes import Expression, MatchCast, Module, Node
 from relsolve.ir.result import ProgramResult
 from relsolve.ir.scoping import ScopedRewriter
-from relsolve.solver.functions.subtyping import Doubt
 from relsolve.types import Type
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from relsolve.dims import Condition, Dim
+from relsolve.ir.generics.generalisation import LeftBranch
+from relsolve.ir.generics.subtyping import Doubt
 from relsolve.ir.nodes import Expression, Function, Node
-from relsolve.solver.functions.generalisation import LeftBranch
-from relsolve.solver.functions.subtyping import Doubt
 from relsolve.solver.solver import Solver
 from relsolve.types import FAILED, Span, Type
 from relsolve.types.generic import Renaming

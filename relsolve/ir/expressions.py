@@ -10,13 +10,13 @@ from relsolve.dims.expr import Atom
 from relsolve.ir import nodes, primitives
 from relsolve.ir.annotations import AnnotationChecker
 from relsolve.ir.environment import Flow
+from relsolve.ir.generics.calls import call, is_open_function, late_call
+from relsolve.ir.generics.instances import instantiate
+from relsolve.ir.generics.subtyping import blurred, fit, is_number, number_as_tensor
 from relsolve.ir.nodes import Expression, Node
 from relsolve.ir.operations import Operation
 from relsolve.prover.ladder import Ladder
 from relsolve.solver.branches import branch
-from relsolve.solver.functions.calls import call, is_open_function, late_call
-from relsolve.solver.functions.instances import instantiate
-from relsolve.solver.functions.subtyping import blurred, fit, is_number, number_as_tensor
 from relsolve.solver.relation import find_relation, relation_names
 from relsolve.types import (
     FAILED,

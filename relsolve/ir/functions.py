@@ -13,15 +13,15 @@ from relsolve.dims.expr import HAS_OPAQUE, SIZE, flags_of
 from relsolve.ir import nodes
 from relsolve.ir.call_graph import CallGraph
 from relsolve.ir.environment import Binding, Environment, Flow, Frame, Unit
+from relsolve.ir.generics.generalisation import Generaliser
+from relsolve.ir.generics.joins import Incompatible, widened
+from relsolve.ir.generics.subtyping import fit
 from relsolve.ir.loops import LoopChecker
 from relsolve.ir.nodes import Function
 from relsolve.ir.primitives import UNIT, static_condition
 from relsolve.ir.waiting import unknown_type_warnings
 from relsolve.prover.ladder import Ladder
 from relsolve.solver.branches import branch
-from relsolve.solver.functions.generalisation import Generaliser
-from relsolve.solver.functions.joins import Incompatible, widened
-from relsolve.solver.functions.subtyping import fit
 from relsolve.types import FAILED, Diagnostic, FuncType, Gap, TensorType, Type, Unknown
 from relsolve.types.base import HAS_UNKNOWN, leaves
 from relsolve.types.compound import TypeParam

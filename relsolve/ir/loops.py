@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from relsolve.dims import Condition, Dim, Expr, same
 from relsolve.ir import nodes
 from relsolve.ir.environment import Binding
+from relsolve.ir.generics.instances import guarded
+from relsolve.ir.generics.joins import Incompatible, widened
+from relsolve.ir.generics.subtyping import is_number
 from relsolve.ir.primitives import UNIT, Primitive
 from relsolve.ir.statements import StatementChecker
-from relsolve.solver.functions.instances import guarded
-from relsolve.solver.functions.joins import Incompatible, widened
-from relsolve.solver.functions.subtyping import is_number
 from relsolve.solver.reporter import Reporter
 from relsolve.types import FAILED, DType, TensorType, Type, Unknown
 from relsolve.types.base import HAS_UNKNOWN, UNSOLVED

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from math import nan
 from typing import Any, NamedTuple
 
-from relsolve.solver.functions.instances import has_failed
+from relsolve.ir.generics.instances import has_failed
 from relsolve.solver.relation import Relation
 from relsolve.solver.reporter import Reporter
 from relsolve.solver.views import Stop, Suspend

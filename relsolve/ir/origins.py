@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from relsolve.ir.environment import Binding
+from relsolve.ir.generics.lattice import meet
 from relsolve.ir.nodes import Call, Constant, Expression, Function, Index, MatchCast, Node, Op, Param, Tuple, Var
-from relsolve.solver.functions.lattice import meet
 from relsolve.types import Span, TupleType, Type
 
 _LONGEST = 12

@@ -9,9 +9,9 @@ from typing import Any, cast
 
 from relsolve.dims import Cond, Condition, Dim, all_of, any_of, ceildiv, maximum, minimum, negate, product
 from relsolve.dims.expr import power
+from relsolve.ir.generics.subtyping import fit, is_number
 from relsolve.ir.nodes import BINARY, FUNCTIONS, UNARY
 from relsolve.ir.operations import Operation, static_value
-from relsolve.solver.functions.subtyping import fit, is_number
 from relsolve.solver.reporter import Reporter
 from relsolve.solver.solver import named_relation
 from relsolve.solver.views import Stop, Suspend

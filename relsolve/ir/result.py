@@ -8,6 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from relsolve.contract.contract import Contract
+from relsolve.contract.lines import Line
 from relsolve.dims import Condition, Dim
 from relsolve.dims.expr import Atom
 from relsolve.ir import nodes
@@ -17,9 +19,7 @@ from relsolve.ir.nodes import Module, Node
 from relsolve.ir.primitives import tensor_name
 from relsolve.ir.traversal import walk
 from relsolve.ir.waiting import describe_all, unknown_type_warnings
-from relsolve.solver.contracts.contract import Contract
-from relsolve.solver.contracts.lines import Line
-from relsolve.solver.results.result import Result, Step
+from relsolve.result.result import Result, Step
 from relsolve.solver.solver import Solver
 from relsolve.types import Diagnostic, FuncType, Type
 from relsolve.types.compound import TypeParam

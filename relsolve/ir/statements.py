@@ -14,9 +14,9 @@ from relsolve.ir import nodes
 from relsolve.ir.coverage import uncovered
 from relsolve.ir.environment import Binding, Environment, Flow
 from relsolve.ir.expressions import ExpressionChecker
+from relsolve.ir.generics.joins import SAME_TYPE, Incompatible, Joiner
 from relsolve.ir.nodes import MAX_BLOCK_DEPTH, Block, Node, Pattern, Statement
 from relsolve.solver.branches import conditional
-from relsolve.solver.functions.joins import SAME_TYPE, Incompatible, Joiner
 from relsolve.solver.reporter import Reporter
 from relsolve.solver.scope import Scope
 from relsolve.types import FAILED, Span, TupleType, Type, Unknown

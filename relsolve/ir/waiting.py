@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from relsolve.ir.environment import Binding, Unit
+from relsolve.ir.generics.joins import join
+from relsolve.ir.generics.subtyping import match_cast
 from relsolve.ir.primitives import static_condition
-from relsolve.solver.functions.joins import join
-from relsolve.solver.functions.subtyping import match_cast
 from relsolve.solver.unknowns import variables
 from relsolve.types import Diagnostic, TensorType, TupleType, Type, TypeRelation, Unknown
 from relsolve.types.base import HAS_UNKNOWN

@@ -9,6 +9,7 @@ from pathlib import Path
 from onnx import ModelProto
 from onnx.shape_inference import InferenceError
 
+from relsolve.contract.contract import Shapes
 from relsolve.dims import Condition
 from relsolve.onnx import files
 from relsolve.onnx.annotating import annotate
@@ -18,8 +19,7 @@ from relsolve.onnx.lookups import UNKNOWN_INDICES
 from relsolve.onnx.protos import DTYPES
 from relsolve.onnx.shapes import set_shapes
 from relsolve.prover.ladder import Ladder
-from relsolve.solver.contracts.contract import Shapes
-from relsolve.solver.results.result import Result
+from relsolve.result.result import Result
 
 __all__ = ["DTYPES", "UNKNOWN_INDICES", "InferenceError", "Subgraph", "infer", "infer_shapes"]
 

@@ -13,7 +13,7 @@ from relsolve.onnx.declared import check_declared
 from relsolve.onnx.inference import Inference
 from relsolve.onnx.lookups import ModelResult
 from relsolve.prover.ladder import Ladder
-from relsolve.solver.results.result import Result
+from relsolve.result.result import Result
 
 
 def run(model: ModelProto) -> Inference:

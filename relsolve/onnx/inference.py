@@ -19,7 +19,7 @@ from relsolve.onnx.operators import is_too_new
 from relsolve.onnx.ordering import names_read
 from relsolve.onnx.protos import DTYPES, is_fixed, read_type
 from relsolve.prover.ladder import Ladder
-from relsolve.solver.results.result import Step
+from relsolve.result.result import Step
 from relsolve.solver.solver import Solver
 from relsolve.types import Diagnostic, Span, TensorType, Type, Unknown
 from relsolve.types.base import HAS_UNKNOWN

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from relsolve.solver.results.result import Result, Step
+from relsolve.result.result import Result, Step
 from relsolve.types import DType, Gap, TensorType
 
 UNKNOWN_INDICES = "its indices are not known"

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from onnx import GraphProto
 
+from relsolve.contract.contract import Shapes
 from relsolve.errors import InputError
-from relsolve.solver.contracts.contract import Shapes
 
 
 def set_shapes(graph: GraphProto, shapes: Shapes) -> None:

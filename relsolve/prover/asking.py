@@ -7,9 +7,9 @@ from itertools import takewhile
 from relsolve.dims import Cond, Condition, Dim, Expr, equal, negate, symbols_of
 from relsolve.dims.evaluation import map_atoms, rebuild
 from relsolve.dims.expr import DIV, HAS_OPAQUE, IF, SYMBOLS, Atom, flags_of
-from relsolve.prover.facts import Facts
+from relsolve.prover.algebra.facts import Facts
 from relsolve.prover.ladder import Answer, Ladder, independent_groups
-from relsolve.prover.procedure import Bounds
+from relsolve.prover.procedures.procedure import Bounds
 
 _BUDGET_SHARE = 50  # a program asks thousands of questions, and can do without any one answer
 

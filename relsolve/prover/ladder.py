@@ -10,9 +10,9 @@ from relsolve.dims import Cond, Condition, Point, symbols_of
 from relsolve.dims.conditions import parts_of
 from relsolve.dims.expr import MAX_MAGNITUDE, SIGNED, Atom
 from relsolve.errors import InputError
-from relsolve.prover.procedure import Bounds, Cases, Procedure
-from relsolve.prover.witnesses import Evaluation, Search
-from relsolve.prover.z3_procedure import Z3
+from relsolve.prover.procedures.procedure import Bounds, Cases, Procedure
+from relsolve.prover.procedures.witnesses import Evaluation, Search
+from relsolve.prover.procedures.z3_procedure import Z3
 
 DEFAULT_BUDGET: Final = 500_000
 NORMAL_FORM: Final = "normal form"

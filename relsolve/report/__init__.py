@@ -1,1 +1,1 @@
-"""Wording and rendering: messages, JSON schemas and graph export."""
+"""A result as text or as JSON."""

@@ -5,18 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from relsolve.contract.contract import mentions
 from relsolve.dims import Dim, Expr, same, show, show_name
-from relsolve.report.escaping import printable
-from relsolve.report.names import resolved
 from relsolve.report.records import Record, requirement_record
 from relsolve.report.summary import columns, operators
-from relsolve.solver.conflicts import demand, listed, located
-from relsolve.solver.contracts.contract import mentions
-from relsolve.solver.results.provenance import Dataflow, Place, shape_of
+from relsolve.result.provenance import Dataflow, Place, shape_of
 from relsolve.types import FAILED, Compound
+from relsolve.types.wording import demand, located
+from relsolve.words import listed, printable, resolved
 
 if TYPE_CHECKING:
-    from relsolve.solver.results.result import Result
+    from relsolve.result.result import Result
 
 _LONGEST_CHAIN = 12
 _MOST_CONDITIONS = 24

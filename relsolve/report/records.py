@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from relsolve.dims import show
 
 if TYPE_CHECKING:
-    from relsolve.solver.results.result import Result
+    from relsolve.result.result import Result
     from relsolve.types import Cause, Diagnostic, Requirement
 
 Record: TypeAlias = dict[str, Any]

@@ -6,8 +6,8 @@ from functools import lru_cache
 from unicodedata import combining, east_asian_width
 
 from relsolve.errors import InputError
-from relsolve.report.escaping import printable
 from relsolve.types import Span
+from relsolve.words import printable
 
 _WIDEST = 160
 

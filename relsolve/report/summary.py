@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from relsolve.dims import all_of, show
 from relsolve.dims.conditions import Literal, parts_of
-from relsolve.report.escaping import printable
-from relsolve.solver.conflicts import listed, located
 from relsolve.types.dtypes import SPELLINGS
+from relsolve.types.wording import located
+from relsolve.words import listed, printable
 
 if TYPE_CHECKING:
+    from relsolve.contract.contract import Contract
+    from relsolve.contract.lines import Line
     from relsolve.dims import Condition
-    from relsolve.solver.contracts.contract import Contract
-    from relsolve.solver.contracts.lines import Line
-    from relsolve.solver.results.result import Result
+    from relsolve.result.result import Result
     from relsolve.types import Cause, Diagnostic, Gap, Requirement
 
 Paint: TypeAlias = Callable[[str, str], str]

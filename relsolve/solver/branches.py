@@ -9,13 +9,13 @@ from typing import Any
 
 from relsolve.dims import Condition, Dim, Expr, all_of, hole, if_else, negate, same
 from relsolve.dims.expr import HAS_OPAQUE
-from relsolve.solver.conflicts import operator_name
 from relsolve.solver.reporter import Reporter
 from relsolve.solver.scope import Scope
 from relsolve.solver.solver import Solver
 from relsolve.solver.unifier import unify
 from relsolve.types import FAILED, Compound, Diagnostic, FuncType, RefType, Span, TensorType, Type, Unknown
 from relsolve.types.sequence import SequenceType, shared_shape
+from relsolve.types.wording import operator_name
 
 
 @contextmanager

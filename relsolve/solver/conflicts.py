@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from relsolve.dims import show
 from relsolve.prover.ladder import Ladder
 from relsolve.solver.scope import Scope
-from relsolve.types import Cause, Diagnostic, Requirement
+from relsolve.types import Diagnostic, Requirement
+from relsolve.types.wording import demand
 
 _MOST_CONFLICTS = 20
 
@@ -64,26 +65,3 @@ def _needs(requirement: Requirement) -> str:
     else:
         what = f" ({' against '.join(map(show, requirement.sides))})" if requirement.sides else ""
     return demand(requirement) + what
-
-
-def demand(requirement: Requirement, subject: str = "") -> str:
-    """In words: "MatMul `context` requires that inner dimensions agree"."""
-    return f"{subject or operator_name(requirement.cause)} requires that {requirement.label or 'a condition holds'}"
-
-
-def listed(items: Sequence[str], word: str = "and", most: int = 12) -> str:
-    """In words: "a, b and c", or "a, b and 7 more"."""
-    if len(items) > most:
-        items = [*items[: most - 1], f"{len(items) - most + 1} more"]
-    return f"{', '.join(items[:-1])} {word} {items[-1]}" if len(items) > 1 else "".join(items)
-
-
-def operator_name(cause: Cause) -> str:
-    """The operator without its dialect, and its node: "MatMul `context`"."""
-    name = cause.operator.rpartition(".")[2] or "the program"
-    return f"{name} `{cause.span.name}`" if cause.span.name else name
-
-
-def located(cause: Cause) -> str:
-    """As `operator_name`, with the line if it stands in a text."""
-    return operator_name(cause) + (f" on line {cause.span.line}" if cause.span.line else "")

@@ -9,7 +9,7 @@ from relsolve.dims import Condition, Dim, all_of, equal
 from relsolve.dims.conditions import Literal
 from relsolve.dims.division import cancel
 from relsolve.dims.expr import HAS_HOLE, HOLE, Atom, collect, flags_of
-from relsolve.prover.facts import Facts
+from relsolve.prover.algebra.facts import Facts
 
 
 class Solution(NamedTuple):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from relsolve.dims import Cond, Condition, Dim, Expr, broadcast, broadcastable, equal, same
 from relsolve.dims.expr import HAS_CHOICE, HAS_HOLE, HAS_OPAQUE, HAS_PARTIAL, flags_of
-from relsolve.prover.piecewise import LONG, dim_by_cases
+from relsolve.prover.algebra.piecewise import LONG, dim_by_cases
 from relsolve.solver.unifier import unify
 from relsolve.solver.views import Stop, Suspend, Tensor, View
 from relsolve.types import Cause, Diagnostic, DType, Gap, Requirement, Shape, Span, TensorType, Type, Unknown

@@ -8,7 +8,7 @@ from typing import Any
 from relsolve.dims import Cond, Condition, Dim
 from relsolve.dims.conditions import Junction, all_of, parts_of
 from relsolve.dims.expr import HAS_HOLE, HAS_OPAQUE, flags_of
-from relsolve.prover.facts import Facts
+from relsolve.prover.algebra.facts import Facts
 from relsolve.types import Requirement
 
 _MOST_CHOICES = 6  # each slows every later query, so past these the bounds of opaque sizes are left to the prover

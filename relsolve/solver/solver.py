@@ -11,9 +11,9 @@ from relsolve.dims import Cond, Condition, Dim, Expr, hole, opaque, parse_condit
 from relsolve.dims.conditions import Junction, Literal, implies, negate, parts_of
 from relsolve.dims.expr import HAS_HOLE, HAS_OPAQUE, Atom, flags_of
 from relsolve.errors import InputError, RelationError
+from relsolve.prover.algebra.piecewise import LONG, condition_by_cases, without_dead_cases
 from relsolve.prover.asking import facts_for
 from relsolve.prover.ladder import Ladder
-from relsolve.prover.piecewise import LONG, condition_by_cases, without_dead_cases
 from relsolve.solver import conflicts
 from relsolve.solver.holes import solve_for_hole
 from relsolve.solver.relation import find_relation

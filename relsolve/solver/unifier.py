@@ -41,7 +41,7 @@ def unify(reporter: Reporter, first: Any, second: Any, label: str) -> bool:
             if not reporter.assert_eq(a, b, label):
                 return False
         elif GenericFuncType in (type(a), type(b)) and isinstance(a, FuncType) and isinstance(b, FuncType):
-            from relsolve.solver.functions.instances import comparable  # it builds on the solver, which builds on this
+            from relsolve.ir.generics.instances import comparable  # it builds on the solver, which builds on this
 
             pending.append(comparable(reporter, a, b))
         elif type(a) is not type(b):

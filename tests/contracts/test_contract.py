@@ -191,5 +191,5 @@ def test_shapes_take_the_place_of_the_declared_ones():
 
 
 def test_annotating_derives_no_contract(monkeypatch):
-    monkeypatch.delattr("relsolve.solver.contracts.contract.Contract.__init__")
+    monkeypatch.delattr("relsolve.contract.contract.Contract.__init__")
     assert relsolve.onnx.infer_shapes(model(CACHE), strict_mode=True).graph.value_info

@@ -7,7 +7,7 @@ import pytest
 import z3
 
 from relsolve.dims import NotationError, parse_condition, parse_dim, show
-from relsolve.prover.facts import Facts
+from relsolve.prover.algebra.facts import Facts
 from tests.notation_terms import Z3Terms
 from tests.random_notation import SIGNED, random_condition, random_dim
 

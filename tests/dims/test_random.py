@@ -5,7 +5,7 @@ import random
 import pytest
 
 from relsolve.dims import NotationError, Point, parse_condition, parse_dim, show
-from relsolve.prover.facts import Facts
+from relsolve.prover.algebra.facts import Facts
 from tests.random_notation import POINTS, SIGNED, python_values, random_condition, random_dim
 
 SEEDS = range(8)

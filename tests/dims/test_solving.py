@@ -5,7 +5,7 @@ from itertools import product
 import pytest
 
 from relsolve import evaluate, parse_condition, symbol, upper_limit
-from relsolve.prover.facts import Facts
+from relsolve.prover.algebra.facts import Facts
 
 
 @pytest.mark.parametrize(

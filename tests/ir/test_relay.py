@@ -28,7 +28,7 @@ from relsolve import (
     relation,
     symbol,
 )
-from relsolve.solver.functions.calls import call
+from relsolve.ir.generics.calls import call
 from tests.ir.programs import LISTS, check, only_error, required, returned, well_typed
 
 T = parse_type

@@ -11,7 +11,7 @@ import pytest
 import relsolve
 from relsolve import InputError, Memory, Result, Solver, Span, evaluate, nbytes, parse_dim, parse_type
 from relsolve.cli import main
-from relsolve.solver.results.result import Step
+from relsolve.result.result import Step
 from tests.lab.direct_count import counted, sizes_of
 from tests.lab.programs import BERT, CLASH, EXAMPLES, UNET, checked, program
 from tests.onnx.truth import DATA, load, truth_of

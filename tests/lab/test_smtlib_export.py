@@ -5,7 +5,7 @@ import pickle
 import pytest
 
 from relsolve.cli import main
-from relsolve.prover.smtlib import constant
+from relsolve.prover.procedures.smtlib import constant
 from tests.lab.programs import CLASH, ONE_OF_EACH, UNET, checked, program
 from tests.onnx.truth import CASES, DATA, sizes_that_ran, truth_of
 from tests.prover.test_smtlib import cvc5_says

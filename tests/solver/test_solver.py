@@ -5,8 +5,8 @@ import random
 from itertools import pairwise
 
 import pytest
+from relsolve.relations.rules import layout, linear
 
-from relations.rules import layout, linear
 from relsolve import (
     InputError,
     RelationError,

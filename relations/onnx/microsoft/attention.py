@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from relations.onnx.attention import by_head, cached_length
-from relations.onnx.microsoft.common import Options, operator, require_any_shape, unchecked
-from relations.onnx.operands import data_dependent, integer, quotient, require_shape
-from relations.onnx.quantisation import per_channel, per_tensor
-from relations.rules.layout import broadcast_to, replaced, same_shape
 from relsolve import Dim, Reporter, Shape, Tensor, TensorType
+
+from ...rules.layout import broadcast_to, replaced, same_shape
+from ..attention import by_head, cached_length
+from ..operands import data_dependent, integer, quotient, require_shape
+from ..quantisation import per_channel, per_tensor
+from .common import Options, operator, require_any_shape, unchecked
 
 HEADS = "the hidden size divides into heads"
 _MASK = "the mask covers the batch and the keys"

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from relations.onnx.operands import Rule
 from relsolve import Dim, Reporter, Shape, Tensor, all_of, any_of, relation
+
+from ..operands import Rule
 
 Options = Sequence[Tensor | None]
 

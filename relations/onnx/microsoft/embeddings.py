@@ -1,13 +1,14 @@
 """Embeddings of tokens and of positions."""
 
-from relations.onnx.attention import by_head
-from relations.onnx.indexing import within_axis
-from relations.onnx.microsoft.common import Options, operator, require_any_shape, unchecked
-from relations.onnx.operands import as_operand, dtype_of, integer, quotient, require_choice, require_shape, size
-from relations.onnx.quantisation import per_tensor
-from relations.onnx.values import extent
-from relations.rules.layout import broadcast_to, replaced, same_shape
 from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, ceildiv
+
+from ...rules.layout import broadcast_to, replaced, same_shape
+from ..attention import by_head
+from ..indexing import within_axis
+from ..operands import as_operand, dtype_of, integer, quotient, require_choice, require_shape, size
+from ..quantisation import per_tensor
+from ..values import extent
+from .common import Options, operator, require_any_shape, unchecked
 
 
 def _embedded(

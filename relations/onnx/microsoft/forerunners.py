@@ -1,11 +1,12 @@
 """Operators that the standard took up later."""
 
-from relations.onnx import generators, indexing, selection, vision
-from relations.onnx.microsoft.common import operator
-from relations.onnx.operands import as_operand, integer, unknown_shape
-from relations.onnx.values import reshaped
-from relations.rules import layout
 from relsolve import Reporter, Tensor, TensorType
+
+from ...rules import layout
+from .. import generators, indexing, selection, vision
+from ..operands import as_operand, integer, unknown_shape
+from ..values import reshaped
+from .common import operator
 
 operator("GatherND")(indexing.gather_nd)
 operator("GridSample")(vision.grid_sample)

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from relations.onnx.elementwise import activation, gated_activation
-from relations.onnx.microsoft.common import Options, last_dim, operator, require_any_shape
-from relations.onnx.operands import quotient, require_shape
-from relations.onnx.quantisation import per_tensor
-from relations.rules.layout import broadcast_to
 from relsolve import DType, Reporter, Tensor, TensorType, product
+
+from ...rules.layout import broadcast_to
+from ..elementwise import activation, gated_activation
+from ..operands import quotient, require_shape
+from ..quantisation import per_tensor
+from .common import Options, last_dim, operator, require_any_shape
 
 _PER_FEATURE = "there is one scale or bias for each feature"
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from relations.onnx.attention import cached_length
-from relations.onnx.microsoft.attention import HEADS
-from relations.onnx.microsoft.common import Options, operator
-from relations.onnx.operands import integer, quotient, require_shape
-from relations.rules.layout import replaced
 from relsolve import Dim, Reporter, Shape, Tensor, TensorType, maximum, product
+
+from ...rules.layout import replaced
+from ..attention import cached_length
+from ..operands import integer, quotient, require_shape
+from .attention import HEADS
+from .common import Options, operator
 
 
 def _grouped_heads(

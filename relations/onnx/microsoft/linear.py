@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from relations.onnx.linear import biased_product, gemm, require_square, transposed
-from relations.onnx.microsoft.common import Options, last_dim, operator, unchecked
-from relations.onnx.operands import dtype_of, require_choice, require_shape
-from relations.onnx.quantisation import per_channel, per_tensor, quantised_product
-from relations.rules import linear
 from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, ceildiv, product
+
+from ...rules import linear
+from ..linear import biased_product, gemm, require_square, transposed
+from ..operands import dtype_of, require_choice, require_shape
+from ..quantisation import per_channel, per_tensor, quantised_product
+from .common import Options, last_dim, operator, unchecked
 
 _BIAS = "there is one bias for each column"
 

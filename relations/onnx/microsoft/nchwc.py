@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Unpack
 
-from relations.onnx.microsoft.windows import Window, channels_first, fused_conv, laid_out
-from relations.onnx.operands import Rule
-from relations.onnx.windows import global_pool, pooled
 from relsolve import Reporter, Tensor, TensorType, relation
+
+from ..operands import Rule
+from ..windows import global_pool, pooled
+from .windows import Window, channels_first, fused_conv, laid_out
 
 _LARGEST_BLOCK = 16
 

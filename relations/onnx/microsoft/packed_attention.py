@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from relations.onnx.microsoft.attention import HEADS, projected
-from relations.onnx.microsoft.common import Options, operator, unchecked
-from relations.onnx.operands import quotient, require_shape, size
 from relsolve import Reporter, Tensor, TensorType
+
+from ..operands import quotient, require_shape, size
+from .attention import HEADS, projected
+from .common import Options, operator, unchecked
 
 
 @operator("PackedAttention")

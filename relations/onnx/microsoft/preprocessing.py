@@ -1,9 +1,10 @@
 """Operators that converters and exporters write for preparing their data."""
 
-from relations.onnx.microsoft.common import operator
-from relations.rules.layout import replaced
-from relations.rules.windows import window_count
 from relsolve import DType, Reporter, Tensor, TensorType
+
+from ...rules.layout import replaced
+from ...rules.windows import window_count
+from .common import operator
 
 
 @operator("MurmurHash3")

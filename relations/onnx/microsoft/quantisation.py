@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from relations.onnx.microsoft.common import Options, operator
-from relations.onnx.quantisation import dequantise, per_tensor, quantise
-from relations.rules import layout
 from relsolve import Reporter, Tensor, TensorType
+
+from ...rules import layout
+from ..quantisation import dequantise, per_tensor, quantise
+from .common import Options, operator
 
 operator("QuantizeLinear")(quantise)
 operator("DequantizeLinear")(dequantise)

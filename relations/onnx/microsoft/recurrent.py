@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from relations.onnx import recurrent
-from relations.onnx.microsoft.common import Options, last_dim, operator
-from relations.onnx.operands import integer, quotient, require_shape, size
 from relsolve import Dim, DType, Reporter, Tensor, TensorType, Type
+
+from .. import recurrent
+from ..operands import integer, quotient, require_shape, size
+from .common import Options, last_dim, operator
 
 
 @operator("DynamicQuantizeLSTM")

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import TypedDict, Unpack
 
-from relations.onnx.microsoft.common import Options, operator
-from relations.onnx.operands import as_operand, require_shape
-from relations.onnx.quantisation import per_channel, per_tensor
-from relations.onnx.windows import convolved, pooled
 from relsolve import Reporter, Shape, Tensor, TensorType
+
+from ..operands import as_operand, require_shape
+from ..quantisation import per_channel, per_tensor
+from ..windows import convolved, pooled
+from .common import Options, operator
 
 
 class Window(TypedDict, total=False):

@@ -1,0 +1,218 @@
+"""The conditions on the input sizes that every run needs."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
+from operator import index
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from relsolve.dims import Cond, Condition, Dim, Expr, Point, show_name, substitution, symbols_of
+from relsolve.dims.expr import SIGNED, SIZE
+from relsolve.errors import ContractError, InputError
+from relsolve.prover.ladder import Ladder
+from relsolve.types import Cause, Gap, Requirement, Type
+from relsolve.types.base import leaves
+from relsolve.types.wording import operator_name
+from relsolve.words import listed
+
+if TYPE_CHECKING:
+    from relsolve.contract.feeds import Feeds
+    from relsolve.contract.lines import Line
+    from relsolve.contract.nearest import Region
+
+Shapes: TypeAlias = Mapping[str, Sequence[int | str | None]]
+"""New shapes for inputs, by name. A dim is a size, the text of a dim, or `None` to leave it as it is."""
+
+_ASSUMED = Cause("the assumptions")
+_MOST_SUGGESTED = 4
+
+
+class Contract:
+    """It never shuts out sizes that can run. It admits only those, unless it has `gaps`.
+
+    `recorded` has the requirements as they arose, and `requires` their simplest form. Both take the `assumptions` for
+    granted. Sizes are given by name; those left out may be anything, and names that the program lacks are ignored.
+    """
+
+    def __init__(
+        self,
+        recorded: Sequence[Requirement],
+        gaps: Sequence[Gap],
+        assumptions: Sequence[Condition],
+        *,
+        ok: bool,
+        inputs: Mapping[str, Type] | None = None,
+        optional: Collection[str] = (),
+        ladder: Ladder | None = None,
+    ) -> None:
+        self.recorded = list(recorded)
+        self.gaps = list(gaps)
+        self.assumptions = list(assumptions)
+        self.inputs = dict(inputs or {})
+        self.ladder = ladder or Ladder()
+        self.ok, self._optional = ok, frozenset(optional)
+
+    @cached_property
+    def dims(self) -> dict[str, Expr]:
+        """The named dims, in the order in which the inputs have them."""
+        items = (*dict.fromkeys(self.inputs.values()), *[each.condition for each in self.recorded])
+        symbols = [
+            symbol for leaf in leaves(items) if isinstance(leaf, (Expr, Cond)) for symbol in sorted(leaf.symbols)
+        ]
+        return {symbol.args[0]: symbol.dim for symbol in dict.fromkeys(symbols) if symbol.kind in (SIZE, SIGNED)}
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        """Each condition of `requires`, with all the recorded requirements that it stands for."""
+        from relsolve.contract.simplest import simplest
+
+        return simplest(self.recorded, self.assumptions, list(self.dims), self.ladder)
+
+    @cached_property
+    def requires(self) -> list[Requirement]:
+        """The conditions as a person would write them, each with the operator that needs it."""
+        return [line.requirement for line in self.lines]
+
+    @property
+    def complete(self) -> bool:
+        """Whether all the sizes that it admits run."""
+        return not self.gaps
+
+    @property
+    def parts(self) -> Sequence[Contract]:
+        """One contract for each way into the program."""
+        return [self]
+
+    @cached_property
+    def _obligations(self) -> list[Requirement]:
+        assumed = [Requirement(each, each, "", _ASSUMED) for each in self.assumptions]
+        return assumed + [each for part in self.parts for each in part.requires]
+
+    @cached_property
+    def _conditions(self) -> list[Condition]:
+        return [each.condition for each in self._obligations] if self.ok else [False]
+
+    @cached_property
+    def _region(self) -> Region:
+        from relsolve.contract.nearest import Region
+
+        assumed = {symbol.args[0]: symbol.dim for symbol in sorted(symbols_of(*self.assumptions))}
+        return Region(self._conditions, self.dims | assumed)
+
+    @cached_property
+    def _feeds(self) -> Feeds:
+        from relsolve.contract.feeds import Feeds
+
+        return Feeds(self.inputs, self._optional)
+
+    def holds(self, sizes: Mapping[str, int]) -> bool:
+        """Whether the contract admits these sizes."""
+        sizes = _integers(sizes)
+        negative = [self.dims.get(name) for name, size in sizes.items() if size < 0]
+        return all(dim is None or (dim >= 0) is not True for dim in negative) and self._admits(sizes, ())
+
+    def _admits(self, sizes: Mapping[str, int], equations: Sequence[Condition]) -> bool:
+        try:
+            return all(map(Point(sizes).holds, (*self._conditions, *equations)))
+        except KeyError:
+            conditions = [*map(substitution(sizes), self._conditions), *equations]
+            return Ladder().satisfy(conditions).satisfiable is not False
+
+    def violated(self, sizes: Mapping[str, int]) -> list[Requirement]:
+        """The requirements and assumptions that these sizes break, alone or else together."""
+        return self._violated(_integers(sizes), ())
+
+    def _violated(self, sizes: Mapping[str, int], equations: Sequence[Condition]) -> list[Requirement]:
+        fill, ladder = substitution(sizes), Ladder()
+        conditions = [fill(each.condition) for each in self._obligations]
+        broken = [i for i, each in enumerate(conditions) if ladder.satisfy([each]).satisfiable is False]
+        return [self._obligations[i] for i in broken or ladder.core([*conditions, *equations]) if i < len(conditions)]
+
+    def nearest(self, sizes: Mapping[str, int]) -> dict[str, int] | None:
+        """Legal sizes for the same names, with few of them moved, and not far; `None` if none are found."""
+        return self._region.nearest(_integers(sizes))
+
+    def neighbours(self, name: str, sizes: Mapping[str, int]) -> tuple[int | None, int | None]:
+        """The nearest legal sizes below and above `sizes[name]`, with the other sizes as they are."""
+        if name not in self.dims or name not in sizes:
+            raise InputError(f"`{name}` must be a dim of the program, and have a size")
+        return self._region.neighbours(name, _integers(sizes))
+
+    def smallest(self, *, empty: bool = False) -> dict[str, int] | None:
+        """The least legal size for each dim in turn. Unless `empty`, a dim is 0 only where it must be."""
+        return self._region.least(0 if empty else 1)
+
+    def advice(self, sizes: Mapping[str, int], names: Iterable[str]) -> str:
+        """What to change the named sizes to: "height=225 fails; 224 and 240 work"."""
+        failing = {name: sizes[name] for name in names}
+        nearest = self.nearest(sizes)
+        if nearest is None:
+            return f"{show_sizes(failing)} fails"
+        mended = nearest | failing
+        options = [
+            (name, found)
+            for name in list(failing)[:_MOST_SUGGESTED]
+            if (found := [str(size) for size in self.neighbours(name, mended) if size is not None])
+        ]
+        if not options:
+            moved = {name: size for name, size in nearest.items() if size != sizes[name]}
+            return f"{show_sizes(failing)} fails; {show_sizes(moved)} works"
+        if len(failing) == 1:
+            found = options[0][1]
+            return f"{show_sizes(failing)} fails; {listed(found)} {'works' if len(found) == 1 else 'work'}"
+        changes = [f"{show_name(name)}={size}" for name, found in options for size in found]
+        return f"{show_sizes(failing)} fails; {listed(changes, 'or')} works"
+
+    def sizes_of(
+        self, shapes: Mapping[str, Sequence[int]], known: Mapping[str, int] | None = None
+    ) -> tuple[dict[str, int], list[Condition]]:
+        """The sizes that these shapes of inputs fix, and any equations that they leave, such as `past + seq == 10`.
+
+        A shape that an input's declared type or the sizes already `known` rule out is a `ContractError`.
+        """
+        return self._feeds.sizes(shapes, dict(known or {}))
+
+    def check(self, feeds: Mapping[str, Any]) -> dict[str, int]:
+        """Raise `ContractError` unless the program can run on these arrays, given by input name. Return their sizes."""
+        sizes, equations = self._feeds.sizes(self._feeds.shapes(feeds), {})
+        if self._admits(sizes, equations):
+            return sizes
+        violated = self._violated(_integers(sizes), equations) if self.ok else []
+        if not violated:
+            raise ContractError("the program is ill typed, so it runs on no input")
+        first = violated[0]
+        names = [name for name in sizes if mentions(first.condition, name)]
+        needs = f"{first} is assumed" if first.cause is _ASSUMED else f"{operator_name(first.cause)} requires {first}"
+        raise ContractError(f"{needs}: {self.advice(sizes, names)}" if names and not equations else needs)
+
+    def __str__(self) -> str:
+        texts = list(map(str, self.requires)) if self.ok else ["False"]
+        return " and ".join([f"({text})" if " or " in text and len(texts) > 1 else text for text in texts]) or "True"
+
+    def _repr_html_(self) -> str:
+        from relsolve.result.display import contract_html
+
+        return contract_html(self)
+
+    def __repr__(self) -> str:
+        return f"<Contract: {self}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The ladder may hold a user's procedures, and is not needed once the lines are known.
+        state = vars(self) | {"lines": self.lines, "ladder": Ladder()}
+        return {name: value for name, value in state.items() if name not in ("_region", "_feeds", "_obligations")}
+
+
+def _integers(sizes: Mapping[str, int]) -> dict[str, int]:
+    return {name: index(size) for name, size in sizes.items()}
+
+
+def mentions(item: Dim | Condition, name: str) -> bool:
+    """Whether a dim or a condition speaks of the named dim."""
+    return any(symbol.args[0] == name for symbol in symbols_of(item))
+
+
+def show_sizes(sizes: Mapping[str, int]) -> str:
+    """`height=225, width=224`, as `--dim` takes them."""
+    return ", ".join([f"{show_name(name)}={size}" for name, size in sizes.items()])

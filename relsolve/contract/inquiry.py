@@ -1,0 +1,83 @@
+"""Asking the prover questions that only make a report better, so that all of them together may cost only so much."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from relsolve.contract.periodic import product_periods
+from relsolve.dims import Cond, Condition, substitution
+from relsolve.dims.expr import Atom
+from relsolve.prover.ladder import Answer, Ladder
+from relsolve.prover.procedures.procedure import Bounds
+from relsolve.prover.procedures.z3_procedure import Z3
+
+_ALLOWANCE = 1_000_000
+_QUICK, _THOROUGH = 2_000, 30_000
+_WORK_PER_NODE = 40
+_WORK_PER_SUBSTITUTION = 3
+_UNKNOWN = Answer(None, None, "")
+
+
+class Inquiry:
+    """Answers by a ladder's procedures, and "unknown" once the allowance is spent. Z3 is loaded only on request."""
+
+    def __init__(self, ladder: Ladder) -> None:
+        self._ladder = ladder
+        self._work_left = _ALLOWANCE
+        self._answers: dict[tuple[Condition, ...], Answer] = {}
+        metered = [each for each in ladder.procedures if not isinstance(each, (Bounds, Z3))]
+        self._attempts = [
+            Ladder(metered, min(budget, ladder.budget), ladder.observer) for budget in (_QUICK, _THOROUGH)
+        ]
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether asking more is of no use."""
+        return self._work_left <= 0
+
+    def call_in_z3(self) -> bool:
+        """Let it try what is left undecided, from now on; false if nothing is, or if it can't."""
+        z3 = [each for each in self._ladder.procedures if isinstance(each, Z3)]
+        undecided = [query for query, answer in self._answers.items() if answer.satisfiable is None]
+        self._attempts.append(Ladder(z3, min(_THOROUGH, self._ladder.budget), self._ladder.observer))
+        for query in undecided:
+            del self._answers[query]
+        return bool(z3 and undecided) and not self.is_spent
+
+    def satisfy(self, *conditions: Condition) -> Answer:
+        """Whether there are sizes at which all the conditions hold."""
+        if conditions not in self._answers:
+            answer = _UNKNOWN
+            for ladder in self._attempts:
+                if answer.satisfiable is None and not self.is_spent:
+                    self._work_left -= ladder.budget + _WORK_PER_NODE * _size(conditions)
+                    answer = ladder.satisfy(conditions)
+            self._answers[conditions] = answer
+        return self._answers[conditions]
+
+    def never(self, *conditions: Condition) -> bool:
+        """Whether the conditions are found not to hold together."""
+        satisfiable = self.satisfy(*conditions).satisfiable
+        if satisfiable is not None or self.is_spent:
+            return satisfiable is False
+        return self._never_by_residues(conditions, sorted(product_periods(conditions).items()))
+
+    def _never_by_residues(self, conditions: Sequence[Condition], periods: Sequence[tuple[Atom, int]]) -> bool:
+        """With `period*x + residue` for each size `x`, a product of rounded sizes is a plain polynomial."""
+        if not periods:
+            return self.satisfy(*conditions).satisfiable is False
+        (size, period), *others = periods
+        self._work_left -= _WORK_PER_SUBSTITUTION * period * _size(conditions)
+        if self.is_spent:
+            return False
+        fills = [substitution({size.args[0]: period * size.dim + residue}) for residue in range(period)]
+        cases = dict.fromkeys([tuple(map(fill, conditions)) for fill in fills])
+        return all(False in case or self._never_by_residues(case, others) for case in cases)
+
+    def core(self, conditions: Sequence[Condition]) -> list[int]:
+        """The positions of a few conditions that can't hold together."""
+        return self._attempts[-1].core(conditions)
+
+
+def _size(conditions: Sequence[Condition]) -> int:
+    return sum([each.size for each in conditions if isinstance(each, Cond)])

@@ -1,0 +1,76 @@
+"""Warnings for dims that are declared dynamic, but are not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from math import inf
+
+from relsolve.contract.contract import Contract
+from relsolve.contract.inquiry import Inquiry
+from relsolve.dims import Cond, Condition, Expr, show_name, symbols_of
+from relsolve.dims.conditions import Literal
+from relsolve.dims.expr import SIZE
+from relsolve.prover.ladder import independent_groups
+from relsolve.types import Diagnostic, Requirement
+from relsolve.types.wording import operator_name
+from relsolve.words import listed, one_message
+
+
+def pinned_dims(contract: Contract) -> Iterator[Diagnostic]:
+    """A warning for each dim that can take only one value, and for each reason that only empty tensors can run."""
+    order = {name: position for position, name in enumerate(contract.dims)}
+    requirements = {each.condition: each for each in contract.requires}
+    inquiry = Inquiry(contract.ladder)
+    assumed = [each for each in contract.assumptions if isinstance(each, Cond)]
+    for group in independent_groups([*assumed, *[each for each in requirements if isinstance(each, Cond)]]):
+        names = [symbol.args[0] for symbol in symbols_of(*group) if symbol.kind == SIZE and symbol.args[0] in order]
+        dims = [contract.dims[name] for name in sorted(names, key=order.__getitem__)]
+        own = [requirements[each] for each in group if each in requirements]
+        is_open = all(isinstance(each, Literal) and each.poly.name and each.ranges[-1][1] == inf for each in group)
+        if own and not is_open:
+            yield from _Group(own, [each for each in group if each not in requirements], inquiry).pins(dims)
+
+
+class _Group:
+    def __init__(self, requirements: list[Requirement], assumed: Sequence[Condition], inquiry: Inquiry) -> None:
+        self._requirements, self._assumed, self._inquiry = requirements, assumed, inquiry
+        self._never = inquiry.never
+        self._conditions = [*assumed, *[each.condition for each in requirements]]
+
+    def pins(self, dims: list[Expr]) -> Iterator[Diagnostic]:
+        filled: list[Condition] = [dim >= 1 for dim in dims]
+        if self._never(*self._assumed, *filled):
+            filled = [each for each in filled if not self._never(*self._assumed, each)]
+        answer = self._inquiry.satisfy(*self._conditions, *filled)
+        if answer.satisfiable is False:
+            yield from self._only_empty(dims, filled)
+        sizes = answer.sizes or {}
+        free = set()
+        for dim in dims:
+            name = str(dim.name)
+            if name in free or name not in sizes:
+                continue
+            differs = dim != sizes[name]
+            other = self._inquiry.satisfy(*self._conditions, *filled, differs)
+            free.update([each for each, size in (other.sizes or {}).items() if size != sizes.get(each)])
+            if other.satisfiable is False and (culprits := self._culprits([*filled, differs])):
+                unless = "" if self._never(*self._conditions, differs) else ", unless a tensor is empty"
+                claim = f"`{name}` is declared dynamic, but can only be {sizes[name]}{unless}"
+                yield _warning(claim, culprits)
+
+    def _only_empty(self, dims: list[Expr], filled: list[Condition]) -> Iterator[Diagnostic]:
+        if culprits := self._culprits(filled):
+            needed = [filled[i] for i in self._inquiry.core([*filled, *self._conditions]) if i < len(filled)]
+            names = [f"`{show_name(str(dim.name))}`" for dim in dims if (dim >= 1) in needed]
+            yield _warning(f"only empty tensors can run, since {listed(names, 'or')} must be 0", culprits)
+
+    def _culprits(self, wishes: list[Condition]) -> list[Requirement]:
+        """The few requirements that rule the wishes out; none if the assumptions do."""
+        given = len(wishes) + len(self._assumed)
+        return [self._requirements[i - given] for i in self._inquiry.core([*wishes, *self._conditions]) if i >= given]
+
+
+def _warning(claim: str, culprits: list[Requirement]) -> Diagnostic:
+    reasons = listed([f"{operator_name(each.cause)} requires {each}" for each in culprits])
+    message = one_message([f"{claim}: {reasons}"])
+    return Diagnostic("warning", "pinned-dim", message, culprits[-1].cause.span, tuple(culprits))

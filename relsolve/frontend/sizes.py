@@ -1,0 +1,151 @@
+"""Holding a program to what its user says of the sizes: given sizes, and assumptions that should be enough."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
+from typing import NamedTuple, TypeAlias
+
+from relsolve.contract.contract import Contract, Shapes, mentions, show_sizes
+from relsolve.contract.nearest import Region
+from relsolve.dims import Cond, Condition, Dim, equal, negate, show, substitution, symbols_of
+from relsolve.dims.expr import HAS_HOLE
+from relsolve.errors import ContractError, InputError
+from relsolve.prover.ladder import Ladder, independent_groups
+from relsolve.result.messages import operand_lines
+from relsolve.result.provenance import Dataflow, shape_of
+from relsolve.result.result import Result
+from relsolve.types import Diagnostic, Requirement, TensorType, Unknown
+from relsolve.types.wording import demand, operator_name
+from relsolve.words import listed, one_message, resolved, unknown
+
+_MOST_IN_EXAMPLE = 24
+
+Run: TypeAlias = Callable[[Sequence[Condition], Shapes], Result]
+"""Checks one program under more assumptions, and with new shapes for some inputs if its front end can take them."""
+
+
+class Fixing(NamedTuple):
+    """What fixes a program's sizes, as assumptions and as shapes for its inputs; or the result that refuses them."""
+
+    assumptions: Sequence[Condition] = ()
+    shapes: Shapes = MappingProxyType({})
+    refusal: Result | None = None
+
+
+def fixing(run: Run, dims: Mapping[str, int], shapes: Mapping[str, Sequence[int]]) -> Fixing:
+    """Hold sizes against the contract. Sizes that fail get the first operator that fails, and the nearest that work."""
+    general = run([], {})
+    shapes = {resolved(name, general.inputs, "input"): shape for name, shape in shapes.items()}
+    if ranks := {name: [None] * len(shape) for name, shape in shapes.items() if _is_unranked(general, name)}:
+        general = run([], ranks)
+    contract = general.contract
+    _check_names(contract, dims, shapes)
+    if not general.ok:
+        return Fixing(refusal=general)
+    try:
+        sizes, equations = contract.sizes_of(shapes, dims)
+    except ContractError as error:
+        return Fixing(refusal=general.rejected([Diagnostic("error", "input-shape", one_message([str(error)]))]))
+    sizes = {name: sizes[name] for name in contract.dims if name in sizes}
+    fixed = [*[equal(contract.dims[name], size) for name, size in sizes.items()], *equations]
+    if core := Ladder().core(both := [*contract.assumptions, *fixed]):
+        raise InputError(f"the sizes contradict the assumptions: {listed([show(both[i]) for i in core])}")
+    flow = Dataflow(general)
+    if errors := [error for part in contract.parts for error in _refusals(part, flow, sizes, equations)]:
+        return Fixing(refusal=general.rejected(errors))
+    fill = substitution(sizes)
+    narrowed = {name: [_spelt(dim, fill(dim)) for dim in shape_of(known)] for name, known in contract.inputs.items()}
+    return Fixing(fixed, {name: each for name, each in narrowed.items() if set(each) - {None}} | dict(shapes))
+
+
+def _check_names(contract: Contract, dims: Mapping[str, int], shaped: Iterable[str]) -> None:
+    for name in shaped:
+        known = contract.inputs[name]
+        if not isinstance(known, TensorType) or not known.ranked or known.flags & HAS_HOLE:
+            raise InputError(f"input `{name}` is declared {known}: only a tensor whose dims have names can get a shape")
+    for name, size in dims.items():
+        if name not in contract.dims:
+            raise InputError(unknown(name, contract.dims, "dim"))
+        if equal(contract.dims[name], size) is False:
+            raise InputError(f"`{name}` is a size, so it can't be {size}")
+
+
+def _is_unranked(result: Result, name: str) -> bool:
+    stated = result.stated_types[name]
+    return isinstance(stated, Unknown) or (isinstance(stated, TensorType) and not stated.ranked)
+
+
+def _spelt(declared: Dim, narrowed: Dim) -> int | str | None:
+    if isinstance(declared, int) or narrowed is declared:
+        return None
+    return narrowed if isinstance(narrowed, int) else narrowed.name or show(narrowed)
+
+
+def _refusals(
+    contract: Contract, flow: Dataflow, sizes: dict[str, int], equations: Sequence[Condition]
+) -> Iterator[Diagnostic]:
+    """For each set of dims that constrain each other, the first operator that fails."""
+    fill, ladder = substitution(sizes), Ladder()
+    positions = {each.condition: position for position, each in enumerate(contract.recorded)}
+    failures = []
+    for group in independent_groups(
+        [each for each in (*contract.assumptions, *equations, *positions) if isinstance(each, Cond)]
+    ):
+        if (core := ladder.core(list(map(fill, group)))) and group[max(core)] in positions:
+            failures.append((positions[group[max(core)]], symbols_of(*group)))
+    violated = contract.violated(sizes) if failures else []
+    for rank, (position, symbols) in enumerate(sorted(failures, key=lambda failure: failure[0])):
+        failing = contract.recorded[position]
+        if rank and fill(failing.stated) is True:  # it failed only as simplified by what had failed before
+            continue
+        broken = [each for each in violated if not symbols.isdisjoint(symbols_of(each.condition))] or [failing]
+        own = {name: size for name, size in sizes.items() if any(mentions(each.condition, name) for each in broken)}
+        where = f"at {show_sizes(own)}" if own else f"where {listed(list(map(show, equations)))}"
+        nearest = None if equations else contract.nearest(sizes)
+        lines = [
+            f"{operator_name(failing.cause)} fails {where}: {demand(failing, 'it')}",
+            *operand_lines(failing, flow, sizes),
+            f"The contract requires {listed(list(map(str, broken)))}.",
+            *([f"{contract.advice(sizes, own)}."] if own and nearest else []),
+        ]
+        error = Diagnostic("error", "illegal-size", one_message(lines), failing.cause.span, (failing,))
+        yield error._replace(sizes=tuple(sizes.items()), nearest=tuple((nearest or {}).items()))
+
+
+def unimplied(contract: Contract) -> Iterator[Diagnostic]:
+    """An error for each requirement that the assumptions don't imply, with sizes that they allow and it doesn't."""
+    for part in contract.parts:
+        for requirement in part.requires:
+            answer = part.ladder.satisfy([*part.assumptions, negate(requirement.condition)])
+            if answer.satisfiable is False:
+                continue
+            needs = f"{operator_name(requirement.cause)} requires {requirement}"
+            sizes = {} if answer.sizes is None else _counterexample(part, requirement) or answer.sizes
+            if sizes:
+                lines = [f"{needs}, which the assumptions don't imply", f"It fails at {show_sizes(sizes)}."]
+            else:
+                lines = [f"{needs}, and the prover could not decide whether the assumptions imply it"]
+            error = Diagnostic("error", "not-implied", one_message(lines), requirement.cause.span, (requirement,))
+            yield error._replace(sizes=tuple(sizes.items()))
+
+
+def _counterexample(contract: Contract, requirement: Requirement) -> dict[str, int] | None:
+    """Small sizes for all the dims, which break as little else as they can; `None` if there are too many to read."""
+    if max(len(contract.dims), len(contract.requires)) > _MOST_IN_EXAMPLE:
+        return None
+    breaking = [*contract.assumptions, negate(requirement.condition)]
+    others = [each.condition for each in contract.requires if each is not requirement]
+    assumed = {symbol.args[0]: symbol.dim for symbol in sorted(symbols_of(*breaking))}
+    return Region(breaking, contract.dims | assumed).preferring(others).least(1)
+
+
+def stray_names(
+    contract: Contract, assumptions: Sequence[Condition], fixed: Sequence[Condition]
+) -> Iterator[Diagnostic]:
+    """A warning for each name in the assumptions that the program lacks, since it may be misspelt."""
+    for symbol in sorted(symbols_of(*assumptions) - symbols_of(*fixed)):
+        if (name := symbol.args[0]) not in contract.dims:
+            yield Diagnostic(
+                "warning", "unknown-dim", one_message([f"in an assumption, {unknown(name, contract.dims, 'dim')}"])
+            )

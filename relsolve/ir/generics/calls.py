@@ -1,0 +1,195 @@
+"""The type of a call."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from relsolve.dims import Expr
+from relsolve.dims.expr import OPAQUE, Atom
+from relsolve.ir.generics.instances import fresh_names, has_failed, impose
+from relsolve.ir.generics.subtyping import Doubt, blurred, fit, is_number, match_dims
+from relsolve.solver.reporter import Reporter
+from relsolve.solver.unknowns import variables
+from relsolve.types import FAILED, Compound, FuncType, TensorType, TupleType, Type, Unknown
+from relsolve.types.base import UNSOLVED
+from relsolve.types.compound import TypeParam
+from relsolve.types.constraints import Attributes
+from relsolve.types.generic import GenericFuncType, Name, Renaming, names_in
+from relsolve.types.static import DimType, LiteralType, as_operand
+
+
+class Application(NamedTuple):
+    """What a call gives, what it took the callee's names for, and what it could not prove.
+
+    `unproved` has the position of each argument that needs a run-time check, with the type to check for.
+    """
+
+    result: Type
+    type_arguments: dict[Name, Any]
+    unproved: dict[int, tuple[Type, Doubt]]
+    unmet: Doubt | None = None
+
+
+def call(reporter: Reporter, callee: Type, args: Sequence[Type]) -> Application:
+    """Call a function, generic or not. Calling what is still unknown makes it a function of these arguments."""
+    unknowns = reporter.solver.unknowns
+    callee, args = unknowns.resolve(callee), unknowns.resolve(tuple(args))
+    if isinstance(callee, Unknown):
+        result = Unknown()
+        agrees = reporter.assign(callee, FuncType([blurred(reporter, arg) for arg in args], result), "it is a function")
+        return Application(result if agrees else FAILED, {}, {})
+    if callee is not FAILED and not isinstance(callee, FuncType):
+        reporter.refuse("type-mismatch", "it is a function", f"it is {callee}")
+    elif isinstance(callee, FuncType) and len(callee.params) != len(args):
+        count = len(callee.params)
+        reporter.refuse("bad-arity", f"it has {count} argument{'s' * (count != 1)}", f"it has {len(args)}")
+    elif isinstance(callee, GenericFuncType):
+        return _generic_call(reporter, callee, args)
+    elif isinstance(callee, FuncType):
+        unproved = _pass_arguments(reporter, args, callee.params, [False] * len(args))
+        return Application(FAILED if reporter.failed else callee.result, {}, unproved)
+    return Application(FAILED, {}, {})
+
+
+def is_open_function(given: Type | None) -> bool:
+    """Whether a function type leaves parts open, as `Fn[[Tensor], float32[_]]` does."""
+    return type(given) is FuncType and bool(given.flags & UNSOLVED)
+
+
+def late_call(args: Sequence[Any], num_inputs: int, attrs: Attributes, reporter: Reporter) -> bool:
+    """The relation from a function and its arguments to the result. It waits until it knows which function it is."""
+    callee, *given, out = args
+    if is_open_function(callee):
+        return False
+    reporter.assign(out, call(reporter, callee, given).result, "the function gives the type that it is annotated with")
+    return True
+
+
+def _only_called(function: GenericFuncType, args: Sequence[Type]) -> dict[Any, Type]:
+    """The open function parameters that are tied to nothing else, each with its argument: that may stay generic."""
+    called = [each.args[0] for each in function.relations if getattr(each.func, "func", None) is late_call]
+    found: dict[Any, Type] = {}
+    for position, (param, arg) in enumerate(zip(function.params, args, strict=True)):
+        if param in called and isinstance(param, FuncType) and isinstance(arg, FuncType):
+            own = [name for part in (*param.params, param.result) for name in variables(part)]
+            others = names_in((function.params[:position], function.params[position + 1 :], function.result))
+            if own and len(set(own)) == len(own) and not any(name in others for name in own):
+                found[param] = arg
+    return found
+
+
+def _generic_call(reporter: Reporter, function: GenericFuncType, args: Sequence[Type]) -> Application:
+    solver = reporter.solver
+    known: dict[Name, Any] = {}
+    match_dims(function.params, args, function.type_params, known)
+    values = fresh_names(reporter, function, known)
+    exact = _exact_params(function)
+    values_inside = values | _only_called(function, args)
+    rename = Renaming(values_inside)
+    sizes_before = len(solver.opaque_causes)
+    unproved = _pass_arguments(reporter, args, rename(function.params), exact)
+    sizes_made = len(solver.opaque_causes) - sizes_before
+    if reporter.failed or has_failed(*args):
+        result = rename(function.result)
+        is_known = not reporter.failed and not solver.unknowns.resolve(result).flags & UNSOLVED
+        return Application(result if is_known else FAILED, values, {})
+    for name, dim in known.items():
+        reporter.require(dim >= 0, f"`{name.args[0]}` is not negative")  # type: ignore[union-attr]
+    doubt = Doubt(reporter.scope)
+    if reporter.failed or not impose(
+        reporter, function, Renaming(values_inside | _weak(reporter, function, args, exact))
+    ):
+        return Application(FAILED, values, {})
+    unmet = doubt if doubt.arose(solver) else None
+    solver.propagate()
+    result = solver.unknowns.resolve(rename(function.result))
+    if sizes_made and any(isinstance(arg, GenericFuncType) and arg.opaque for arg in args):
+        given = names_in(args)
+        varying = [name for name in names_in(result) if isinstance(name, Atom) and name.kind == OPAQUE]
+        result = _unshared(reporter, result, [name for name in varying if name not in given], once=True)
+    return Application(result, values, unproved, unmet)
+
+
+def _weak(reporter: Reporter, function: GenericFuncType, args: Sequence[Type], exact: Sequence[bool]) -> dict[Any, Any]:
+    """A Python number stays weak inside a function that asks only for some tensor.
+
+    Other values there may have the parameter's type, so an integer's value is not passed on.
+    """
+    return {
+        param: TensorType.of_literal(reporter.opaque()) if isinstance(arg, DimType) else as_operand(arg)
+        for param, arg, is_exact in zip(function.params, args, exact, strict=True)
+        if is_exact and function.relations and isinstance(arg, (DimType, LiteralType))
+        if isinstance(param, TensorType) and isinstance(param.dtype, Unknown) and not param.ranked
+    }
+
+
+def _pass_arguments(
+    reporter: Reporter, args: Sequence[Type], params: Sequence[Type], exact: Sequence[bool]
+) -> dict[int, tuple[Type, Doubt]]:
+    """Numbers go last, to take the dtype that the other arguments choose; functions go after the data they get."""
+    solver, unproved = reporter.solver, {}
+    for position in sorted(range(len(args)), key=lambda i: (is_number(args[i]), isinstance(args[i], FuncType))):
+        arg, param = args[position], solver.unknowns.resolve(params[position])
+        if arg is param:
+            continue
+        doubt = Doubt(reporter.scope, arg)
+        fit(reporter, arg, param, f"argument {position + 1} has type {param}", exact=exact[position])
+        if reporter.failed:
+            break
+        if doubt.arose(solver) and not isinstance(arg, FuncType):
+            unproved[position] = (param, doubt)
+        if isinstance(arg, FuncType):
+            solver.propagate()
+    return unproved
+
+
+def _exact_params(function: GenericFuncType) -> list[bool]:
+    """Whether each parameter's type stands for its one argument, rather than for other values too."""
+    if all(isinstance(name, Atom) for name in function.type_params):
+        return [False] * len(function.params)
+    uses = Counter(name for param in function.params for name in _whole_types(param))
+    outputs = [output for each in function.relations for output in each.args[each.num_inputs :]]
+    shared = {
+        *names_in(tuple(containers(TupleType((*function.params, function.result))))),
+        *[each for each in outputs if not isinstance(each, TensorType)],
+    }
+    return [
+        all(uses[name] == 1 and name not in shared and name in function.type_params for name in _whole_types(param))
+        for param in function.params
+    ]
+
+
+def _whole_types(given: Type) -> Iterator[Type]:
+    if isinstance(given, TupleType):
+        for field in given.fields:
+            yield from _whole_types(field)
+    elif isinstance(given, (TypeParam, Unknown)):
+        yield given
+    elif isinstance(given, TensorType) and isinstance(given.shape, Unknown):
+        yield given.shape
+
+
+def containers(given: Type) -> Iterator[Type]:
+    """The functions, references and named types in a type, outside any other."""
+    if isinstance(given, TupleType):
+        for field in given.fields:
+            yield from containers(field)
+    elif isinstance(given, Compound) and not isinstance(given, TypeParam):
+        yield given
+
+
+def _unshared(reporter: Reporter, given: Type, varying: Sequence[Atom], *, once: bool) -> Type:
+    """A function that is passed on may be called many times, and each time its opaque sizes are others."""
+    if isinstance(given, Compound) and not isinstance(given, FuncType) and not any(map(_is_dim, given.parts)):
+        once = once and isinstance(given, TupleType)
+        return given.with_parts(tuple([_unshared(reporter, part, varying, once=once) for part in given.parts]))
+    own = [name for name in names_in(given) if name in varying]
+    if own and not once:
+        return TensorType(given.dtype, None) if isinstance(given, TensorType) else Unknown()
+    return Renaming({name: reporter.solver.fresh_opaque(reporter) for name in own})(given)  # type: ignore[no-any-return]
+
+
+def _is_dim(part: object) -> bool:
+    return isinstance(part, (int, Expr))

@@ -1,0 +1,1 @@
+"""Tools for experiments: traces, constraint graphs and memory formulas."""

@@ -1,0 +1,139 @@
+"""Formulas for the bytes that a tensor, and a program's activations, take."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, cached_property, reduce
+from operator import and_
+from typing import Any, NamedTuple
+
+from relsolve.contract.contract import Contract
+from relsolve.dims import Dim, Expr, evaluate, show_name, symbols_of
+from relsolve.errors import InputError
+from relsolve.lab.volumes import Comparison, Volume, as_dim, greatest, volume_of
+from relsolve.prover.algebra.facts import Facts
+from relsolve.result.result import Result, Step
+from relsolve.types import FuncType, Type
+from relsolve.types.base import map_leaves
+from relsolve.types.static import DimType
+from relsolve.words import listed, unknown
+
+
+def nbytes(given: Type) -> Dim | None:
+    """The bytes of a tensor, or of all those in a tuple or a sequence; `None` if the type doesn't tell."""
+    volume = volume_of(given)
+    return None if volume is None else as_dim(volume)
+
+
+class Usage(NamedTuple):
+    """Bytes at given sizes: integers, or arrays of them. They mean nothing where `legal` is false."""
+
+    total: Any
+    peak: Any
+    legal: Any
+
+
+class Memory:
+    """The activations of a program: its inputs, and what it computes from them, run in the order of `result.steps`.
+
+    A value is live from the step that gives it through the last that reads it, and an output to the end. None shares
+    its bytes with another. Weights, constants, and the values inside a subgraph or a callee are left out.
+    The formulas hold at the sizes that the contract admits. A program of several functions needs `function`.
+    """
+
+    def __init__(self, result: Result, function: str | None = None) -> None:
+        if not result.ok:
+            raise InputError("an ill-typed program has no run to measure")
+        self._inputs, self._steps, self._outputs, contract = _run_of(result, function)
+        self._conditions = [*contract.assumptions, *[each.condition for each in contract.requires]]
+        self._facts = Facts()
+        for dim in contract.dims.values():
+            self._facts.declare(dim)
+        for condition in self._conditions:
+            self._facts.assume(condition)
+        volume = cache(self._volume)
+        found = {name: volume(result.types[name]) for name in self._inputs}
+        for step in self._steps:
+            varies = any(name in found for name in step.inputs)
+            for name in filter(result.types.__contains__, step.outputs):
+                if varies or any(volume(result.types[name]) or ()):
+                    found[name] = volume(result.types[name])
+        self._volumes = {name: each for name, each in found.items() if each is not None}
+        self.unsized = [name for name, each in found.items() if each is None]  # left out: their types don't tell
+
+    def _volume(self, given: Type) -> Volume | None:
+        """A function stands for its result. Inputs keep their declared dims, which the facts may have merged."""
+        given = given.result if isinstance(given, FuncType) else given
+        return volume_of(map_leaves(given, lambda leaf: self._facts.dim(leaf) if isinstance(leaf, Expr) else leaf))
+
+    @cached_property
+    def total(self) -> Dim:
+        """The bytes of all activations, as if none were ever freed."""
+        volume: Volume = Counter()
+        for each in self._volumes.values():
+            volume.update(each)
+        return as_dim(volume)
+
+    @cached_property
+    def peak(self) -> Dim:
+        """The most bytes that are live at once."""
+        return greatest(list(self._peaks.values()))
+
+    @cached_property
+    def peaks(self) -> list[tuple[Step | None, Dim]]:
+        """The steps at which the peak may fall, with the bytes live there. `None` is before the first."""
+        return [(self._steps[at] if at >= 0 else None, as_dim(volume)) for at, volume in self._peaks.items()]
+
+    def at(self, sizes: Mapping[str, Any]) -> Usage:
+        """The total and the peak at these sizes: integers, or arrays that broadcast together."""
+        names = sorted({symbol.args[0] for symbol in symbols_of(self.total, self.peak)})
+        if missing := [show_name(name) for name in names if name not in sizes]:
+            raise InputError(f"no size is given for {', '.join(missing)}")
+        given = [each for each in self._conditions if all(symbol.args[0] in sizes for symbol in symbols_of(each))]
+        legal = reduce(and_, [evaluate(each, sizes) for each in (True, *given)])
+        return Usage(evaluate(self.total, sizes), evaluate(self.peak, sizes), legal)
+
+    @cached_property
+    def _peaks(self) -> dict[int, Volume]:
+        return Comparison(self._facts).contenders(dict(self._crests()))
+
+    def _crests(self) -> Iterator[tuple[int, Volume]]:
+        """What is live at each step after which something is freed, and at the last."""
+        last = len(self._steps) - 1
+        ends = dict.fromkeys(self._inputs, min(last, 0))
+        for position, step in enumerate(self._steps):
+            ends |= dict.fromkeys((*step.inputs, *step.outputs), position)
+        ends |= dict.fromkeys(self._outputs, last)
+        live: Volume = Counter()
+        freed: dict[int, Volume] = {last: Counter()}
+        for name, volume in self._volumes.items():
+            freed.setdefault(ends[name], Counter()).update(volume)
+        unborn = self._volumes.copy()
+        for position, names in enumerate([self._inputs, *[step.outputs for step in self._steps]], -1):
+            for name in names:
+                live.update(unborn.pop(name, ()))
+            if position in freed:
+                yield position, live
+                live = live - freed[position]
+
+
+def _run_of(result: Result, function: str | None) -> tuple[Sequence[str], Sequence[Step], Sequence[str], Contract]:
+    """The inputs, steps, outputs and contract of a model, or of a function, whose values are `function.variable`."""
+    contracts: Mapping[str, Contract] = getattr(result, "contracts", {})
+    if function is None and not contracts:
+        return result.inputs, result.steps, result.outputs, result.contract
+    if function is None:
+        entry_points: Sequence[str] = getattr(result, "entry_points", ())
+        if len(entry_points) != 1:
+            raise InputError(f"name one of the functions: {listed(list(contracts), 'or')}")
+        function = entry_points[0]
+    if function not in contracts:
+        raise InputError(unknown(function, contracts, "function"))
+
+    def is_own(name: str) -> bool:
+        return name.rpartition(".")[0] == function and not isinstance(result.types[name], (FuncType, DimType))
+
+    steps = [step for step in result.steps if function in step.outputs or any(map(is_own, step.outputs))]
+    given = {name for step in steps for name in step.outputs}
+    return [name for name in result.types if is_own(name) and name not in given], steps, [function], contracts[function]

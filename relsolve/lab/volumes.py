@@ -1,0 +1,181 @@
+"""Sums of tensor sizes, kept as products of dims. Multiplied out, it would be far harder to see which is greater."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache, reduce
+from itertools import combinations, permutations
+from math import prod
+from operator import and_, attrgetter
+from typing import TypeAlias
+
+from relsolve.dims import Dim, Expr, Point, ceildiv, maximum, product, total
+from relsolve.dims.bounds import interval
+from relsolve.dims.expr import HAS_HOLE, all_terms
+from relsolve.errors import InputError
+from relsolve.prover.algebra.facts import Facts
+from relsolve.types import DType, TensorType, TupleType, Type
+from relsolve.types.sequence import SequenceType
+
+Factors: TypeAlias = tuple[Expr, ...]  # sorted; being sizes, none is negative on any run
+Volume: TypeAlias = Counter[Factors]  # the bytes for each product
+
+_TYPICAL_SIZE = 1024
+_KEY = attrgetter("key")
+
+# Past these limits a formula only keeps more terms than it needs.
+_MOST_COMPARED = 200
+_MOST_BLENDED = 1000
+_MOST_TERMS_READ = 3_000_000
+_MOST_NEIGHBOURS = 16
+_MOST_PAIRED = 5
+_MOST_RATIO = 64
+
+
+def volume_of(given: Type) -> Volume | None:
+    """`None` if the type doesn't tell. Elements of under 8 bits are packed, as ONNX stores them."""
+    if isinstance(given, (TupleType, SequenceType)):
+        items = given.fields if isinstance(given, TupleType) else given.items
+        volumes = [volume_of(each) for each in items or ()]
+        return None if items is None or None in volumes else sum(filter(None, volumes), Counter())
+    if not (isinstance(given, TensorType) and isinstance(given.dtype, DType) and isinstance(given.shape, tuple)):
+        return None
+    if not given.dtype.bits or given.flags & HAS_HOLE:
+        return None
+    size, spare_bits = divmod(given.dtype.bits, 8)
+    dims = (ceildiv(product(given.shape) * given.dtype.bits, 8),) if spare_bits else (size, *given.shape)
+    parts = [part for dim in dims for part in _factors(dim)]
+    factors = sorted([part for part in parts if isinstance(part, Expr)], key=_KEY)
+    return +Counter({tuple(factors): prod([part for part in parts if isinstance(part, int)])})
+
+
+def _factors(dim: Dim) -> Sequence[Dim]:
+    """`12*batch*seq` is three factors."""
+    terms = _terms(dim)
+    return (*next(iter(terms)), *terms.values()) if terms and len(terms) == 1 else (dim,)
+
+
+def _terms(dim: Dim) -> Volume | None:
+    """A dim term by term, unless one of its atoms may be negative."""
+    terms = {tuple(sorted([atom.dim for atom in atoms], key=_KEY)): count for atoms, count in all_terms(dim)}
+    return Counter(terms) if all(interval(each)[0] >= 0 for factors in terms for each in factors) else None
+
+
+def as_dim(volume: Volume) -> Dim:
+    """The sum, multiplied out."""
+    with _within_budget():
+        return total([product((count, *factors)) for factors, count in volume.items()])
+
+
+def greatest(volumes: Sequence[Volume]) -> Dim:
+    """The maximum, with what they all share taken out of it."""
+    shared = as_dim(reduce(and_, volumes))
+    with _within_budget():
+        return shared + maximum(*[as_dim(each) - shared for each in volumes])
+
+
+@contextmanager
+def _within_budget() -> Iterator[None]:
+    try:
+        yield
+    except OverflowError:
+        raise InputError("the formula passes the size limit: fix some of the dims") from None
+
+
+class Comparison:
+    """Shows that one volume is never less than another, where `facts` hold."""
+
+    def __init__(self, facts: Facts) -> None:
+        self._facts = facts
+        self._terms_read = 0
+        self._ratio = cache(self._ratio_of_products)
+        self._dim_ratio = cache(self._ratio_of_dims)
+
+    def contenders(self, volumes: Mapping[int, Volume]) -> dict[int, Volume]:
+        """The volumes, less those that are shown never to be the greatest alone. Of equal ones, the first stays."""
+        as_products = self._uncovered(volumes)
+        kept = self._uncovered({at: _terms(as_dim(each)) or each for at, each in as_products.items()})
+        for at, volume in list(kept.items()) if len(kept) <= _MOST_BLENDED else ():
+            others = [each for other, each in kept.items() if other != at]
+            if not self._may_read(*others):
+                break
+            if any(self._between(volume, *pair) for pair in combinations(_nearest(volume, others), 2)):
+                del kept[at]
+        return kept
+
+    def _uncovered(self, volumes: Mapping[int, Volume]) -> dict[int, Volume]:
+        distinct = {frozenset(volume.items()): at for at, volume in reversed(list(volumes.items()))}
+        point = Point(defaultdict(lambda: _TYPICAL_SIZE))
+
+        def typical(at: int) -> int:
+            return sum([count * prod(map(point.value, factors)) for factors, count in volumes[at].items()])
+
+        # Large ones first, since a few of them cover most of the rest.
+        kept: list[int] = []
+        for at in sorted(sorted(distinct.values()), key=typical, reverse=True):
+            if not any(self._covers(volumes[other], volumes[at]) for other in kept[:_MOST_COMPARED]):
+                recent = kept[-_MOST_COMPARED:]
+                kept[-_MOST_COMPARED:] = [
+                    *[each for each in recent if not self._covers(volumes[at], volumes[each])],
+                    at,
+                ]
+        return {at: volumes[at] for at in sorted(kept)}
+
+    def _may_read(self, *volumes: Volume) -> bool:
+        self._terms_read += sum(map(len, volumes))
+        return self._terms_read <= _MOST_TERMS_READ
+
+    def _between(self, volume: Volume, first: Volume, second: Volume) -> bool:
+        """Whether a weighted mean of two volumes covers a third, as the first and the last layer do each between."""
+        for factors, count in volume.items():
+            above, below = first[factors] - count, count - second[factors]
+            if above * below > 0:
+                mean = _times(first, abs(below))
+                mean.update(_times(second, abs(above)))
+                return self._covers(mean, _times(volume, abs(above + below)))
+        return False
+
+    def _covers(self, large: Volume, small: Volume) -> bool:
+        """Pays for each product that `small` has more of, out of those that `large` has more of."""
+        if not self._may_read(large, small):
+            return False
+        spare = large - small
+        for needed, owed in sorted((small - large).items(), key=lambda item: -len(item[0])):
+            for factors in sorted(+spare, key=len) if self._may_read(spare) else ():
+                if ratio := self._ratio(factors, needed):
+                    paid = min(spare[factors], -(-owed // ratio))
+                    spare[factors] -= paid
+                    owed -= paid * ratio
+                    if owed <= 0:
+                        break
+            else:
+                return False
+        return True
+
+    def _ratio_of_products(self, large: Factors, small: Factors) -> int:
+        """A number, perhaps 0, such that the one product is always at least that many times the other."""
+        spare: list[Dim] = list((Counter(large) - Counter(small)).elements())
+        needed: list[Dim] = list((Counter(small) - Counter(large)).elements())
+        if not len(needed) <= len(spare) <= _MOST_PAIRED:
+            return 0
+        pairings = permutations(needed + [1] * (len(spare) - len(needed)))
+        return max(prod(map(self._dim_ratio, spare, pairing)) for pairing in pairings)
+
+    def _ratio_of_dims(self, large: Dim, small: Dim) -> int:
+        if isinstance(small, int):
+            return int(max(self._facts.interval(large)[0], 0))
+        ratio = 0
+        while ratio < _MOST_RATIO and self._facts.proves(large >= (2 * ratio or 1) * small):
+            ratio = 2 * ratio or 1
+        return ratio
+
+
+def _times(volume: Volume, multiple: int) -> Volume:
+    return Counter({factors: count * multiple for factors, count in volume.items()})
+
+
+def _nearest(volume: Volume, others: list[Volume]) -> list[Volume]:
+    """Those that differ from it in the fewest terms."""
+    return sorted(others, key=lambda other: len(volume.items() ^ other.items()))[:_MOST_NEIGHBOURS]

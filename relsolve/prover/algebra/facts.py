@@ -1,0 +1,163 @@
+"""What is assumed in a scope, kept in a form that makes simplifying cheap."""
+
+from __future__ import annotations
+
+from math import inf, lcm
+
+from relsolve.dims import ranges as sets
+from relsolve.dims.conditions import Cond, Condition, Junction, Literal, within
+from relsolve.dims.expr import DIV, HAS_OPAQUE, SYMBOLS, Atom, Dim, Expr, Monomial, collect, same, symbols_of
+from relsolve.dims.ranges import Ranges
+from relsolve.prover.algebra.simplifier import Simplifier
+
+_MOST_SUMMANDS = 4
+
+
+class Facts(Simplifier):
+    """A growing set of assumptions. Everything here is algebra: it never calls Z3, and it may fail to decide."""
+
+    __slots__ = ("_seniority", "consistent")
+
+    def __init__(self, *, thorough: bool = True) -> None:
+        super().__init__(thorough=thorough)
+        self.consistent = True  # false once the assumptions are seen to contradict each other
+        self._seniority: dict[Atom, int] = {}
+
+    def declare(self, dim: Expr) -> None:
+        """Of two symbols that turn out equal, the one declared first names both."""
+        for symbol in sorted(dim.symbols):
+            self._seniority.setdefault(symbol, len(self._seniority))
+
+    def emptied(self) -> Facts:
+        """No facts, but the same declarations."""
+        other = Facts(thorough=self.thorough)
+        other._seniority = self._seniority
+        return other
+
+    def copy(self) -> Facts:
+        """The same facts, free to grow apart."""
+        other = self.emptied()
+        other.consistent, other.nesting, other.bounded = self.consistent, self.nesting, self.bounded
+        other.known.update(self.known)
+        other.decided.update(self.decided)
+        other.rules, other.multiples = self.rules.copy(), self.multiples.copy()
+        other.residues, other.clauses = self.residues.copy(), self.clauses.copy()
+        return other
+
+    def supposing(self, condition: Condition) -> Facts | None:
+        other = self.copy()
+        other.nesting += 1
+        return other if other.assume(condition) else None
+
+    def assume(self, condition: Condition, learnt: list[Cond] | None = None) -> bool:
+        """Add a fact; false if the facts now contradict each other.
+
+        `learnt` gathers what is stored on the way: once `u == n`, the older `u >= 5` comes back as `n >= 5`.
+        """
+        pending = [condition]
+        while pending and self.consistent:
+            fact = self.condition(pending.pop())
+            if isinstance(fact, bool):
+                self.consistent = fact
+            elif isinstance(fact, Junction) and fact.is_and:
+                pending.extend(reversed(fact.parts))
+            else:
+                if learnt is not None:
+                    learnt.append(fact)
+                if isinstance(fact, Literal):
+                    if again := self._learn(fact):
+                        self.decided.clear()  # or each would be dropped as proved by itself
+                        pending.extend(again)
+                else:
+                    self.clauses[fact] = None
+                self.forget()
+        return self.consistent
+
+    def _learn(self, literal: Literal) -> list[Condition]:
+        """Store the literal; return the facts that have to be looked at again."""
+        poly = literal.poly
+        ranges = literal.ranges
+        if poly in self.known:
+            ranges = sets.intersection(ranges, self.known[poly])
+        possible = sets.intersection(ranges, (self.bounds.refined(poly),))
+        if not possible:
+            return [False]
+        self.bounded |= ranges[-1][1] != inf or poly.atom is None
+        again: list[Condition] = []
+        needed = len(poly.symbols) if self.is_crowded else 1
+        for clause in list(self.clauses):
+            if len(clause.symbols & poly.symbols) >= needed:
+                del self.clauses[clause]
+                again.append(clause)
+        if possible[0][0] == possible[-1][1]:
+            return again + self._equate(poly, int(possible[0][0]))
+        self.known[poly] = ranges
+        # A fact about a size that depends on data settles nothing about the others.
+        if 1 < len(poly.terms) <= _MOST_SUMMANDS and not poly.depth and not poly.flags & HAS_OPAQUE:
+            return again + self._bound_summands(poly, possible)
+        return again
+
+    def _bound_summands(self, poly: Expr, ranges: Ranges) -> list[Condition]:
+        """`past + seq <= 1024` bounds `seq` too."""
+        for monomial, factor in poly.terms:
+            if len(monomial) == 1:
+                symbol = monomial[0].dim
+                least, most = self.bounds.plain(poly - factor * symbol)
+                implied = sets.preimage(((ranges[0][0] - most, ranges[-1][1] - least),), factor, 0)
+                narrowed = sets.intersection(implied, self.known.get(symbol, (sets.EVERYTHING,)))
+                if not narrowed:
+                    return [False]
+                self.known[symbol] = narrowed
+        return []
+
+    def _equate(self, poly: Expr, value: int) -> list[Condition]:
+        """Turn `poly == value` into a rewrite of one of its terms."""
+        monomial, factor = max(poly.terms, key=lambda term: self._expendability(term[0], term[1], poly))
+        rest = (collect({monomial: factor}) - poly + value) * (1 if factor > 0 else -1)
+        atom = monomial[0]
+        if abs(factor) == len(monomial) == 1 and (isinstance(rest, int) or atom not in rest.key):
+            if atom.kind in SYMBOLS:
+                return self._eliminate(atom, rest)
+            self.known[poly] = ((value, value),)
+            self.rules[atom] = rest
+            return [within(rest, self.known.get(atom.dim) or (self.bounds.plain(atom.dim),))]
+        self.known[poly] = ((value, value),)
+        self.multiples[monomial] = (abs(factor), rest)
+        if len(monomial) == 1 and atom.kind == DIV and same(atom.args[1], abs(factor)):
+            self._learn_residue(atom.args[0], abs(factor), atom.args[0] - rest)
+        return []
+
+    def _learn_residue(self, numerator: Expr, modulus: int, remainder: Dim) -> None:
+        if not isinstance(remainder, int):
+            return
+        residue = (remainder - numerator.const) % modulus
+        old_modulus, old_residue = self.residues.get(numerator.terms, (1, 0))
+        if old_modulus % modulus and old_modulus < 1 << 12:
+            both = lcm(old_modulus, modulus)
+            for candidate in range(residue, both, modulus):
+                if candidate % old_modulus == old_residue:
+                    self.residues[numerator.terms] = (both, candidate)
+
+    def _expendability(self, monomial: Monomial, factor: int, poly: Expr) -> tuple[object, ...]:
+        """Rewrite opaque sizes first; then a symbol that is a sum of the rest; then what is most complex."""
+        atom = monomial[-1]
+        solvable = abs(factor) == len(monomial) == 1 and atom.kind in SYMBOLS and poly.key.count(atom) == 1
+        is_sum = solvable and sum(other * factor > 0 for _, other in poly.terms) == 1
+        divisor = atom.args[1] if atom.kind == DIV and type(atom.args[1]) is int else 0
+        size = sum(part.size for part in monomial)
+        opaque = any(part.flags & HAS_OPAQUE for part in monomial)
+        return opaque, is_sum, opaque and solvable, size, divisor, solvable, self._seniority.get(atom, inf), monomial
+
+    def _eliminate(self, symbol: Atom, replacement: Dim) -> list[Condition]:
+        """Replace a symbol everywhere; return the facts that spoke of it."""
+        again = [within(replacement, (self.bounds.plain(symbol.dim),))]
+        again += [within(poly, self.known.pop(poly)) for poly in list(self.known) if symbol in poly.symbols]
+        # Each of these rewrites came from one of those facts, and comes back with it.
+        for atom, rest in list(self.rules.items()) if len(again) > 1 else ():
+            if atom.kind not in SYMBOLS and symbol in symbols_of(atom.dim, rest):
+                del self.rules[atom]
+        for monomial, (_, rest) in list(self.multiples.items()):
+            if symbol in symbols_of(collect({monomial: 1}), rest):
+                del self.multiples[monomial]
+        self.rules[symbol] = replacement
+        return again

@@ -1,0 +1,306 @@
+"""Simplifying dims and conditions under facts. The result is equal to the original wherever the facts hold."""
+
+from __future__ import annotations
+
+from math import lcm
+
+from relsolve.dims import ranges as sets
+from relsolve.dims.bounds import Bounds
+from relsolve.dims.choices import broadcast, extremum, if_else
+from relsolve.dims.conditions import Cond, Condition, Junction, Literal, equal, junction, negate, within
+from relsolve.dims.division import cancel
+from relsolve.dims.evaluation import map_atoms, rebuild
+from relsolve.dims.expr import (
+    BROADCAST,
+    DIV,
+    HAS_CHOICE,
+    HAS_DIV,
+    HAS_PARTIAL,
+    IF,
+    MAX,
+    MIN,
+    SYMBOLS,
+    Atom,
+    Dim,
+    Expr,
+    Monomial,
+    Terms,
+    collect,
+    flags_of,
+    same,
+)
+from relsolve.dims.ranges import Interval, Ranges
+from relsolve.prover.algebra.splitting import split
+
+_MOST_NESTED_CASES = 2
+_MOST_CASES = 8
+_MOST_CLAUSES = 24
+_MOST_REWRITES = 64
+_READABLE_SIZE = 12
+_CASES = HAS_CHOICE | HAS_PARTIAL
+
+
+class Simplifier:
+    """The queries of `Facts`, which fills in the fields."""
+
+    __slots__ = (
+        "_atoms",
+        "_conditions",
+        "_dims",
+        "bounded",
+        "bounds",
+        "clauses",
+        "decided",
+        "known",
+        "multiples",
+        "nesting",
+        "residues",
+        "rules",
+        "thorough",
+    )
+
+    def __init__(self, *, thorough: bool) -> None:
+        self.thorough = thorough  # whether to reason by cases on conditions, which a solver seldom gains by
+        self.decided: dict[Cond, bool] = {}  # more facts don't change these
+        self.known: dict[Expr, Ranges] = {}  # the values that a polynomial may take
+        self.rules: dict[Atom, Dim] = {}  # atom == dim
+        self.multiples: dict[Monomial, tuple[int, Dim]] = {}  # factor*monomial == dim
+        self.residues: dict[Terms, tuple[int, int]] = {}  # terms % modulus == residue
+        self.clauses: dict[Cond, None] = {}  # disjunctions
+        self.bounded = thorough  # whether to look for quotients that can have one value only
+        self.nesting = 0  # how many case splits deep these facts are
+        self.forget()
+
+    def forget(self) -> None:
+        """Drop what was cached under fewer facts."""
+        self.bounds = Bounds(self.known)
+        self._atoms: dict[Atom, Dim | None] = {}
+        self._dims: dict[Expr, Dim] = {}
+        self._conditions: dict[Cond, Condition] = {}
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether there are too many facts to try cases: each case looks at them all again."""
+        return len(self.clauses) > _MOST_CLAUSES
+
+    def supposing(self, condition: Condition) -> Simplifier | None:
+        """These facts in the case that `condition` holds, or `None` if there is seen to be no such case."""
+        raise NotImplementedError
+
+    def interval(self, dim: Dim) -> Interval:
+        """Bounds on `dim`."""
+        return self.bounds.refined(self.dim(dim))
+
+    def proves(self, condition: Condition) -> bool:
+        """Whether `condition` is seen to hold. False says nothing."""
+        return self.condition(condition) is True
+
+    def dim(self, dim: Dim) -> Dim:
+        """The simplest form found for `dim`."""
+        if isinstance(dim, int):
+            return dim
+        if not (self.rules or self.multiples) and not (dim.depth and (self.bounded or dim.flags & _CASES)):
+            return dim
+        result = self._dims.get(dim)
+        if result is None:
+            result = map_atoms(dim, self._atom)
+            if self.multiples:
+                result = self._rewrite_multiples(result)
+            if flags_of(result) & HAS_CHOICE:
+                result = _absorbed(result)
+            self._dims[dim] = result
+        return result
+
+    def _atom(self, atom: Atom) -> Dim | None:
+        if atom in self._atoms:
+            return self._atoms[atom]
+        self._atoms[atom] = result = None  # a rewrite that leads back here stops here
+        if atom in self.rules:
+            result = self.dim(self.rules[atom])
+        elif atom.kind not in SYMBOLS:
+            result = self._compound(atom)
+            if not isinstance(result, int):
+                result = None if result.atom == atom else self.dim(result)
+        self._atoms[atom] = result
+        return result
+
+    def _compound(self, atom: Atom) -> Dim:
+        if atom.kind == IF:
+            return self._conditional(*atom.args)
+        args = [self.dim(arg) for arg in atom.args]
+        if atom.kind in (MIN, MAX):
+            return extremum(atom.kind, args, self.interval)
+        if atom.kind == BROADCAST:
+            return self._broadcast(args)
+        if not all(map(same, args, atom.args)):
+            return rebuild(DIV, args)
+        numerator, divisor = args
+        low, high = self.bounds.plain(atom.dim)
+        if low == high:
+            return int(low)
+        if not isinstance(divisor, int):
+            if self.bounds.refined(numerator)[0] >= 0 and self.bounds.refined(divisor - numerator)[0] > 0:
+                return 0
+        elif isinstance(numerator, Expr) and numerator.const and (left := self._remainder(atom)) is not None:
+            # Where x % k is known, (x + c)//k is x//k plus a constant.
+            return (numerator - numerator.const) // divisor + (left < numerator.const)
+        return atom.dim
+
+    def _remainder(self, quotient: Atom) -> int | None:
+        """What the division leaves, if that is known."""
+        numerator, k = quotient.args
+        if type(k) is not int:
+            return None
+        modulus, residue = self.residues.get(numerator.terms, (1, 0))
+        return None if modulus % k else int((residue + numerator.const) % k)
+
+    def _conditional(self, test: Condition, then: Dim, otherwise: Dim) -> Dim:
+        test = self.condition(test)
+        if isinstance(test, bool):
+            return self.dim(then if test else otherwise)
+        picks = [self.dim(then), self.dim(otherwise)]
+        if self.nesting < (_MOST_NESTED_CASES if self.thorough else 1):
+            for side, guard in enumerate((test, negate(test))):
+                case = self.supposing(guard)
+                other = picks[1 - side]
+                # The other pick can stand in for this one only if it is defined here too.
+                if case is None or (not flags_of(other) & HAS_PARTIAL and same(case.dim(picks[side] - other), 0)):
+                    return other
+                if flags_of(picks[side]) & (HAS_CHOICE | HAS_DIV):
+                    picks[side] = case.dim(picks[side])
+        return if_else(test, *picks)
+
+    def _broadcast(self, args: list[Dim]) -> Dim:
+        ones: dict[Dim, Condition] = {}
+        for arg in args:
+            is_one = self.condition(equal(arg, 1))
+            if is_one is False:
+                return arg
+            if is_one is not True:
+                ones[arg] = is_one
+        kept = list(ones)
+        if len(kept) == 2:
+            are_equal = self.condition(equal(*kept))
+            longer, shorter = sorted(kept, key=_size, reverse=True)
+            for arg, other in ((shorter, longer), (longer, shorter)):
+                if self.proves(ones[other] | are_equal):
+                    return arg
+        return broadcast(*kept)
+
+    def _rewrite_multiples(self, dim: Dim) -> Dim:
+        for _ in range(_MOST_REWRITES):
+            if isinstance(dim, int):
+                break
+            rewrites = (self._rewritten(dim, *term) for term in dim.terms)
+            smaller = next((new for new in rewrites if new is not None and _size(new) <= dim.size), None)
+            if smaller is None:
+                break
+            dim = smaller
+        return dim
+
+    def _rewritten(self, dim: Expr, monomial: Monomial, factor: int) -> Dim | None:
+        """`dim` with this term rewritten, if it is a multiple of something known."""
+        for atom in monomial if self.residues else ():
+            if atom.kind == DIV and (left := self._remainder(atom)) is not None and not factor % atom.args[1]:
+                numerator, k = atom.args
+                cofactor = collect({cancel(monomial, (atom,)): factor // k})
+                return dim + cofactor * (numerator - left - k * atom.dim)  # type: ignore[no-any-return]
+        for pattern, (multiple, value) in self.multiples.items():
+            if not factor % multiple and len(others := cancel(monomial, pattern)) + len(pattern) == len(monomial):
+                return dim + collect({others: factor // multiple}) * (value - collect({pattern: multiple}))
+        return None
+
+    def condition(self, condition: Condition) -> Condition:
+        """The simplest form found for `condition`: a `bool` if the facts decide it."""
+        if isinstance(condition, bool):
+            return condition
+        result: Condition | None = self.decided.get(condition)
+        if result is None and (result := self._conditions.get(condition)) is None:
+            self._conditions[condition] = condition
+            if isinstance(condition, Literal):
+                result = self._literal(condition)
+            else:
+                assert isinstance(condition, Junction)
+                result = self._junction(condition)
+            if isinstance(result, bool):
+                self.decided[condition] = result
+            else:
+                self._conditions[condition] = result
+        return result
+
+    def _literal(self, literal: Literal) -> Condition:
+        poly, ranges = literal.poly, literal.ranges
+        if (decided := self._decide(poly, ranges, self.bounds.plain(poly))) is not None:
+            return decided
+        simpler = self.dim(poly)
+        if simpler is not poly:
+            return self.condition(within(simpler, ranges))
+        if len(poly.terms) > 1 and (decided := self._decide(poly, ranges, self.bounds.refined(poly))) is not None:
+            return decided
+        if self.residues and poly.flags & HAS_DIV:
+            scale = lcm(*[modulus for modulus, _ in self.residues.values()])
+            if isinstance(scaled := self.dim(poly * scale), int):
+                return sets.contains(ranges, scaled // scale)
+        if poly.flags & HAS_CHOICE and (cases := split(literal, 4 if self.thorough else 2)) is not None:
+            cases = self.condition(cases)
+            if _size(cases) <= max(literal.size, _READABLE_SIZE):
+                return cases
+        return literal
+
+    def _decide(self, poly: Expr, ranges: Ranges, interval: Interval) -> bool | None:
+        known = self.known.get(poly)
+        if known is None or len(known) == 1:
+            decided = sets.relative_to(ranges, interval)
+            return decided if isinstance(decided, bool) else None
+        possible = sets.intersection(known, (interval,))
+        satisfying = sets.intersection(possible, ranges)
+        return None if satisfying and satisfying != possible else bool(satisfying)
+
+    def _junction(self, condition: Junction) -> Condition:
+        if condition in self.clauses:
+            return True
+        is_and = condition.is_and
+        result = junction(is_and, map(self.condition, condition.parts))
+        if not isinstance(result, Junction):
+            return result
+        if not result.is_and and any(_covers(result, clause) for clause in self.clauses):
+            return True
+        if not self.thorough or self.nesting >= _MOST_NESTED_CASES or len(result.parts) > _MOST_CASES:
+            return result
+        if self.is_crowded:
+            return result
+        if not self.clauses and sum(len(part.symbols) for part in result.parts) == len(result.symbols):
+            return result
+        # Each part matters only where the ones before it leave the answer open.
+        is_and, parts = result.is_and, []
+        case = self.supposing(True)
+        for part in result.parts:
+            if case is None:
+                break
+            parts.append(case.condition(part))
+            if not part.flags & HAS_PARTIAL:  # else a later part may be its guard
+                case = case.supposing(parts[-1] if is_and else negate(parts[-1]))
+            if case is not None:
+                case.nesting = self.nesting + 1
+        return not is_and if case is None else junction(is_and, parts)
+
+
+def _absorbed(dim: Dim) -> Dim:
+    """`n - max(n - 4, 0)` as `min(n, 4)`: the rest of a sum goes into a min or max, where that is shorter."""
+    if isinstance(dim, int) or not 1 < len(dim.terms) <= _MOST_CASES:
+        return dim
+    for (atom, *others), factor in dim.terms:
+        if atom.kind in (MIN, MAX) and not others and len(atom.args) == 2:
+            options = [dim + factor * (arg - atom.dim) for arg in atom.args]
+            if sum(map(_size, options)) + 1 < dim.size:
+                return rebuild(MIN if (atom.kind == MIN) == (factor > 0) else MAX, options)
+    return dim
+
+
+def _covers(disjunction: Junction, clause: Cond) -> bool:
+    """Whether each case of `clause` is a case of `disjunction`."""
+    return isinstance(clause, Junction) and all(part in disjunction.parts for part in clause.parts)
+
+
+def _size(item: Dim | Condition) -> int:
+    return 0 if isinstance(item, int) else item.size

@@ -1,0 +1,1 @@
+"""The `cases` rung: polynomial inequalities, solved by case splits."""

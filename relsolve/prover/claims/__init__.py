@@ -1,0 +1,1 @@
+"""The prover as its users see it: claims, assumptions and proofs."""

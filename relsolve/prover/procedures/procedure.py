@@ -1,0 +1,60 @@
+"""What a rung of the ladder is, and the rungs that reason by algebra."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, Protocol, TypeAlias
+
+from relsolve.dims import Cond, symbols_of
+from relsolve.prover.algebra.facts import Facts
+
+Decision: TypeAlias = Mapping[str, int] | Literal[False] | None
+
+_WORK_PER_NODE = 10
+
+
+class Procedure(Protocol):
+    """A way to decide whether some conditions can hold together. It keeps nothing from one query to the next."""
+
+    @property
+    def name(self) -> str:
+        """How proofs and statistics refer to it."""
+
+    def decide(self, conditions: Sequence[Cond], budget: int, /) -> Decision:
+        """Sizes at which all the conditions hold, `False` if there are none, or `None` to pass.
+
+        The ladder checks the sizes, and takes 0 for a name left out. It trusts `False`.
+        `budget` is the work allowed, in units of about one operation on one term.
+        """
+
+
+def names_in(conditions: Sequence[Cond]) -> list[str]:
+    """The names of the symbols, sorted."""
+    return sorted({symbol.args[0] for symbol in symbols_of(*conditions)})
+
+
+class Bounds:
+    """Finds a contradiction by substituting equalities and propagating bounds and congruences."""
+
+    name = "bounds"
+
+    def decide(self, conditions: Sequence[Cond], budget: int, /) -> Decision:
+        facts = Facts()
+        for condition in sorted(conditions, key=lambda condition: condition.size):
+            budget -= _WORK_PER_NODE * condition.size + len(facts.known) + len(facts.clauses) + len(facts.rules)
+            if budget < 0:
+                break
+            if not facts.assume(condition):
+                return False
+        return None
+
+
+class Cases:
+    """Decides by changes of variables, cuts and case splits. It is at its best on `//` and `%` by a symbol."""
+
+    name = "cases"
+
+    def decide(self, conditions: Sequence[Cond], budget: int, /) -> Decision:
+        from relsolve.prover.cases import cases
+
+        return cases.decide(conditions, budget)

@@ -1,0 +1,221 @@
+"""Finding sizes at which conditions hold, by evaluation alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from math import inf
+
+from relsolve.dims import Cond, Condition, Dim, Expr, Point, ranges as sets
+from relsolve.dims.conditions import Junction, Literal
+from relsolve.dims.expr import DIV, MAX_MAGNITUDE, SIGNED
+from relsolve.dims.ranges import Ranges
+from relsolve.prover.procedures.procedure import Decision
+
+_FAR = 1 << 40
+_MOST_MOVED_SYMBOLS = 12
+_SCALES = (1, 2, 3, 4, 6, 9, 17, 70, 1100)
+_PATIENCE = 3
+_FEW = 8  # of more conditions than this, a mended one often passes its failure down a chain
+
+
+def _nearest(ranges: Ranges, value: int) -> int:
+    """The member of a set that is closest to `value`; of two, the greater."""
+    if len(ranges) == 1:
+        return int(min(max(value, ranges[0][0]), ranges[0][1]))
+    return min([_nearest((part,), value) for part in reversed(ranges)], key=lambda member: abs(member - value))
+
+
+def _literals(condition: Cond) -> Iterator[Literal]:
+    if isinstance(condition, Junction):
+        for part in condition.parts:
+            yield from _literals(part)
+    elif isinstance(condition, Literal):
+        yield condition
+
+
+def _periods(dim: Dim, name: str) -> list[int]:
+    """The constants by which `dim` divides the named symbol, at any depth."""
+    periods: set[int] = set()
+    for monomial, _ in dim.terms if isinstance(dim, Expr) else ():
+        for atom in monomial:
+            is_periodic = atom.kind == DIV and type(atom.args[1]) is int
+            if is_periodic and any(symbol.args[0] == name for symbol in atom.args[0].symbols):
+                periods.update([atom.args[1] * inner for inner in (1, *_periods(atom.args[0], name))])
+    return sorted(periods)
+
+
+class _Walk:
+    """Sizes that move, one at a time, to where a failing condition starts to hold."""
+
+    def __init__(self, conditions: Sequence[Cond], budget: int) -> None:
+        self.budget = budget
+        self.domains: dict[str, Ranges] = {}
+        self.sizes: dict[str, int] = {}
+        self._users: dict[str, list[Cond]] = {}
+        self._conditions = []
+        domains = self.domains
+        for condition in conditions:
+            for symbol in condition.symbols:
+                if symbol.args[0] not in domains:
+                    domains[symbol.args[0]] = (sets.EVERYTHING,) if symbol.kind == SIGNED else ((0, inf),)
+            if isinstance(condition, Literal) and (name := condition.poly.name) is not None:
+                domains[name] = sets.intersection(domains[name], condition.ranges)
+            else:
+                self._conditions.append(condition)
+                for symbol in condition.symbols:
+                    self._users.setdefault(symbol.args[0], []).append(condition)
+
+    def settle(self, patience: int) -> bool:
+        """Move until all conditions hold, or until more than `patience` moves have gained nothing."""
+        failing = dict.fromkeys(self._failing(self._conditions))
+        visited: set[tuple[str, int]] = set()
+        while failing and self.budget > 0:
+            best = self._best_move(failing, visited)
+            if best is None:
+                return False
+            loss, name, size, broken = best
+            if loss >= 0 and (patience := patience - 1) < 0:
+                return False
+            visited.add((name, self.sizes[name]))
+            self.sizes[name] = size
+            for condition in set(self._users[name]).difference(broken):
+                failing.pop(condition, None)
+            failing.update(dict.fromkeys(broken))
+        return not failing
+
+    def _best_move(
+        self, failing: dict[Cond, None], visited: set[tuple[str, int]]
+    ) -> tuple[int, str, int, list[Cond]] | None:
+        """For the first failing condition: how many more would fail, the name, its size, and its failing conditions."""
+        best = None
+        target = next(iter(failing))
+        for name, size in self._moves(target):
+            if (name, size) in visited:
+                continue
+            old, self.sizes[name] = self.sizes[name], size
+            broken = self._failing(self._users[name])
+            self.sizes[name] = old
+            if target not in broken:
+                loss = len(broken) - sum([condition in failing for condition in self._users[name]])
+                if best is None or loss < best[0]:
+                    best = loss, name, size, broken
+                if not broken:
+                    break
+        return best
+
+    def _failing(self, conditions: Sequence[Cond]) -> list[Cond]:
+        point = Point(self.sizes)
+        self.budget -= sum([condition.size + 4 for condition in conditions])
+        return [condition for condition in conditions if not point.holds(condition)]
+
+    def _moves(self, condition: Cond) -> Iterator[tuple[str, int]]:
+        for literal in _literals(condition):
+            value = Point(self.sizes).value(literal.poly)
+            if sets.contains(literal.ranges, value):
+                continue
+            symbols = sorted(literal.symbols)
+            if len(symbols) > _MOST_MOVED_SYMBOLS:  # of a long sum, take both the total and some parts
+                by_factor = sorted(literal.poly.terms, key=lambda term: term[1])
+                ends = [atom for monomial, _ in (by_factor[0], by_factor[-1]) for atom in monomial if not atom.depth]
+                symbols = [*ends, *symbols[:_MOST_MOVED_SYMBOLS]]
+            for symbol in symbols if self.budget > 0 else ():
+                name = symbol.args[0]
+                for size in self._crossings(literal, value, name):
+                    if self.budget <= 0:
+                        return
+                    if abs(size) <= MAX_MAGNITUDE and (size := _nearest(self.domains[name], size)) != self.sizes[name]:
+                        yield name, size
+
+    def _crossings(self, literal: Literal, value: int, name: str) -> Iterator[int]:
+        """Sizes for `name` that may bring the literal's polynomial from `value` into its ranges."""
+        start = self.sizes[name]
+        periods = _periods(literal.poly, name) if literal.depth and literal.value is not None else []
+        yield from (start + period for period in periods)
+        slope = self._value(literal, name, start + 1) - value
+        above = next((int(low) for low, _ in literal.ranges if low > value), None)
+        below = next((int(high) for _, high in reversed(literal.ranges) if high < value), None)
+        for goal in (above, below):
+            if goal is None:
+                continue
+            side = 1 if goal > value else -1
+            if slope:
+                steps = -(abs(goal - value) // -abs(slope))
+                crossing = start + (steps if side * slope > 0 else -steps)
+                yield crossing
+                for period in periods:  # a remainder comes round again
+                    yield crossing + period
+            if literal.size > len(literal.poly.terms) and side * (self._value(literal, name, start + _FAR) - goal) >= 0:
+                short, enough = 0, 1
+                while side * (self._value(literal, name, start + enough) - goal) < 0:
+                    short, enough = enough, enough * 4
+                while enough - short > 1:
+                    middle = (short + enough) // 2
+                    reached = side * (self._value(literal, name, start + middle) - goal) >= 0
+                    short, enough = (short, middle) if reached else (middle, enough)
+                yield start + enough
+
+    def _value(self, literal: Literal, name: str, size: int) -> int:
+        self.budget -= literal.size + 4
+        old, self.sizes[name] = self.sizes[name], size
+        value = Point(self.sizes).value(literal.poly)
+        self.sizes[name] = old
+        return value
+
+
+class Evaluation:
+    """Starts from the least sizes that the bounds on each name allow, and mends the conditions that fail there."""
+
+    name = "evaluation"
+
+    def decide(self, conditions: Sequence[Cond], budget: int, /) -> Decision:
+        walk = _Walk(conditions, budget)
+        if not all(walk.domains.values()):
+            return None
+        walk.sizes = {name: _nearest(domain, 0) for name, domain in walk.domains.items()}
+        return walk.sizes if walk.settle(patience=len(conditions) if len(conditions) > _FEW else 0) else None
+
+
+class Search:
+    """Mends failing conditions from many starting points, which are scattered but always the same."""
+
+    name = "search"
+
+    def decide(self, conditions: Sequence[Cond], budget: int, /) -> Decision:
+        walk = _Walk(conditions, budget // 8)
+        if not all(walk.domains.values()):
+            return None
+        domains = sorted(walk.domains.items())
+        state = attempt = 0
+        while walk.budget > 0:
+            scale = _SCALES[attempt % len(_SCALES)]
+            for name, domain in domains:
+                state = (state * 6364136223846793005 + 1442695040888963407) % (1 << 64)
+                offset = (state >> 33) % scale * (-1 if domain[0][0] < 0 and state >> 63 else 1)
+                walk.sizes[name] = _nearest(domain, _nearest(domain, 0) + offset)
+            if walk.settle(_PATIENCE + len(conditions)):
+                return walk.sizes
+            attempt += 1
+            walk.budget -= len(domains)
+        return None
+
+
+def shrink(conditions: Sequence[Condition], sizes: dict[str, int], budget: int) -> dict[str, int]:
+    """Sizes as near to 0 as moving one name at a time can bring them, at which the conditions still hold."""
+    sizes = dict(sizes)
+    cost = sum([condition.size + 4 for condition in conditions if isinstance(condition, Cond)])
+    shrunk = True
+    while shrunk:
+        shrunk = False
+        for name in sorted(sizes):
+            old = sizes[name]
+            if abs(old) <= 1:
+                continue
+            sign, reach = (1 if old > 0 else -1), abs(old)
+            halvings = [reach - (reach >> shift) for shift in range(1, reach.bit_length())]
+            for size in dict.fromkeys([*range(min(reach, 4)), *halvings]):
+                if (budget := budget - cost) < 0:
+                    return sizes
+                if all(map(Point({**sizes, name: sign * size}).holds, conditions)):
+                    sizes[name], shrunk = sign * size, True
+                    break
+    return sizes

@@ -1,0 +1,81 @@
+"""A result and a contract in a notebook. However large the program, each table has only its first rows."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
+
+from relsolve.markup import Html, badge, card, code, element, folded, listing, note, prose, section, table
+from relsolve.types.wording import located
+
+if TYPE_CHECKING:
+    from relsolve.contract.contract import Contract
+    from relsolve.result.result import Result
+    from relsolve.types import Diagnostic
+
+_MOST_VALUES = 60
+_MOST_DIAGNOSTICS = 5
+
+
+def result_html(result: Result) -> Html:
+    """The verdict, the signature, the contract and the diagnostics; the other values are folded away."""
+    verdict = badge("ok", "good") if result.ok else badge("ill typed", "bad")
+    signatures = getattr(result, "signatures", None)
+    if signatures is None:
+        signature = [
+            section("Inputs", _typed(result, result.inputs)),
+            section("Outputs", _typed(result, result.outputs)),
+        ]
+    else:
+        signature = [
+            section("Functions", table(([code(each.heading)] for each in signatures.values()), len(signatures)))
+        ]
+    computed = [name for step in result.steps for name in step.outputs if name in result.types]
+    return card(
+        verdict,
+        note(f"{_counted(result.steps, 'operator')}, {_counted(result.types, 'value')}"),
+        *signature,
+        *(_terms(result.contract) if result.contract.ok else ()),
+        section("Diagnostics", _diagnostics(result.diagnostics)),
+        folded("Computed values", _typed(result, computed, _MOST_VALUES)),
+    )
+
+
+def contract_html(contract: Contract) -> Html:
+    """Each condition beside the operator that needs it."""
+    if not contract.ok:
+        return card(badge("ill typed", "bad"), note("no sizes can run"))
+    if contract.complete:
+        return card(badge("complete", "good"), note("all the sizes that it admits run"), *_terms(contract))
+    return card(badge("incomplete", "unsure"), note("sizes that it admits may still fail"), *_terms(contract))
+
+
+def _terms(contract: Contract) -> list[Html]:
+    assumes = table(([code(each)] for each in contract.assumptions), len(contract.assumptions))
+    requires = table(
+        ([code(each), note(prose(located(each.cause)))] for each in contract.requires), len(contract.requires)
+    )
+    gaps = table(([prose(located(each.cause)), note(each.reason)] for each in contract.gaps), len(contract.gaps), 3)
+    nothing = element("div", "", note("nothing"))
+    return [section("Assumes", assumes), section("Requires", requires or nothing), section("May fail at", gaps)]
+
+
+def _typed(result: Result, names: Sequence[str], most: int = 6) -> Html:
+    return table(([code(name), code(result.types[name])] for name in names), len(names), most)
+
+
+def _diagnostics(diagnostics: Sequence[Diagnostic]) -> Html:
+    more = len(diagnostics) - _MOST_DIAGNOSTICS
+    shown = [*map(_diagnostic, diagnostics[:_MOST_DIAGNOSTICS]), *[note(f"and {more:,} more")] * (more > 0)]
+    return Html("".join(shown))
+
+
+def _diagnostic(diagnostic: Diagnostic) -> Html:
+    headline, *proof = diagnostic.message.split("\n")
+    place = f"{diagnostic.span}: " if diagnostic.span.line else ""
+    severity = badge(diagnostic.severity, "bad" if diagnostic.severity == "error" else "unsure")
+    return element("div", "margin:4px 0", severity, place, prose(headline), listing(proof) if proof else "")
+
+
+def _counted(items: Collection[object], noun: str) -> str:
+    return f"{len(items):,} {noun}{'s' * (len(items) != 1)}"

@@ -1,0 +1,168 @@
+"""An error as a proof: the operators that conflict, their operands, and where each side's dim came from."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+from relsolve.dims import Condition, Dim, Expr, same, show, show_name, substitution, symbols_of
+from relsolve.dims.expr import HAS_HOLE
+from relsolve.prover.ladder import Ladder
+from relsolve.result.provenance import Dataflow, Place, shape_of
+from relsolve.solver.conflicts import summary
+from relsolve.types import Diagnostic, Requirement, TensorType, Type
+from relsolve.types.base import map_leaves
+from relsolve.types.wording import demand, located
+from relsolve.words import listed, one_message
+
+_Mark: TypeAlias = tuple[int, int]  # an operand's position, and an axis
+
+_MOST_OPERANDS = 5
+_MOST_MARKS = 3
+_MOST_VALUES = 8
+_MOST_OPERATORS = 6
+
+
+def elaborated(diagnostics: Sequence[Diagnostic], flow: Dataflow, assumptions: Sequence[Condition]) -> list[Diagnostic]:
+    """Each error with its proof spelt out. Errors with one root cause become one."""
+    alike: dict[object, list[Diagnostic]] = {}
+    for position, each in enumerate(diagnostics):
+        alike.setdefault(_root_cause(each, flow) or position, []).append(each)
+    results = []
+    for first, *others in alike.values():
+        lines = _proof(first, flow, assumptions) if first.severity == "error" and first.evidence else [first.message]
+        if others:
+            names = [located(each.evidence[-1].cause) for each in others]
+            lines.append(f"{listed(names, most=3)} {'fails' if len(names) == 1 else 'fail'} for the same reason.")
+        results.append(first._replace(message=one_message(lines)))
+    return results
+
+
+def _root_cause(diagnostic: Diagnostic, flow: Dataflow) -> object:
+    if diagnostic.code != "unsatisfiable" or diagnostic.severity != "error" or not diagnostic.evidence:
+        return None
+    if len(diagnostic.evidence) > 1:
+        return frozenset([each.stated for each in diagnostic.evidence])
+    (requirement,) = diagnostic.evidence
+    names, marks = flow.operands(requirement.cause), _sides(requirement)
+    origins = [flow.origin(_place(requirement, names, mark)).key for mark in marks if names[mark[0]]]
+    return frozenset(origins) if len(origins) == 2 else None
+
+
+def _proof(error: Diagnostic, flow: Dataflow, assumptions: Sequence[Condition]) -> list[str]:
+    *others, last = evidence = error.evidence
+    if not error.message.startswith(bare := summary(evidence)) or error.code != "unsatisfiable":
+        return [error.message, *operand_lines(last, flow, by_dtype=error.code == "dtype-mismatch")]
+    context = error.message.removeprefix(bare)
+    if not others:
+        return [demand(last) + context, *operand_lines(last, flow), *_never(last, assumptions)]
+    operators = list(dict.fromkeys([located(each.cause) for each in evidence]))
+    clash = "can't run" if len(operators) == 1 else "can't both run" if len(operators) == 2 else "can't all run"
+    lines = [f"{listed(operators, most=_MOST_OPERATORS)} {clash}{context}"]
+    for position, each in enumerate(evidence):
+        lines.append(f"{demand(each, located(each.cause))}: {show(each.stated)}")
+        lines += [f"  {line}" for line in operand_lines(each, flow)] if position < _MOST_OPERATORS else []
+    stated = [each.stated for each in evidence]
+    meet = "both" if len(evidence) == 2 else "them all"
+    return [*lines, f"No sizes meet {meet}{_under(assumptions, stated)}."]
+
+
+def _never(requirement: Requirement, assumptions: Sequence[Condition]) -> list[str]:
+    """Why the one requirement can't be met."""
+    if requirement.stated is not False:
+        return [f"That needs {show(requirement.stated)}, which never holds{_under(assumptions, [requirement.stated])}."]
+    if requirement.sides is None:
+        return []
+    a, b = requirement.sides
+    names = [f"`{show_name(symbol.args[0])}`" for symbol in sorted(symbols_of(a, b)) if not symbol.flags & HAS_HOLE]
+    if not names:
+        return [f"{show(a)} is not {show(b)}."]
+    subject = "These" if _sides(requirement) else f"{show(a)} and {show(b)}"
+    gap = a - b
+    return [f"{subject} differ{f' by {abs(gap)}' if isinstance(gap, int) else ''} for every {listed(names)}."]
+
+
+def _under(assumptions: Sequence[Condition], conditions: Sequence[Condition]) -> str:
+    core = Ladder().core([*conditions, *assumptions]) if assumptions else []
+    needed = [show(assumptions[i - len(conditions)]) for i in core if i >= len(conditions)]
+    return f" under the assumption{'s' * (len(needed) > 1)} {listed(needed)}" if needed else ""
+
+
+def _place(requirement: Requirement, names: Sequence[str], mark: _Mark) -> Place:
+    position, axis = mark
+    return Place(names[position], axis, shape_of(requirement.cause.inputs[position])[axis])
+
+
+def _sides(requirement: Requirement) -> list[_Mark]:
+    """The two axes that an equation compares, unless it is in doubt which they are."""
+    shapes = list(map(shape_of, requirement.cause.inputs))
+
+    def having(side: Dim) -> list[_Mark]:
+        marks = [(i, axis) for i, shape in enumerate(shapes) for axis, dim in enumerate(shape) if same(dim, side)]
+        firsts = {shape: i for i, shape in reversed(list(enumerate(shapes)))}
+        return [mark for mark in marks if firsts[shapes[mark[0]]] == mark[0]][: _MOST_OPERANDS**2]
+
+    if requirement.sides is None:
+        return []
+    lefts, rights = map(having, requirement.sides)
+    pairs = [(a, b) for a in lefts for b in rights if a[0] != b[0]]
+    if len(pairs) > 1:
+        # Operators compare axes that line up from the right, but a product's inner axes are one apart.
+        offset = "inner" in requirement.label.split()
+        pairs = [(a, b) for a, b in pairs if a[1] - len(shapes[a[0]]) == b[1] - len(shapes[b[0]]) + offset]
+    if len({(a[1], b[1]) for a, b in pairs}) > 1:
+        pairs = [(a, b) for a, b in pairs if a[0] < b[0]]
+    return list(pairs[0]) if len({(a[1], b[1]) for a, b in pairs}) == 1 else []
+
+
+def _involved(requirement: Requirement) -> list[_Mark]:
+    """The axes whose dims the requirement speaks of."""
+    symbols = symbols_of(requirement.stated, *(requirement.sides or ()))
+    marks: dict[Dim, _Mark] = {}
+    for position, known in enumerate(requirement.cause.inputs):
+        for axis, dim in enumerate(shape_of(known)):
+            if isinstance(dim, Expr) and not symbols.isdisjoint(dim.symbols):
+                marks.setdefault(dim, (position, axis))
+    return list(marks.values())[:_MOST_MARKS]
+
+
+def places_in_question(requirement: Requirement, flow: Dataflow) -> list[Place]:
+    """The axes that `operand_lines` underlines, where their values have names."""
+    names, marks = flow.operands(requirement.cause), _sides(requirement) or _involved(requirement)
+    return [_place(requirement, names, mark) for mark in marks if names[mark[0]]]
+
+
+def operand_lines(
+    requirement: Requirement, flow: Dataflow, sizes: Mapping[str, int] | None = None, *, by_dtype: bool = False
+) -> list[str]:
+    """The operator's inputs at these sizes, with the dims in question underlined and traced to their origins."""
+    inputs, names = requirement.cause.inputs, flow.operands(requirement.cause)
+    marks = _sides(requirement) or _involved(requirement)
+    present = [position for position, known in enumerate(inputs) if known is not None]
+    marked = {position for position, _ in marks}
+    shown = sorted(sorted(present, key=lambda position: position not in marked)[:_MOST_OPERANDS])
+    labels = {position: f"{names[position] or f'operand {position}'}: " for position in shown}
+    width = max(map(len, labels.values()), default=0)
+    fill = substitution(sizes or {})
+    lines = []
+    for position in shown:
+        known = map_leaves(inputs[position], lambda leaf: leaf if isinstance(leaf, Type) else fill(leaf))
+        text, name = str(known), names[position]
+        lines.append(f"{labels[position]:<{width}}{text}{elements_of(known)}")
+        if by_dtype and name and isinstance(known, TensorType):
+            lines.append(f"{' ' * width}{'^' * len(text.partition('[')[0])} from {flow.giver(flow.dtype_origin(name))}")
+        dims = list(map(show, shape_of(known)))
+        for mark in [mark for mark in marks if mark[0] == position]:
+            column = width + text.index("[") + 1 + sum([len(dim) + 2 for dim in dims[: mark[1]]])
+            origin = f" from {flow.describe(flow.origin(_place(requirement, names, mark)))}" if name else ""
+            lines.append(f"{' ' * column}{'^' * len(dims[mark[1]])}{origin}")
+    return lines + [f"and {len(present) - len(shown)} more operands"] * (len(present) > len(shown))
+
+
+def elements_of(known: Type) -> str:
+    """What a small integer tensor holds, which is often a shape."""
+    values = known.values if isinstance(known, TensorType) and known.rank in (0, 1) else None
+    if not values or len(values) > _MOST_VALUES or not all(type(each) in (int, Expr) for each in values):
+        return ""
+    text = ", ".join(map(show, values))
+    return f" = [{text}]" if shape_of(known) else f" = {text}"
