@@ -7,7 +7,7 @@ import argparse
 import sys
 
 from benchmarks.isolation import try_seeds
-from tests.onnx.corruption import SOURCES, corrupted, faults
+from tests.oracles.onnx.corruption import SOURCES, corrupted, faults
 
 
 def attempt(seed, tally):

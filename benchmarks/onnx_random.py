@@ -8,9 +8,9 @@ import sys
 from functools import partial
 
 from benchmarks.isolation import try_seeds
-from tests.onnx.agreement import disagreements
-from tests.onnx.random_control import ALL_STEPS
-from tests.onnx.random_graphs import random_graph
+from tests.oracles.onnx.agreement import disagreements
+from tests.oracles.onnx.random_control import ALL_STEPS
+from tests.oracles.onnx.random_graphs import random_graph
 
 
 def attempt(steps, seed, tally):

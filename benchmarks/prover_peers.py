@@ -17,8 +17,8 @@ import time
 import z3
 
 import relsolve
-from tests.notation_terms import Terms, Z3Terms
-from tests.prover.random_claims import DATA, Claim, load
+from tests.oracles.notation_terms import Terms, Z3Terms
+from tests.oracles.random_claims import DATA, Claim, load
 
 Z3_MILLISECONDS = 2000
 

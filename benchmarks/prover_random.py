@@ -8,7 +8,7 @@ import collections
 import random
 import time
 
-from tests.prover.random_claims import judge, random_claim
+from tests.oracles.random_claims import judge, random_claim
 
 
 def main():

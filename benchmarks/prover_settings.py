@@ -19,8 +19,8 @@ from typing import NamedTuple
 import relsolve
 import relsolve.onnx
 from relsolve.prover.ladder import SETTINGS
-from tests.onnx.truth import DATA, compare, load, sizes_that_ran, truth_of
-from tests.prover.random_claims import INVENTED, RECORDED
+from tests.oracles.onnx.truth import DATA, compare, load, sizes_that_ran, truth_of
+from tests.oracles.random_claims import INVENTED, RECORDED
 
 REPEATS = 3
 REPEATED_BELOW_SECONDS = 1

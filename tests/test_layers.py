@@ -11,7 +11,25 @@ import relsolve
 import relsolve.onnx
 
 ROOT = Path(__file__).parents[1]
-LAYERS = "cli lab onnx ir problems frontend report result solver contract types prover dims markup words files errors".split()  # noqa: SIM905
+LAYERS = [
+    "cli",
+    "lab",
+    "onnx",
+    "ir",
+    "problems",
+    "frontend",
+    "report",
+    "result",
+    "solver",
+    "contract",
+    "types",
+    "prover",
+    "dims",
+    "markup",
+    "words",
+    "files",
+    "errors",
+]
 
 
 def imports(path):

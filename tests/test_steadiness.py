@@ -19,8 +19,8 @@ from relsolve import InputError, parse_condition, parse_dim, parse_type, same
 from relsolve.cli import main
 from relsolve.dims import interning
 from tests.onnx.text_models import model
-from tests.onnx.truth import DATA, MODELS
-from tests.random_notation import random_condition, random_dim
+from tests.oracles.onnx.truth import DATA, MODELS
+from tests.oracles.random_notation import random_condition, random_dim
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "relsolve"]

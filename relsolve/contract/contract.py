@@ -191,7 +191,7 @@ class Contract:
         return " and ".join([f"({text})" if " or " in text and len(texts) > 1 else text for text in texts]) or "True"
 
     def _repr_html_(self) -> str:
-        from relsolve.result.display import contract_html
+        from relsolve.contract.display import contract_html
 
         return contract_html(self)
 

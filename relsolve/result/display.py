@@ -1,15 +1,14 @@
-"""A result and a contract in a notebook. However large the program, each table has only its first rows."""
+"""A result in a notebook. However large the program, each table has only its first rows."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
+from relsolve.contract.display import terms
 from relsolve.markup import Html, badge, card, code, element, folded, listing, note, prose, section, table
-from relsolve.types.wording import located
 
 if TYPE_CHECKING:
-    from relsolve.contract.contract import Contract
     from relsolve.result.result import Result
     from relsolve.types import Diagnostic
 
@@ -35,29 +34,10 @@ def result_html(result: Result) -> Html:
         verdict,
         note(f"{_counted(result.steps, 'operator')}, {_counted(result.types, 'value')}"),
         *signature,
-        *(_terms(result.contract) if result.contract.ok else ()),
+        *(terms(result.contract) if result.contract.ok else ()),
         section("Diagnostics", _diagnostics(result.diagnostics)),
         folded("Computed values", _typed(result, computed, _MOST_VALUES)),
     )
-
-
-def contract_html(contract: Contract) -> Html:
-    """Each condition beside the operator that needs it."""
-    if not contract.ok:
-        return card(badge("ill typed", "bad"), note("no sizes can run"))
-    if contract.complete:
-        return card(badge("complete", "good"), note("all the sizes that it admits run"), *_terms(contract))
-    return card(badge("incomplete", "unsure"), note("sizes that it admits may still fail"), *_terms(contract))
-
-
-def _terms(contract: Contract) -> list[Html]:
-    assumes = table(([code(each)] for each in contract.assumptions), len(contract.assumptions))
-    requires = table(
-        ([code(each), note(prose(located(each.cause)))] for each in contract.requires), len(contract.requires)
-    )
-    gaps = table(([prose(located(each.cause)), note(each.reason)] for each in contract.gaps), len(contract.gaps), 3)
-    nothing = element("div", "", note("nothing"))
-    return [section("Assumes", assumes), section("Requires", requires or nothing), section("May fail at", gaps)]
 
 
 def _typed(result: Result, names: Sequence[str], most: int = 6) -> Html:

@@ -16,7 +16,7 @@ import pytest
 from relsolve.cli import main
 from relsolve.cli.sizes import shape_option
 from tests.onnx.text_models import model
-from tests.onnx.truth import DATA
+from tests.oracles.onnx.truth import DATA
 
 SKIP = """(float[batch, 3, height] "image:0") => (y) {
     [down] small = MaxPool<kernel_shape = [4], strides = [4]>("image:0")

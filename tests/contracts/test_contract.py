@@ -10,10 +10,10 @@ from onnxruntime import OrtValue
 import relsolve.onnx
 from relsolve import ContractError, evaluate, parse_condition
 from tests.contracts.stated import contract, random_conditions
-from tests.onnx.random_graphs import random_graph
-from tests.onnx.runtime import Failed, NoVerdict, run_graph
 from tests.onnx.text_models import model
-from tests.onnx.truth import DATA
+from tests.oracles.onnx.random_graphs import random_graph
+from tests.oracles.onnx.runtime import Failed, NoVerdict, run_graph
+from tests.oracles.onnx.truth import DATA
 
 CACHE = """(float[batch, past, 4] cache, float[batch, seq, 4] new, float[batch, "past + seq", 1] mask,
             float[width] bias) => (y) <float[1] bias = {0}> {

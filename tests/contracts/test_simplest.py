@@ -6,8 +6,8 @@ import pytest
 import z3
 
 from tests.contracts.stated import contract, random_conditions
-from tests.notation_terms import Z3Terms
-from tests.random_notation import FUNCTIONS
+from tests.oracles.notation_terms import Z3Terms
+from tests.oracles.random_notation import FUNCTIONS
 
 FORMS = {
     "bounds merge": (["h >= 1", "h >= 4", "h <= 99", "h <= 47"], ["h >= 4", "h <= 47"]),

@@ -8,8 +8,8 @@ import z3
 
 from relsolve.dims import NotationError, parse_condition, parse_dim, show
 from relsolve.prover.algebra.facts import Facts
-from tests.notation_terms import Z3Terms
-from tests.random_notation import SIGNED, random_condition, random_dim
+from tests.oracles.notation_terms import Z3Terms
+from tests.oracles.random_notation import SIGNED, random_condition, random_dim
 
 SAMPLES = 6
 STEPS = 40_000

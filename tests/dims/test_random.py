@@ -6,7 +6,7 @@ import pytest
 
 from relsolve.dims import NotationError, Point, parse_condition, parse_dim, show
 from relsolve.prover.algebra.facts import Facts
-from tests.random_notation import POINTS, SIGNED, python_values, random_condition, random_dim
+from tests.oracles.random_notation import POINTS, SIGNED, python_values, random_condition, random_dim
 
 SEEDS = range(8)
 EVALUATORS = [Point(point) for point in POINTS]

@@ -5,7 +5,7 @@ from pathlib import Path
 import relsolve
 import relsolve.ir
 import relsolve.onnx
-from tests.onnx.truth import DATA
+from tests.oracles.onnx.truth import DATA
 
 EXAMPLES = Path(__file__).parents[2] / "docs/examples"
 BERT, UNET = DATA / "models/bert_dy18.onnx", DATA / "models/unet_dy18.onnx"

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from relsolve import InputError, evaluate, parse_condition, parse_dim
-from tests.random_notation import NAMES, POINTS, SIGNED, python_values, random_condition, random_dim
+from tests.oracles.random_notation import NAMES, POINTS, SIGNED, python_values, random_condition, random_dim
 
 
 @pytest.mark.parametrize("scale", [1, 1 << 20, 1 << 60])

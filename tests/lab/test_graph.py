@@ -11,7 +11,7 @@ import relsolve.onnx
 from relsolve import InputError, constraint_graph
 from relsolve.cli import main
 from tests.lab.programs import BERT, CLASH, ONE_OF_EACH, UNET, checked, program
-from tests.onnx.truth import DATA, load
+from tests.oracles.onnx.truth import DATA, load
 
 needs_graphviz = pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")
 

@@ -14,7 +14,7 @@ from relsolve.cli import main
 from relsolve.result.result import Step
 from tests.lab.direct_count import counted, sizes_of
 from tests.lab.programs import BERT, CLASH, EXAMPLES, UNET, checked, program
-from tests.onnx.truth import DATA, load, truth_of
+from tests.oracles.onnx.truth import DATA, load, truth_of
 
 NAMES = ["bert_dy18", "crnn_ts13", "fpn_nms_ts13", "gnn_dy18", "llama_past_dy23", "script_greedy_ts13", "yolo_ts17"]
 DIMS = ["1", "3", "a", "b", "a + b", "2*a", "(a + 1)//2", "a//2", "a*b", "max(a - b, 0)", "min(b, 2)", "a % 2"]

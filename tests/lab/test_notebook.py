@@ -5,7 +5,7 @@ import pytest
 import relsolve
 from tests.lab.programs import CLASH, ONE_OF_EACH, UNET, checked
 from tests.lab.test_text_stays_text import Page
-from tests.onnx.truth import DATA
+from tests.oracles.onnx.truth import DATA
 
 
 @pytest.mark.parametrize("path", ONE_OF_EACH, ids=lambda path: path.name)

@@ -6,7 +6,7 @@ from onnx.parser import parse_model
 import relsolve.ir
 import relsolve.onnx
 from relsolve import InputError, Ladder, Solver, parse_condition, parse_dim, symbol
-from tests.onnx.truth import CASES, DATA, compare, load, sizes_that_ran, truth_of
+from tests.oracles.onnx.truth import CASES, DATA, compare, load, sizes_that_ran, truth_of
 
 WEAKER = ["algebra", "z3", "constants"]
 VALID = [path for path in CASES if truth_of(path).get("valid", True)]

@@ -7,7 +7,7 @@ import pytest
 from relsolve.cli import main
 from relsolve.prover.procedures.smtlib import constant
 from tests.lab.programs import CLASH, ONE_OF_EACH, UNET, checked, program
-from tests.onnx.truth import CASES, DATA, sizes_that_ran, truth_of
+from tests.oracles.onnx.truth import CASES, DATA, sizes_that_ran, truth_of
 from tests.prover.test_smtlib import cvc5_says
 
 MODELS = [DATA / f"models/{name}.onnx" for name in ("bert_dy18", "unet_dy18", "llama_past_dy23", "gnn_dy18")]

@@ -12,7 +12,7 @@ import relsolve
 from relsolve import EVENT, Ladder, Solver, counting, parse_type, tracing
 from relsolve.cli import main
 from tests.lab.programs import BERT, CLASH, ONE_OF_EACH, UNET, checked
-from tests.onnx.truth import DATA, load
+from tests.oracles.onnx.truth import DATA, load
 
 BRANCHING = [DATA / "models/script_greedy_ts13.onnx", DATA / "cases/if-branches-differ-in-rank.onnxtxt"]
 

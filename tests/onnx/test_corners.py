@@ -7,9 +7,9 @@ from onnx import parser
 
 import relsolve.onnx
 from relsolve import InputError
-from tests.onnx.agreement import disagreements
-from tests.onnx.random_graphs import RandomGraph
 from tests.onnx.text_models import model as text_model, outputs_of
+from tests.oracles.onnx.agreement import disagreements
+from tests.oracles.onnx.random_graphs import RandomGraph
 
 # The body sees x: float[a], y: float[b], table: float[5], their sizes as scalars and vectors, and small constants.
 PROLOGUE = """

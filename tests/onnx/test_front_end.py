@@ -7,7 +7,7 @@ import pytest
 
 import relsolve.onnx
 from tests.onnx.text_models import codes, model, outputs_of
-from tests.onnx.truth import DATA
+from tests.oracles.onnx.truth import DATA
 
 CUSTOM = '"" : 21, "acme" : 1'
 

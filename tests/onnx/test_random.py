@@ -7,12 +7,12 @@ import pytest
 
 import relsolve.onnx
 from relsolve import InputError, TensorType
-from tests.onnx import differences
-from tests.onnx.agreement import RESPELT, disagreements, false_types
-from tests.onnx.corruption import corrupted, faults, recorded_models, single_nodes
-from tests.onnx.random_graphs import random_graph
-from tests.onnx.runtime import run_graph
 from tests.onnx.text_models import model
+from tests.oracles.onnx import differences
+from tests.oracles.onnx.agreement import RESPELT, disagreements, false_types
+from tests.oracles.onnx.corruption import corrupted, faults, recorded_models, single_nodes
+from tests.oracles.onnx.random_graphs import random_graph
+from tests.oracles.onnx.runtime import run_graph
 
 
 def test_random_graphs_agree_with_onnxruntime():

@@ -7,7 +7,7 @@ import pytest
 
 import relsolve.onnx
 from relsolve.onnx.external import external_tensors
-from tests.onnx.truth import CASES, DATA, MODELS, compare, load, sizes_that_ran, truth_of
+from tests.oracles.onnx.truth import CASES, DATA, MODELS, compare, load, sizes_that_ran, truth_of
 
 VALID = [path for path in CASES + MODELS if truth_of(path).get("valid", True)]
 INVALID = [path for path in CASES if path not in VALID]

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 import relsolve
-from tests.prover.random_claims import DATA, INVENTED, RECORDED, judge, random_claim
+from tests.oracles.random_claims import DATA, INVENTED, RECORDED, judge, random_claim
 
 # Number theory that is out of the prover's reach.
 UNDECIDED = {

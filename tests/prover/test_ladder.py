@@ -9,7 +9,7 @@ import pytest
 
 import relsolve
 from relsolve import Ladder, evaluate, parse_condition
-from tests.random_notation import POINTS, SIGNED, python_values, random_condition
+from tests.oracles.random_notation import POINTS, SIGNED, python_values, random_condition
 
 
 def conditions(text):

@@ -10,7 +10,7 @@ import pytest
 
 import relsolve
 from relsolve import ContradictoryAssumptionsError, InputError, Ladder, Prover, prove, symbol
-from tests.random_notation import POINTS, SIGNED, python_values, random_condition, random_dim
+from tests.oracles.random_notation import POINTS, SIGNED, python_values, random_condition, random_dim
 
 
 def test_a_proof_names_its_step_and_only_the_assumptions_that_it_needs():

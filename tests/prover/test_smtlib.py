@@ -4,7 +4,7 @@ import cvc5
 import pytest
 
 from relsolve import Prover, symbol, to_smtlib
-from tests.prover.random_claims import RECORDED
+from tests.oracles.random_claims import RECORDED
 
 HOSTILE = ["div", "a|b", "a\\b", "a{7c}b", 'say "x"', "<b>", "x\n(assert false)", "\x1b[31m", "größe", "quotient1", ""]
 

@@ -8,8 +8,8 @@ import pytest
 
 from relsolve import DType, Settings, Solver, TensorType, find_relation
 from relsolve.solver.relation import relation_names
+from tests.oracles.numpy_operators import numpy_operator
 from tests.relation_tables import Infers, Rejects, Requires, check
-from tests.relations.numpy_oracle import numpy_operator
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 

@@ -8,8 +8,8 @@ import pytest
 
 from relsolve import DType, Result, Solver, TensorType, explicit_casts, ir, symbol
 from relsolve.types import FAILED
+from tests.oracles.numpy_operators import numpy_operator
 from tests.relation_tables import agree, at_sizes, type_of
-from tests.relations.numpy_oracle import numpy_operator
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 

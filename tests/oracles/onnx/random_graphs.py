@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from onnx import ModelProto, TensorProto, ValueInfoProto, helper
 
-from tests.onnx.graph_builder import DATA, Builder, add_step
-from tests.onnx.random_control import ALL_STEPS
-from tests.onnx.runtime import IR_VERSION
+from tests.oracles.onnx.graph_builder import DATA, Builder, add_step
+from tests.oracles.onnx.random_control import ALL_STEPS
+from tests.oracles.onnx.runtime import IR_VERSION
 
 _OPSETS = (7, 8, 9, 10, 11, 11, 12, 13, 13, 14, 15, 16, 17, 18, 18, 19, 20, 21, 22, 23, 24, 25)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import relsolve
-from tests.random_notation import FUNCTIONS, SIGNED, random_condition
+from tests.oracles.random_notation import FUNCTIONS, SIGNED, random_condition
 
 DATA = Path(__file__).parent.parent / "data"
 _POINTS_IN_A_BOX = 400

@@ -3,9 +3,9 @@
 import numpy as np
 from onnx import TensorProto, helper
 
-from tests.onnx.graph_builder import add_step
-from tests.onnx.random_steps import STEPS
-from tests.onnx.runtime import NoVerdict
+from tests.oracles.onnx.graph_builder import add_step
+from tests.oracles.onnx.random_steps import STEPS
+from tests.oracles.onnx.runtime import NoVerdict
 
 
 def _body_result(g):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 from onnx import TensorProto, ValueInfoProto, defs, helper, numpy_helper
 
-from tests.onnx.runtime import Failed, NoVerdict, run_node
+from tests.oracles.onnx.runtime import Failed, NoVerdict, run_node
 
 _NARROW = (TensorProto.INT32, TensorProto.INT16, TensorProto.INT8, TensorProto.UINT8, TensorProto.UINT32)
 _FACTORS = (0.5, 0.25, 1.5, 2.0, 3.0, 0.75, 0.7, 1 / 3, 0.1, -0.5)

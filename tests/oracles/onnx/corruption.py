@@ -14,10 +14,10 @@ from relsolve import InputError
 from relsolve.onnx.ordering import subgraphs
 from tests.onnx import microsoft_rows, standard_rows
 from tests.onnx.operator_tables import rows
-from tests.onnx.random_graphs import random_graph
 from tests.onnx.test_node_cases import prepared
+from tests.oracles.onnx.random_graphs import random_graph
 
-_DATA = Path(__file__).parent.parent / "data"
+_DATA = Path(__file__).parents[2] / "data"
 _INTEGERS = (0, 1, -1, 2, -2, 3, 5, -7, 100, 1025, 2**31 - 1, -(2**31), 2**40, 2**62, 2**63 - 1, -(2**63))
 _FLOATS = (0.0, -1.0, 0.5, 1e-30, 3e38, float("inf"), float("nan"))
 _TEXTS = ("", "x", "a b", "\n", "-1", "1//0", "a**999999", "(" * 300, "2**63", "\0", "é")

@@ -7,7 +7,7 @@ import onnxruntime
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from relsolve.onnx.ordering import names_read
-from tests.onnx.differences import EMPTY_SCAN, FORBIDDEN, NO_TURN, REFUSED, applying
+from tests.oracles.onnx.differences import EMPTY_SCAN, FORBIDDEN, NO_TURN, REFUSED, applying
 
 MOST_ELEMENTS = 200_000
 IR_VERSION = 10

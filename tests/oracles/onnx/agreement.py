@@ -8,7 +8,7 @@ import relsolve.onnx
 from relsolve import Cond, DType, Expr, TensorType
 from relsolve.dims import evaluate
 from relsolve.types.sequence import SequenceType
-from tests.onnx.runtime import Failed, NoVerdict, run_graph
+from tests.oracles.onnx.runtime import Failed, NoVerdict, run_graph
 
 RESPELT = "graphs with a type or a gap that differs without the memo"
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import onnx
 import onnx.parser
 
-from tests.random_notation import FUNCTIONS
+from tests.oracles.random_notation import FUNCTIONS
 
-DATA = Path(__file__).parents[1] / "data"
+DATA = Path(__file__).parents[2] / "data"
 CASES = sorted(DATA.glob("cases/*.onnxtxt"))
 MODELS = sorted(DATA.glob("models/*.onnx"))
 
