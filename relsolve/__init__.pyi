@@ -68,6 +68,7 @@ from .ir import (
     insert_checks as insert_checks,
 )
 from .ir.casts import explicit_casts as explicit_casts
+from .ir.generics.instances import GenericFuncType as GenericFuncType
 from .ir.generics.lattice import is_subtype as is_subtype, join as join, meet as meet
 from .ir.generics.named_types import declare_type as declare_type
 from .lab.drawing import write_graph as write_graph
@@ -112,7 +113,6 @@ from .types import (
     parse_type as parse_type,
 )
 from .types.compound import TypeParam as TypeParam
-from .types.generic import GenericFuncType as GenericFuncType
 from .types.promotion import POLICIES as POLICIES, Promotion as Promotion, Scalar as Scalar
 from .types.region import Region as Region
 from .types.sequence import SequenceType as SequenceType, shared_shape as shared_shape

@@ -8,11 +8,11 @@ from typing import Any
 from relsolve.dims.expr import SIZE, Atom
 from relsolve.ir import nodes
 from relsolve.ir.generics.instances import has_failed, is_variable
+from relsolve.ir.generics.names import free_names
 from relsolve.ir.nodes import Module, Node
 from relsolve.ir.result import ProgramResult
 from relsolve.ir.scoping import ScopedRewriter
 from relsolve.types import Compound, TensorType, Type, Unknown
-from relsolve.types.generic import names_in
 from relsolve.types.static import DimType
 
 
@@ -27,7 +27,7 @@ class _Annotator(ScopedRewriter):
         if unit is None or node.body is None:
             return node
         frame, resolve = unit.frames[node], unit.solver.unknowns.resolve
-        for name in names_in(resolve(tuple(frame.params.values()))):
+        for name in free_names(resolve(tuple(frame.params.values()))):
             if isinstance(name, Atom) and name.kind == SIZE:
                 self.names.setdefault(name, name.args[0])
         params = [

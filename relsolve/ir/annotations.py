@@ -8,10 +8,11 @@ from typing import Any
 
 from relsolve.dims import Dim, Expr, hole, opaque, symbol
 from relsolve.dims.expr import HOLE, OPAQUE, Atom
-from relsolve.ir.environment import Binding, Environment, Frame, Unit
+from relsolve.ir.environment import Binding, Environment, FunctionFrame, Unit
 from relsolve.ir.generics.generalisation import new_symbol
 from relsolve.ir.generics.instances import is_variable
 from relsolve.ir.generics.named_types import declared_arity
+from relsolve.ir.generics.names import Name, Renaming, free_names
 from relsolve.ir.generics.subtyping import Doubt, fit, match_cast, match_dims
 from relsolve.ir.nodes import DataType, Expression, MatchCast, Module, Node, Param
 from relsolve.ir.origins import trace
@@ -30,7 +31,6 @@ from relsolve.types import (
     Unknown,
 )
 from relsolve.types.base import UNSOLVED, leaves
-from relsolve.types.generic import Name, Renaming, names_in
 from relsolve.types.static import DimType
 
 _MOST_SUGGESTED_FROM = 500
@@ -43,7 +43,7 @@ class AnnotationChecker:
         self.module, self.ladder = module, ladder or Ladder()
         self.datatypes: dict[str, DataType] = {each.name: each for each in module.datatypes}
         self.env = Environment()
-        self.frame = Frame("")
+        self.frame = FunctionFrame("")
         self.reads: dict[Node, Binding] = {}
         self.returned: dict[Node, list[Expression]] = {}
         self.open_reads: list[Binding] = []  # of bindings with unknowns, which a closure must not generalise
@@ -125,7 +125,7 @@ class AnnotationChecker:
         """What the annotation's names already mean, with each unknown made afresh; and its dims that are new."""
         values: dict[Any, Any] = {}
         new = []
-        for name in names_in(annotation):
+        for name in free_names(annotation):
             if isinstance(name, Unknown):
                 values[name] = Unknown()
             elif isinstance(name, Atom):

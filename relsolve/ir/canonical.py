@@ -11,6 +11,7 @@ from typing import Any
 from relsolve.dims import Dim, Expr, symbol
 from relsolve.dims.expr import HAS_HOLE, HAS_PARTIAL, Atom
 from relsolve.ir import nodes
+from relsolve.ir.generics.names import Renaming, free_names
 from relsolve.ir.inference import checked
 from relsolve.ir.nodes import Constant, Expression, Let, MatchCast, Module, Node, Var
 from relsolve.ir.primitives import static_condition
@@ -19,7 +20,6 @@ from relsolve.ir.scoping import ScopedRewriter
 from relsolve.ir.traversal import Replacement, walk
 from relsolve.types import Compound, Span, Type
 from relsolve.types.base import map_leaves
-from relsolve.types.generic import Renaming, names_in
 from relsolve.types.static import DimType
 
 _WITHOUT_EFFECTS = (Var, Constant, nodes.Infix, nodes.Index, nodes.Member, nodes.Slice, nodes.Tuple, nodes.IfElse)
@@ -57,7 +57,7 @@ def _written_names(root: Node) -> Iterator[str]:
     for node in walk(root):
         yield from (name for slot in ("name", "target", "index") if isinstance(name := getattr(node, slot, None), str))
         held = [getattr(node, slot, None) for slot in ("annotation", "returns", "type", "condition")]
-        for name in names_in((*held, node.value if isinstance(node, Constant) else None)):
+        for name in free_names((*held, node.value if isinstance(node, Constant) else None)):
             if isinstance(name, Atom):
                 yield name.args[0]
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from relsolve.ir import nodes, primitives
-from relsolve.ir.generics.instances import instantiate
+from relsolve.ir.generics.instances import GenericFuncType, instantiate
 from relsolve.ir.inference import checked
 from relsolve.ir.nodes import Expression, Module, Node
 from relsolve.ir.operations import Operation
@@ -20,7 +20,6 @@ from relsolve.ir.traversal import rewrite
 from relsolve.solver.solver import Solver, named_relation
 from relsolve.types import DType, TensorType, Type, TypeRelation, Unknown
 from relsolve.types.constraints import Coercion, RelationFunction
-from relsolve.types.generic import GenericFuncType
 
 Site: TypeAlias = tuple[int, int | None]  # an argument of a call, and perhaps a field of that tuple
 Plan: TypeAlias = dict[Site, list[Coercion]]

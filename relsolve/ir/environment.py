@@ -8,21 +8,21 @@ from typing import Any, NamedTuple
 
 from relsolve.dims import Condition, Dim
 from relsolve.ir.generics.generalisation import LeftBranch
+from relsolve.ir.generics.names import Renaming
 from relsolve.ir.generics.subtyping import Doubt
 from relsolve.ir.nodes import Expression, Function, Node
 from relsolve.solver.solver import Solver
 from relsolve.types import FAILED, Span, Type
-from relsolve.types.generic import Renaming
 
 
 @dataclass(slots=True, eq=False)
-class Frame:
+class FunctionFrame:
     """A function, from the moment its parameters are bound. `name` is qualified by the functions around it."""
 
     name: str
     node: Function | None = None
     depth: int = 0
-    outer: Frame | None = None
+    outer: FunctionFrame | None = None
     params: dict[str, Type] = field(default_factory=dict)
     returned: list[Expression] = field(default_factory=list)
     result: Type = FAILED
@@ -39,7 +39,7 @@ class Binding:
     name: str
     type: Type
     span: Span
-    frame: Frame
+    frame: FunctionFrame
     source: Node | Sequence[Binding] = ()
     path: tuple[int, ...] = ()
     problem: str = ""
@@ -89,7 +89,7 @@ class Unit:
     solver: Solver
     types: dict[Node, Type] = field(default_factory=dict)
     bindings: list[Binding] = field(default_factory=list)
-    frames: dict[Node, Frame] = field(default_factory=dict)
+    frames: dict[Node, FunctionFrame] = field(default_factory=dict)
     type_arguments: dict[Node, dict[Any, Any]] = field(default_factory=dict)
     meanings: dict[Node, dict[str, Dim]] = field(default_factory=dict)
     introduced: dict[Node, list[str]] = field(default_factory=dict)

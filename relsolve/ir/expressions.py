@@ -11,7 +11,8 @@ from relsolve.ir import nodes, primitives
 from relsolve.ir.annotations import AnnotationChecker
 from relsolve.ir.environment import Flow
 from relsolve.ir.generics.calls import call, is_open_function, late_call
-from relsolve.ir.generics.instances import instantiate
+from relsolve.ir.generics.instances import GenericFuncType, instantiate
+from relsolve.ir.generics.names import Renaming, free_names
 from relsolve.ir.generics.subtyping import blurred, fit, is_number, number_as_tensor
 from relsolve.ir.nodes import Expression, Node
 from relsolve.ir.operations import Operation
@@ -35,7 +36,6 @@ from relsolve.types.base import UNSOLVED
 from relsolve.types.compound import TypeParam
 from relsolve.types.constraints import NO_ATTRIBUTES, RelationFunction
 from relsolve.types.dtypes import SPELLINGS
-from relsolve.types.generic import GenericFuncType, Renaming, names_in
 from relsolve.types.static import DimType, LiteralType, SliceType, type_of_value
 
 _BOOL = TensorType(DType.BOOL, ())
@@ -212,7 +212,7 @@ class ExpressionChecker(AnnotationChecker):
             return self.unknown("unknown-name", "constructor", f"{type_name}.{name}", options, span)
         params = [TypeParam(each) for each in datatype.params]
         fields = TupleType(datatype.constructors[name])
-        names = [each for each in names_in(fields) if isinstance(each, Atom) and each.kind != "hole"]
+        names = [each for each in free_names(fields) if isinstance(each, Atom) and each.kind != "hole"]
         constants = {
             each: dim
             for each in names
@@ -220,7 +220,7 @@ class ExpressionChecker(AnnotationChecker):
             if isinstance(dim := self.named_dim(each.args[0]), int)
         }
         fields = Renaming(constants)(fields)
-        return GenericFuncType(fields.fields, TypeCall(type_name, params), names_in((*params, fields)))
+        return GenericFuncType(fields.fields, TypeCall(type_name, params), free_names((*params, fields)))
 
     def _call(self, node: nodes.Call) -> Type:
         callee = self.expression(node.callee)

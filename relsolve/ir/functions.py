@@ -12,9 +12,11 @@ from relsolve.dims import Condition, Dim, Expr, opaque, same, symbols_of
 from relsolve.dims.expr import HAS_OPAQUE, SIZE, flags_of
 from relsolve.ir import nodes
 from relsolve.ir.call_graph import CallGraph
-from relsolve.ir.environment import Binding, Environment, Flow, Frame, Unit
+from relsolve.ir.environment import Binding, Environment, Flow, FunctionFrame, Unit
 from relsolve.ir.generics.generalisation import Generaliser
+from relsolve.ir.generics.instances import GenericFuncType
 from relsolve.ir.generics.joins import Incompatible, widened
+from relsolve.ir.generics.names import as_part, free_names
 from relsolve.ir.generics.subtyping import fit
 from relsolve.ir.loops import LoopChecker
 from relsolve.ir.nodes import Function
@@ -25,7 +27,6 @@ from relsolve.solver.branches import branch
 from relsolve.types import FAILED, Diagnostic, FuncType, Gap, TensorType, Type, Unknown
 from relsolve.types.base import HAS_UNKNOWN, leaves
 from relsolve.types.compound import TypeParam
-from relsolve.types.generic import GenericFuncType, as_part, names_in
 
 _MOST_CHANGES = 8
 _RECURSION = "what a recursive call requires is followed only so far"
@@ -35,7 +36,7 @@ class Opened(NamedTuple):
     """A function whose parameters are bound."""
 
     node: Function
-    frame: Frame
+    frame: FunctionFrame
     env: Environment
 
 
@@ -61,7 +62,7 @@ class Checker(LoopChecker):
         self.block(module.constants)
         for binding in self.unit.bindings:
             binding.type = self.solver.resolve(binding.type)
-            if names_in(binding.type) and not isinstance(binding.type, GenericFuncType):
+            if free_names(binding.type) and not isinstance(binding.type, GenericFuncType):
                 message = f"a constant's type is wholly known, but `{binding.name}` is {binding.type}"
                 binding.type = self.error("type-mismatch", message, binding.span)
 
@@ -121,7 +122,7 @@ class Checker(LoopChecker):
     def open(self, node: Function) -> Opened:
         """Bind the parameters, and state what the function declares that it requires."""
         name = f"{self.frame.name}.{node.name}" if self.frame.depth else node.name
-        opened = Opened(node, Frame(name, node, self.frame.depth + 1, self.frame), Environment(self.env))
+        opened = Opened(node, FunctionFrame(name, node, self.frame.depth + 1, self.frame), Environment(self.env))
         self.unit.frames[node], self.returned[node] = opened.frame, opened.frame.returned
         with self.inside(opened):
             declared = [self.parameter(param) for param in node.params]
@@ -195,10 +196,10 @@ class Checker(LoopChecker):
 
     def _require_no_escape(self, opened: Opened, captured: Sequence[Type]) -> None:
         """Each call picks a function's dims anew, so a variable outside it can't have them in its type."""
-        outside = names_in(self.solver.unknowns.resolve(tuple(captured)))
+        outside = free_names(self.solver.unknowns.resolve(tuple(captured)))
         for name, binding in opened.env.dims.items() if outside else ():
             is_parameter = any(name in self.unit.introduced.get(each, ()) for each in opened.node.params)
-            if is_parameter and any(each in outside for each in names_in(binding.type)):
+            if is_parameter and any(each in outside for each in free_names(binding.type)):
                 message = f"the type of a variable outside `{opened.node.name}` depends on its dim `{name}`"
                 self.error("needs-annotation", message, opened.node.span)
 
@@ -297,7 +298,7 @@ class Checker(LoopChecker):
         }
         if changed:
             self.solver.reporter(group[0].name, group[0].span).gap(_RECURSION)
-        shared = names_in(resolve(tuple(part for function in assumed for part in function.parts)))
+        shared = free_names(resolve(tuple(part for function in assumed for part in function.parts)))
         if changed and (len(group) > 1 or any(name in changed for name in shared)):
             message = f"`{group[0].name}` calls itself at other sizes, so its parameters and result need annotations"
             self.error("needs-annotation", message, group[0].span)
@@ -337,7 +338,9 @@ def _next_guess(old: FuncType | None, new: FuncType, pool: list[Unknown]) -> Fun
     generic = new if isinstance(new, GenericFuncType) else GenericFuncType(new.params, new.result)
     requires = [each for each in generic.requires if not flags_of(each.condition) & HAS_OPAQUE]
     fresh = [
-        name for name in names_in(result) if isinstance(name, Unknown) and as_part(name) not in names_in(generic.parts)
+        name
+        for name in free_names(result)
+        if isinstance(name, Unknown) and as_part(name) not in free_names(generic.parts)
     ]
     type_params = dict.fromkeys((*generic.type_params, *fresh))
     return GenericFuncType(new.params, result, type_params, requires, (), [*sizes, *generic.opaque])

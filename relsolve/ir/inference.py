@@ -10,12 +10,12 @@ from relsolve.dims.expr import Atom
 from relsolve.errors import InputError
 from relsolve.ir.call_graph import CallGraph
 from relsolve.ir.functions import Checker
+from relsolve.ir.generics.names import free_names
 from relsolve.ir.nodes import Expression, Function, Module, Param, Requires, Return
 from relsolve.ir.parsing import load
 from relsolve.ir.result import ProgramResult
 from relsolve.prover.ladder import Ladder
 from relsolve.types import Type, parse_type
-from relsolve.types.generic import names_in
 from relsolve.types.static import DimType
 
 
@@ -59,7 +59,7 @@ def _assign(condition: Condition, checker: Checker, functions: Sequence[Function
 
 def _dims(function: Function) -> set[str]:
     annotations = tuple(param.annotation for param in function.params)
-    named = {name.args[0] for name in names_in(annotations) if isinstance(name, Atom)}
+    named = {name.args[0] for name in free_names(annotations) if isinstance(name, Atom)}
     return named | {param.name for param in function.params if isinstance(param.annotation, DimType)}
 
 

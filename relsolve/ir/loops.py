@@ -8,15 +8,15 @@ from contextlib import contextmanager
 from relsolve.dims import Condition, Dim, Expr, same
 from relsolve.ir import nodes
 from relsolve.ir.environment import Binding
-from relsolve.ir.generics.instances import guarded
+from relsolve.ir.generics.carrying import guarded
 from relsolve.ir.generics.joins import Incompatible, widened
+from relsolve.ir.generics.names import Renaming, free_names
 from relsolve.ir.generics.subtyping import is_number
 from relsolve.ir.primitives import UNIT, Primitive
 from relsolve.ir.statements import StatementChecker
 from relsolve.solver.reporter import Reporter
 from relsolve.types import FAILED, DType, TensorType, Type, Unknown
 from relsolve.types.base import HAS_UNKNOWN, UNSOLVED
-from relsolve.types.generic import Renaming, names_in
 from relsolve.types.static import DimType, as_operand
 
 _MOST_ROUNDS = 50
@@ -87,7 +87,9 @@ class _Carried:
         checker, span = self._checker, self._reporter.span
         if name not in self._open:
             sizes = {
-                size.atom: self._reporter.opaque() for size in self._varying if size.atom in names_in(self.types[name])
+                size.atom: self._reporter.opaque()
+                for size in self._varying
+                if size.atom in free_names(self.types[name])
             }
             return Renaming(sizes)(self.types[name])  # type: ignore[no-any-return]
         if is_number(self._open[name]):

@@ -10,11 +10,11 @@ from relsolve.dims import Cond, Expr, show
 from relsolve.dims.parsing import syntax_tree
 from relsolve.ir import nodes
 from relsolve.ir.expression_parsing import ExpressionParser
+from relsolve.ir.generics.names import free_names
 from relsolve.ir.nodes import FUNCTIONS, Expression, Node, Pattern
 from relsolve.ir.traversal import walk
 from relsolve.types import DType, TupleType, Type
 from relsolve.types.compound import TypeParam
-from relsolve.types.generic import names_in
 from relsolve.types.settings import Settings
 
 _LEVELS = (
@@ -65,7 +65,7 @@ def _type_params(module: nodes.Module) -> list[str]:
             annotations |= dict.fromkeys([*map(TypeParam, node.params), *node.constructors.values()])
         for slot in ("annotation", "returns", "type"):
             annotations[getattr(node, slot, None)] = None
-    return sorted(name.name for name in names_in(tuple(annotations)) if isinstance(name, TypeParam))
+    return sorted(name.name for name in free_names(tuple(annotations)) if isinstance(name, TypeParam))
 
 
 def _annotated(name: str, annotation: Type | None) -> str:

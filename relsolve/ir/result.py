@@ -15,6 +15,8 @@ from relsolve.dims.expr import Atom
 from relsolve.ir import nodes
 from relsolve.ir.environment import Binding, Unit
 from relsolve.ir.functions import Checker
+from relsolve.ir.generics.instances import GenericFuncType
+from relsolve.ir.generics.names import free_names
 from relsolve.ir.nodes import Module, Node
 from relsolve.ir.primitives import tensor_name
 from relsolve.ir.traversal import walk
@@ -23,7 +25,6 @@ from relsolve.result.result import Result, Step
 from relsolve.solver.solver import Solver
 from relsolve.types import Diagnostic, FuncType, Type
 from relsolve.types.compound import TypeParam
-from relsolve.types.generic import GenericFuncType, names_in
 
 
 class Signature(NamedTuple):
@@ -135,7 +136,7 @@ class ProgramResult(Result):
     def contract(self) -> Contract:
         """The contracts of all the functions together."""
         entries = set(self.entry_points)
-        taken = {name.args[0] for each in entries for name in names_in(self._params(each)) if isinstance(name, Atom)}
+        taken = {name.args[0] for each in entries for name in free_names(self._params(each)) if isinstance(name, Atom)}
         parts = [(part, None if name in entries else taken) for name, part in self.contracts.items()]
         inputs = {name: self.types[name] for name in self.inputs}
         return ProgramContract(parts, self._solver.assumptions, inputs, ok=self._solver.ok)

@@ -10,11 +10,12 @@ from typing import Any
 
 from relsolve.dims import Dim, Expr, hole, symbol
 from relsolve.ir import nodes
+from relsolve.ir.generics.instances import GenericFuncType
+from relsolve.ir.generics.names import Renaming
 from relsolve.ir.nodes import Block, Module, Node
 from relsolve.ir.result import ProgramResult
 from relsolve.ir.traversal import map_children
 from relsolve.types import Compound, TensorType, Unknown
-from relsolve.types.generic import GenericFuncType, Renaming
 from relsolve.types.static import ANY_FLOAT, LiteralType, SliceType
 
 

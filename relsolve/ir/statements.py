@@ -14,14 +14,15 @@ from relsolve.ir import nodes
 from relsolve.ir.coverage import uncovered
 from relsolve.ir.environment import Binding, Environment, Flow
 from relsolve.ir.expressions import ExpressionChecker
+from relsolve.ir.generics.instances import GenericFuncType
 from relsolve.ir.generics.joins import SAME_TYPE, Incompatible, Joiner
+from relsolve.ir.generics.names import Renaming, free_names
 from relsolve.ir.nodes import MAX_BLOCK_DEPTH, Block, Node, Pattern, Statement
 from relsolve.solver.branches import conditional
 from relsolve.solver.reporter import Reporter
 from relsolve.solver.scope import Scope
 from relsolve.types import FAILED, Span, TupleType, Type, Unknown
 from relsolve.types.compound import TypeParam
-from relsolve.types.generic import GenericFuncType, Renaming, names_in
 
 
 def always_returns(block: Block) -> bool:
@@ -167,7 +168,7 @@ class StatementChecker(ExpressionChecker):
         """Report a field whose type is malformed, or uses a type parameter that the declaration lacks."""
         for fields in datatype.constructors.values():
             self.is_well_formed(TupleType(fields), datatype.span)
-            for name in names_in(fields):
+            for name in free_names(fields):
                 if isinstance(name, TypeParam) and name.name not in datatype.params:
                     self.error("unknown-name", f"`{name}` is not a parameter of `{datatype.name}`", datatype.span)
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from relsolve.ir.environment import Binding, Unit
+from relsolve.ir.generics.instances import GenericFuncType
 from relsolve.ir.generics.joins import join
 from relsolve.ir.generics.subtyping import match_cast
 from relsolve.ir.primitives import static_condition
 from relsolve.solver.unknowns import variables
 from relsolve.types import Diagnostic, TensorType, TupleType, Type, TypeRelation, Unknown
 from relsolve.types.base import HAS_UNKNOWN
-from relsolve.types.generic import GenericFuncType
 from relsolve.types.static import ANY_FLOAT, DimType, LiteralType
 
 _MOST_REPORTED = 20

@@ -8,7 +8,6 @@ from relsolve.dims import Expr
 from relsolve.solver.unknowns import variables
 from relsolve.types import FAILED, Compound, FuncType, TensorType, Unknown
 from relsolve.types.base import HAS_UNKNOWN
-from relsolve.types.generic import GenericFuncType
 
 if TYPE_CHECKING:
     from relsolve.solver.reporter import Reporter
@@ -40,9 +39,7 @@ def unify(reporter: Reporter, first: Any, second: Any, label: str) -> bool:
         elif isinstance(a, (int, Expr)) and isinstance(b, (int, Expr)):
             if not reporter.assert_eq(a, b, label):
                 return False
-        elif GenericFuncType in (type(a), type(b)) and isinstance(a, FuncType) and isinstance(b, FuncType):
-            from relsolve.ir.generics.instances import comparable  # it builds on the solver, which builds on this
-
+        elif isinstance(a, FuncType) and isinstance(b, FuncType) and (comparable := a.comparable or b.comparable):
             pending.append(comparable(reporter, a, b))
         elif type(a) is not type(b):
             return mismatch("type-mismatch")

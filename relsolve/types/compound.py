@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from typing import Any, Final, Self
+from typing import Any, ClassVar, Final, Self
 
 from relsolve.dims import TooLargeError, show_name
 from relsolve.dims.interning import InternTable
@@ -150,6 +150,8 @@ class FuncType(Compound):
     """`Fn[[A], B]`."""
 
     __slots__ = ()
+    comparable: ClassVar[Any] = None
+    """In a generic subclass: from a reporter and two function types, to plain ones that unify if those do."""
 
     def __new__(cls, params: Iterable[Type], result: Type) -> Self:
         return cls.of(None, (tuple(params), result))

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from typing import Any, Final
 
 from relsolve.dims.expr import HAS_OPAQUE, Atom
-from relsolve.ir.generics.instances import fresh_names, impose
+from relsolve.ir.generics.instances import GenericFuncType, fresh_names, impose
+from relsolve.ir.generics.names import Name, Renaming, as_part, free_names
 from relsolve.solver.reporter import Reporter
 from relsolve.types import TensorType, TupleType, Type, TypeRelation, Unknown
 from relsolve.types.base import HAS_FAILED, UNSOLVED
 from relsolve.types.constraints import Attributes
-from relsolve.types.generic import GenericFuncType, Name, Renaming, as_part, names_in
 
 MOST_COPIED: Final = 16
 
@@ -52,7 +52,7 @@ def bundled(name: str, function: GenericFuncType) -> GenericFuncType:
     if function.flags & UNSOLVED:  # a closure may wait for what it captures, which a bundle wouldn't watch
         return function
     params, result, requires, ensures = function.params, function.result, function.requires, function.ensures
-    shared = names_in((params, result, requires, ensures, function.parts))
+    shared = free_names((params, result, requires, ensures, function.parts))
 
     def bound(*, is_shared: bool) -> list[list[Name]]:
         kinds = function.type_params, function.opaque

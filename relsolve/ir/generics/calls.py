@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from relsolve.dims import Expr
 from relsolve.dims.expr import OPAQUE, Atom
-from relsolve.ir.generics.instances import fresh_names, has_failed, impose
+from relsolve.ir.generics.instances import GenericFuncType, fresh_names, has_failed, impose
+from relsolve.ir.generics.names import Name, Renaming, free_names
 from relsolve.ir.generics.subtyping import Doubt, blurred, fit, is_number, match_dims
 from relsolve.solver.reporter import Reporter
 from relsolve.solver.unknowns import variables
@@ -16,7 +17,6 @@ from relsolve.types import FAILED, Compound, FuncType, TensorType, TupleType, Ty
 from relsolve.types.base import UNSOLVED
 from relsolve.types.compound import TypeParam
 from relsolve.types.constraints import Attributes
-from relsolve.types.generic import GenericFuncType, Name, Renaming, names_in
 from relsolve.types.static import DimType, LiteralType, as_operand
 
 
@@ -74,7 +74,7 @@ def _only_called(function: GenericFuncType, args: Sequence[Type]) -> dict[Any, T
     for position, (param, arg) in enumerate(zip(function.params, args, strict=True)):
         if param in called and isinstance(param, FuncType) and isinstance(arg, FuncType):
             own = [name for part in (*param.params, param.result) for name in variables(part)]
-            others = names_in((function.params[:position], function.params[position + 1 :], function.result))
+            others = free_names((function.params[:position], function.params[position + 1 :], function.result))
             if own and len(set(own)) == len(own) and not any(name in others for name in own):
                 found[param] = arg
     return found
@@ -106,8 +106,8 @@ def _generic_call(reporter: Reporter, function: GenericFuncType, args: Sequence[
     solver.propagate()
     result = solver.unknowns.resolve(rename(function.result))
     if sizes_made and any(isinstance(arg, GenericFuncType) and arg.opaque for arg in args):
-        given = names_in(args)
-        varying = [name for name in names_in(result) if isinstance(name, Atom) and name.kind == OPAQUE]
+        given = free_names(args)
+        varying = [name for name in free_names(result) if isinstance(name, Atom) and name.kind == OPAQUE]
         result = _unshared(reporter, result, [name for name in varying if name not in given], once=True)
     return Application(result, values, unproved, unmet)
 
@@ -152,7 +152,7 @@ def _exact_params(function: GenericFuncType) -> list[bool]:
     uses = Counter(name for param in function.params for name in _whole_types(param))
     outputs = [output for each in function.relations for output in each.args[each.num_inputs :]]
     shared = {
-        *names_in(tuple(containers(TupleType((*function.params, function.result))))),
+        *free_names(tuple(containers(TupleType((*function.params, function.result))))),
         *[each for each in outputs if not isinstance(each, TensorType)],
     }
     return [
@@ -185,7 +185,7 @@ def _unshared(reporter: Reporter, given: Type, varying: Sequence[Atom], *, once:
     if isinstance(given, Compound) and not isinstance(given, FuncType) and not any(map(_is_dim, given.parts)):
         once = once and isinstance(given, TupleType)
         return given.with_parts(tuple([_unshared(reporter, part, varying, once=once) for part in given.parts]))
-    own = [name for name in names_in(given) if name in varying]
+    own = [name for name in free_names(given) if name in varying]
     if own and not once:
         return TensorType(given.dtype, None) if isinstance(given, TensorType) else Unknown()
     return Renaming({name: reporter.solver.fresh_opaque(reporter) for name in own})(given)  # type: ignore[no-any-return]

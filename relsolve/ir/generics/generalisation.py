@@ -12,7 +12,9 @@ from relsolve.dims.conditions import Literal
 from relsolve.dims.expr import HAS_HOLE, HOLE, OPAQUE, Atom
 from relsolve.ir.generics.bundles import MOST_COPIED, bundled
 from relsolve.ir.generics.calls import containers
-from relsolve.ir.generics.instances import carried
+from relsolve.ir.generics.carrying import carried
+from relsolve.ir.generics.instances import GenericFuncType
+from relsolve.ir.generics.names import Name, Renaming, as_part, free_names
 from relsolve.solver.reporter import Deferred, Reporter
 from relsolve.solver.scope import Scope
 from relsolve.solver.solver import Solver
@@ -20,7 +22,6 @@ from relsolve.solver.unknowns import variables
 from relsolve.types import Compound, FuncType, Gap, Requirement, TensorType, TupleType, Type, TypeRelation, Unknown
 from relsolve.types.base import UNSOLVED
 from relsolve.types.compound import TypeParam
-from relsolve.types.generic import GenericFuncType, Name, Renaming, as_part, names_in
 from relsolve.types.static import DimType
 
 LeftBranch: TypeAlias = tuple[Scope, int, Requirement | None]
@@ -55,7 +56,7 @@ class Generaliser:
         solver = self._solver
         solver.settle()
         shared = tuple(outer)
-        self._name_holes(params, result, names_in(solver.unknowns.resolve(shared)))
+        self._name_holes(params, result, free_names(solver.unknowns.resolve(shared)))
         for scope, needed, failure in left:
             late = (
                 scope.failure
@@ -64,17 +65,17 @@ class Generaliser:
             )
             if late:
                 solver.gaps[Gap("data decide whether it is reached", late.cause)] = None
-        fixed = names_in(solver.unknowns.resolve(shared))
+        fixed = free_names(solver.unknowns.resolve(shared))
         declared, result = solver.unknowns.resolve(tuple(params.values())), solver.resolve(result)
 
         waiting = [carried(self._relation(task), name, guard) for task, guard in self._tasks(deferred=False)]
         live, stuck = _split(waiting, {*variables(declared), *fixed})
-        in_use = names_in((declared, result, live))
+        in_use = free_names((declared, result, live))
         requires, ensures, gaps = self._conditions({*in_use, *fixed}, stuck)
         made = set(islice(reversed(solver.opaque_causes), len(solver.opaque_causes) - self._sizes))
         own = [
             each
-            for each in names_in((declared, result, live, requires, ensures))
+            for each in free_names((declared, result, live, requires, ensures))
             if each not in fixed and (not _is_opaque(each) or each.args[0] in made)  # type: ignore[union-attr]
         ]
         if not (own or requires or live or gaps):
@@ -107,7 +108,7 @@ class Generaliser:
 
     def _relation(self, task: Reporter) -> TypeRelation:
         resolve = self._solver.unknowns.resolve
-        attrs = Renaming({name: resolve(as_part(name)) for name in names_in(task.attrs)})(task.attrs)
+        attrs = Renaming({name: resolve(as_part(name)) for name in free_names(task.attrs)})(task.attrs)
         return TypeRelation(task.func, resolve(tuple(task.given)), task.num_inputs, attrs, task.span)
 
     def _name_holes(self, params: Mapping[str, Type], result: Type, fixed: Mapping[Name, None]) -> None:
@@ -154,7 +155,7 @@ class Generaliser:
                 each = each._replace(condition=solver.unknowns.resolve(each.condition))
             if is_visible(each.condition):
                 sides = solver.unknowns.resolve(each.sides)
-                is_plain = sides and all(name in in_use for name in names_in(sides))
+                is_plain = sides and all(name in in_use for name in free_names(sides))
                 requires.append(each._replace(sides=sides if is_plain else None))
             elif not gaps and each.condition is not True:
                 gaps.append(Gap("it checks a size that depends on data", each.cause))
@@ -178,7 +179,7 @@ def _is_opaque(name: Name) -> bool:
 
 
 def _holes(item: object) -> list[Atom]:
-    return [name for name in names_in(item) if isinstance(name, Atom) and name.kind == HOLE]
+    return [name for name in free_names(item) if isinstance(name, Atom) and name.kind == HOLE]
 
 
 def _chosen_by_use(result: Type) -> Iterator[Type]:
@@ -231,7 +232,7 @@ def _type_params(function: GenericFuncType, taken: set[Name]) -> dict[Any, Any]:
     names = (TypeParam(letter + (str(lap) if lap else "")) for lap in count() for letter in ascii_uppercase)
     free = (name for name in names if name not in taken)
     # What is only in the result, outside any container, is not the caller's to pick: only a run can tell it.
-    chosen = names_in((function.params, function.relations, tuple(containers(function.result))))
+    chosen = free_names((function.params, function.relations, tuple(containers(function.result))))
     own, renamed = {name for name in function.type_params if name in chosen}, {}
     pending: list[Any] = [function.result, function.params]
     while pending:

@@ -1,22 +1,101 @@
-"""One use of a generic function type: fresh names, and all that it carries stated again."""
+"""Generic function types, and one use of one: fresh names, and all that it carries stated again."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
 
 from relsolve.dims import Condition, Expr, hole
 from relsolve.dims.expr import HOLE, Atom
-from relsolve.solver.branches import branch
+from relsolve.ir.generics.carrying import carried, relation_name
+from relsolve.ir.generics.names import Name, Renaming, as_name, as_part, free_names
 from relsolve.solver.reporter import Reporter
-from relsolve.solver.solver import named_relation
-from relsolve.types import FAILED, Diagnostic, FuncType, Requirement, Type, TypeRelation, Unknown
-from relsolve.types.base import HAS_FAILED
+from relsolve.types import FAILED, Cause, FuncType, Gap, Requirement, Type, TypeRelation, Unknown
+from relsolve.types.base import HAS_FAILED, flags_in
 from relsolve.types.compound import TypeParam
-from relsolve.types.constraints import Attributes, RelationFunction
-from relsolve.types.generic import GenericFuncType, Name, Renaming, as_part, names_in
-from relsolve.types.wording import located, operator_name
+from relsolve.types.wording import located
+
+
+class GenericFuncType(FuncType):
+    """A function type whose `type_params` each call picks afresh: type parameters, dims, unknown dtypes and shapes.
+
+    A call must meet `requires` and `relations`. It gives new `opaque` sizes, of which `ensures` holds, and it may
+    fail for the reasons in `gaps`. Its `parts` are the names that it leaves free.
+    """
+
+    __slots__ = ("_free", "ensures", "gaps", "opaque", "relations", "requires", "type_params")
+    type_params: tuple[Name, ...]
+    requires: tuple[Requirement, ...]
+    relations: tuple[TypeRelation, ...]
+    opaque: tuple[Name, ...]
+    ensures: tuple[Condition, ...]
+    gaps: tuple[Gap, ...]
+    _free: tuple[Name, ...]
+
+    def __new__(
+        cls,
+        params: Iterable[Type],
+        result: Type,
+        type_params: Iterable[Name | Expr | str] = (),
+        requires: Iterable[Requirement | Condition] = (),
+        relations: Iterable[TypeRelation] = (),
+        opaque: Iterable[Name | Expr | str] = (),
+        ensures: Iterable[Condition] = (),
+        gaps: Iterable[Gap] = (),
+    ) -> Self:
+        self = cls._new(None, (tuple(params), result))
+        self.type_params, self.opaque = tuple(map(as_name, type_params)), tuple(map(as_name, opaque))
+        self.requires = tuple(
+            each if isinstance(each, Requirement) else Requirement(each, each, "its requirement holds", Cause())
+            for each in requires
+        )
+        self.relations, self.ensures, self.gaps = tuple(relations), tuple(ensures), tuple(gaps)
+        bound = {*self.type_params, *self.opaque}
+        inside = free_names((self._parts, self.requires, self.relations, self.ensures))
+        self._free = tuple(name for name in inside if name not in bound)
+        self.flags = flags_in(self.parts)
+        return self
+
+    @property
+    def parts(self) -> tuple[Any, ...]:
+        return tuple(map(as_part, self._free))
+
+    def with_parts(self, parts: tuple[Any, ...]) -> Self:
+        values = {name: part for name, part in zip(self._free, parts, strict=True) if part is not as_part(name)}
+        if not values:
+            return self
+        incoming = free_names(parts)
+        taken = {*incoming, *self.type_params, *self.opaque}
+        for name in (*self.type_params, *self.opaque):
+            if name in incoming:  # it would capture what comes in
+                other = _primed(name)
+                while other in taken:
+                    other = _primed(other)
+                taken.add(other)
+                values[name] = as_part(other)
+        return self.renamed(values)
+
+    def renamed(self, values: Mapping[Name, Any]) -> Self:
+        """This type with names replaced. One that it binds may be replaced only by another name."""
+        rename = Renaming(values)
+        type_params, opaque = ([values.get(name, name) for name in names] for names in (self.type_params, self.opaque))
+        requires, relations, ensures = rename((self.requires, self.relations, self.ensures))
+        params, result = rename(self._parts)
+        return type(self)(params, result, type_params, requires, relations, opaque, ensures, self.gaps)
+
+    @staticmethod
+    def comparable(reporter: Reporter, first: FuncType, second: FuncType) -> tuple[FuncType, FuncType]:
+        return _comparable(reporter, first, second)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        carried = self.type_params, self.requires, self.relations, self.opaque, self.ensures, self.gaps
+        return type(self), (*self._parts, *carried)
+
+
+def _primed(name: Name) -> Name:
+    if isinstance(name, Atom):
+        return Atom(name.kind, (f"{name.args[0]}_",))
+    return TypeParam(f"{name.name}_") if isinstance(name, TypeParam) else Unknown()
 
 
 def fresh_names(reporter: Reporter, function: GenericFuncType, known: Mapping[Name, Any]) -> dict[Any, Any]:
@@ -58,14 +137,14 @@ def generality(function: FuncType) -> int:
     return len(function.type_params) if isinstance(function, GenericFuncType) else 0
 
 
-def comparable(reporter: Reporter, first: FuncType, second: FuncType) -> tuple[FuncType, FuncType]:
+def _comparable(reporter: Reporter, first: FuncType, second: FuncType) -> tuple[FuncType, FuncType]:
     """Two plain function types that unify if the given ones do.
 
     The more general one is instantiated, while the other's names stay rigid. With as many names on both sides, they
     are paired in the order in which they occur.
     """
     if generality(first) < generality(second):
-        return comparable(reporter, second, first)[::-1]
+        return _comparable(reporter, second, first)[::-1]
     rigid = FuncType(second.params, second.result)
     if not isinstance(second, GenericFuncType):
         return instantiate(reporter, first), rigid
@@ -84,14 +163,14 @@ def comparable(reporter: Reporter, first: FuncType, second: FuncType) -> tuple[F
 def _bound_names(function: GenericFuncType, kind: type) -> list[Name]:
     return [
         name
-        for name in names_in((function.params, function.result))
+        for name in free_names((function.params, function.result))
         if type(name) is kind and name in function.type_params
     ]
 
 
 def _require_no_more(reporter: Reporter, first: GenericFuncType, second: GenericFuncType, rename: Renaming) -> None:
     def constraints(function: GenericFuncType, rename: Renaming) -> list[object]:
-        relations = [(_name(each.func), rename(tuple(each.args))) for each in function.relations]
+        relations = [(relation_name(each.func), rename(tuple(each.args))) for each in function.relations]
         return [*[rename(each.condition) for each in function.requires], *relations]
 
     if set(map(str, constraints(first, rename))) != set(map(str, constraints(second, Renaming({})))):
@@ -109,62 +188,6 @@ def _traced(requirement: Requirement) -> str:
     if isinstance(label, _Traced) or not cause.operator:
         return label
     return _Traced(f"{label}, for {located(cause)}")
-
-
-def _name(func: RelationFunction | str) -> str:
-    return func if isinstance(func, str) else getattr(func, "__name__", "")
-
-
-@contextmanager
-def guarded(reporter: Reporter, guard: Condition | None) -> Iterator[None]:
-    """What is reported inside matters only if `guard` holds. `None` leaves that to data: a failure is a warning."""
-    solver, outer = reporter.solver, reporter.scope
-    with branch(solver, guard) as scope:
-        reporter.scope = scope
-        try:
-            yield
-        finally:
-            reporter.scope = outer
-    if guard is None and scope.failure:
-        cause, label = scope.failure.cause, scope.failure.label
-        message = f"{operator_name(cause)} fails whenever it is reached: it requires that {label}"
-        solver.report(Diagnostic("warning", "failing-branch", message, cause.span, (scope.failure,)))
-    if guard is None and (scope.failure or scope.requirements):
-        reporter.gap("data decide whether an operator with requirements is reached")
-
-
-class Carried:
-    """A relation that was still waiting when its function was generalised, as each call states it again."""
-
-    def __init__(self, relation: TypeRelation, function: str) -> None:
-        self.__name__ = _name(relation.func)
-        self.func = named_relation(relation.func)
-        self.span, self.function = relation.span, function
-
-    def __call__(self, args: Sequence[Any], num_inputs: int, attrs: Attributes, reporter: Reporter) -> bool:
-        diagnostics = reporter.solver.diagnostics
-        count = len(diagnostics)
-        guard = None if attrs["guard"] is None else reporter.decide(attrs["guard"])
-        if guard is False:
-            reporter.failed = True
-            return True
-        try:
-            if guard is True:
-                return self.func(args, num_inputs, attrs["attrs"], reporter)
-            with guarded(reporter, guard):
-                return self.func(args, num_inputs, attrs["attrs"], reporter)
-        finally:
-            if self.span.line:
-                where = f" (in `{self.function}`, on line {self.span.line})"
-                diagnostics[count:] = [each._replace(message=each.message + where) for each in diagnostics[count:]]
-
-
-def carried(relation: TypeRelation, function: str, guard: Condition | None = True) -> TypeRelation:
-    """The relation as a generic function type holds it: it counts only where `guard` holds, `None` if data decide."""
-    if not isinstance(relation.func, Carried):
-        return relation._replace(func=Carried(relation, function), attrs={"guard": guard, "attrs": relation.attrs})
-    own = relation.attrs["guard"]
-    return relation._replace(attrs={**relation.attrs, "guard": None if guard is None or own is None else own & guard})
 
 
 def has_failed(*types: Type) -> bool:

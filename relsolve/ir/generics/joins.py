@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from relsolve.dims import Condition, Dim, Expr, if_else, same
-from relsolve.ir.generics.instances import generality, instantiate
+from relsolve.ir.generics.instances import GenericFuncType, generality, instantiate
 from relsolve.ir.generics.subtyping import is_number, number_as_tensor
 from relsolve.solver.branches import joined
 from relsolve.solver.reporter import Reporter
@@ -14,7 +14,6 @@ from relsolve.solver.unifier import unify
 from relsolve.types import FAILED, Compound, DType, FuncType, TensorType, TupleType, Type, TypeRelation, Unknown
 from relsolve.types.base import UNSOLVED
 from relsolve.types.constraints import Attributes
-from relsolve.types.generic import GenericFuncType
 from relsolve.types.static import ANY_FLOAT, DimType, LiteralType, as_operand
 
 SAME_TYPE = "its branches give the same type"

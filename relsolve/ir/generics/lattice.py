@@ -7,10 +7,10 @@ from typing import Any
 from relsolve.dims import hole
 from relsolve.dims.expr import OPAQUE, Atom
 from relsolve.ir.generics.joins import Joiner
+from relsolve.ir.generics.names import Renaming, free_names
 from relsolve.ir.generics.subtyping import Doubt, fit
 from relsolve.solver.solver import Solver
 from relsolve.types import Type, Unknown
-from relsolve.types.generic import Renaming, names_in
 
 
 def is_subtype(narrow: Type, wide: Type) -> bool:
@@ -42,6 +42,6 @@ def join(first: Type, second: Type) -> Type:
         return Unknown()
     either = solver.unknowns.resolve(either)
     opened: dict[Any, Any] = {
-        name: hole() for name in names_in(either) if isinstance(name, Atom) and name.kind == OPAQUE
+        name: hole() for name in free_names(either) if isinstance(name, Atom) and name.kind == OPAQUE
     }
     return Renaming(opened)(either)  # type: ignore[no-any-return]

@@ -7,7 +7,8 @@ from itertools import islice
 from typing import Any, cast
 
 from relsolve.dims import Condition, Expr, all_of, negate
-from relsolve.ir.generics.instances import instantiate, is_variable
+from relsolve.ir.generics.instances import GenericFuncType, instantiate, is_variable
+from relsolve.ir.generics.names import Name, as_part
 from relsolve.prover.ladder import Ladder
 from relsolve.solver.reporter import Reporter
 from relsolve.solver.scope import Scope
@@ -17,7 +18,6 @@ from relsolve.solver.unknowns import Variable, variables
 from relsolve.types import FAILED, Compound, DType, FuncType, TensorType, TupleType, Type, Unknown
 from relsolve.types.base import UNSOLVED
 from relsolve.types.constraints import Attributes
-from relsolve.types.generic import GenericFuncType, Name, as_part
 from relsolve.types.promotion import Scalar
 from relsolve.types.static import ANY_FLOAT, DimType, as_operand
 
