@@ -71,6 +71,7 @@ from .ir.casts import explicit_casts as explicit_casts
 from .ir.generics.instances import GenericFuncType as GenericFuncType
 from .ir.generics.lattice import is_subtype as is_subtype, join as join, meet as meet
 from .ir.generics.named_types import declare_type as declare_type
+from .lab.counting import counting as counting
 from .lab.drawing import write_graph as write_graph
 from .lab.events import EVENT as EVENT, Event as Event
 from .lab.graph import constraint_graph as constraint_graph
@@ -87,8 +88,7 @@ from .prover.ladder import Ladder as Ladder
 from .prover.procedures.procedure import Procedure as Procedure, names_in as names_in
 from .prover.procedures.smtlib import to_smtlib as to_smtlib
 from .report.explanation import explain as explain
-from .result.counting import counting as counting
-from .result.result import Result as Result
+from .result.result import Result as Result, Step as Step
 from .result.stats import Stats as Stats
 from .solver.branches import branch as branch, conditional as conditional, joined as joined
 from .solver.relation import find_relation as find_relation, register as register, relation as relation
@@ -97,9 +97,12 @@ from .solver.solver import Solver as Solver
 from .solver.views import Suspend as Suspend, Tensor as Tensor
 from .types import (
     FAILED as FAILED,
+    Cause as Cause,
     Diagnostic as Diagnostic,
     DType as DType,
     FuncType as FuncType,
+    Gap as Gap,
+    Reason as Reason,
     RefType as RefType,
     Requirement as Requirement,
     Shape as Shape,

@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from relsolve import Dim, DType, Reporter, Tensor, TensorType, ceildiv, maximum, minimum, product, total
+from relsolve import Dim, DType, Reason, Reporter, Tensor, TensorType, ceildiv, maximum, minimum, product, total
 
 from ..rules import layout
 from ..rules.reshape import reshape as reshape_rule
@@ -52,7 +52,7 @@ def reshape(
         r.assign(out, reshaped(x, reshape_rule(r, x.shape, dims, zero_copies=not allowzero)))
     else:
         if not x.ranked:
-            r.gap("the rank of an operand is unknown")
+            r.gap(Reason.UNKNOWN_RANK)
         least = 0 if allowzero else 1
         known = [dim if dim is not None and r.proves(dim >= least) else None for dim in dims]
         for axis, dim in enumerate(dims[: x.rank] if x.ranked and not allowzero else ()):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from relsolve import Reporter, Shape, Tensor, TensorType
+from relsolve import Reason, Reporter, Shape, Tensor, TensorType
 
 from ..rules import linear
 from ..rules.einsum import einsum as einsum_rule
@@ -30,7 +30,7 @@ def biased_product(
     if c is not None and c.ranked:
         broadcast_to(r, c.shape, shape, "the bias broadcasts to the product")
     elif c is not None:
-        r.gap("the rank of an operand is unknown")
+        r.gap(Reason.UNKNOWN_RANK)
     return shape
 
 

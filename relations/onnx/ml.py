@@ -3,7 +3,20 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from relsolve import Dim, DType, Reporter, Tensor, TensorType, Type, TypeCall, Unknown, maximum, product, relation
+from relsolve import (
+    Dim,
+    DType,
+    Reason,
+    Reporter,
+    Tensor,
+    TensorType,
+    Type,
+    TypeCall,
+    Unknown,
+    maximum,
+    product,
+    relation,
+)
 
 from .indexing import within_axis
 from .operands import Rule, require_choice, size
@@ -31,7 +44,7 @@ def _listed(r: Reporter, attrs: dict[str, Any], stem: str) -> tuple[DType | Unkn
 def _samples(r: Reporter, x: Tensor) -> tuple[Dim, Dim]:
     """How many samples there are, and how many features each has. A vector is one sample."""
     if not x.ranked:
-        r.gap("the rank of an operand is unknown")
+        r.gap(Reason.UNKNOWN_RANK)
         return r.opaque(), r.opaque()
     r.require(x.rank >= 1, "the input has features")
     return (1, x.shape[0]) if x.rank == 1 else (x.shape[0], product(x.shape[1:]))

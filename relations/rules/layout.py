@@ -21,7 +21,7 @@ def same_shape(r: Reporter, a: Shape, b: Shape, label: str = "shapes agree") -> 
     """The shapes are equal."""
     r.require(len(a) == len(b), label)
     for first, second in zip(a, b, strict=True):
-        r.assert_eq(first, second, label)
+        r.assert_eq(first, second, label, axes="aligned")
 
 
 def broadcast_to(r: Reporter, shape: Shape, target: Shape, label: str = "it broadcasts to the target") -> None:
@@ -29,7 +29,7 @@ def broadcast_to(r: Reporter, shape: Shape, target: Shape, label: str = "it broa
     r.require(len(shape) <= len(target), label)
     for dim, goal in zip(reversed(shape), reversed(target), strict=False):
         if not same(dim, goal):
-            r.require((dim == 1) | (dim == goal), label, (dim, goal))
+            r.require((dim == 1) | (dim == goal), label, (dim, goal), "aligned")
 
 
 def transpose(r: Reporter, shape: Shape, order: Sequence[int]) -> Shape:
@@ -47,7 +47,7 @@ def concat(r: Reporter, shapes: Sequence[Shape], axis: int) -> Shape:
             r.fail("ranks agree")
         for position, dim in enumerate(shape):
             if dim is not first[position] and position != axis:
-                r.assert_eq(first[position], dim, "other dimensions agree")
+                r.assert_eq(first[position], dim, "other dimensions agree", axes=(position, position))
     return replaced(first, axis, total([shape[axis] for shape in shapes]))
 
 

@@ -81,7 +81,7 @@ def result_of(args: argparse.Namespace, path: Path, ladder: Ladder | None = None
         raise InputError(f"{path}: expected a file whose name ends in one of {', '.join(FRONT_ENDS)}")
     front_end, output = FRONT_ENDS[path.suffix.lower()], getattr(args, "output", None)
     if args.stats:
-        from relsolve.result.counting import counting
+        from relsolve.lab.counting import counting
 
         front_end = counting()(front_end)
     assume, prover = _prepared(args), ladder or Ladder.named(args.prover)

@@ -92,7 +92,7 @@ class ExpressionChecker(AnnotationChecker):
         """The one result of a relation."""
         key = (relation, *given)
         solver = self.solver
-        return (solver.scope.memo.get(key) or solver.apply(relation, given, NO_ATTRIBUTES, 1, span, key))[0]
+        return (solver.recall(key) or solver.apply(relation, given, NO_ATTRIBUTES, 1, span, key))[0]
 
     def _primitive(self, relation: RelationFunction, node: Node, *operands: Expression) -> Type:
         return self.apply(relation, [self.expression(each) for each in operands], node.span)
@@ -147,7 +147,7 @@ class ExpressionChecker(AnnotationChecker):
             if relation is None:
                 return self._unknown_operator(node)
             operation = self.operations[key] = Operation(node.name, relation, key[1:])
-        memoised: tuple[Type, ...] | None = self.solver.scope.memo.get((operation, *given))
+        memoised = self.solver.recall((operation, *given))
         if memoised:
             return memoised[0]
         if GenericFuncType in map(type, given):

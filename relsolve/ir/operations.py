@@ -32,6 +32,7 @@ class Operation:
     def __init__(self, name: str, relation: RelationFunction, keywords: Sequence[str] = ()) -> None:
         self.__name__, self.relation, self.keywords = name, relation, tuple(keywords)
         self._rule = relation if isinstance(relation, Relation) else None
+        self.hides_output = self._rule is not None
         self._outputs = len(self._rule.outputs) if self._rule else 1
         inputs = self._rule.inputs if self._rule else []
         self._plain_arity = -1 if keywords or any(each.many for each in inputs) else len(inputs)

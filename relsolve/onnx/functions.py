@@ -78,8 +78,8 @@ def call(
     span, identity = caller.span(node), (function.domain, function.name, function.overload)
     attributes = tuple([attribute.SerializeToString() for attribute in node.attribute])
     key = (identity, attributes, tuple(map(bool, node.output)), *inputs)
-    if key in solver.scope.memo:
-        return tuple(solver.scope.memo[key])
+    if (known := solver.recall(key)) is not None:
+        return known
     reporter = solver.reporter(function.name, span, inputs)
     if identity in inference.calling:
         reporter.refuse("cycle", "a function doesn't call itself")
@@ -101,6 +101,6 @@ def call(
     wanted += [""] * (len(node.output) - len(wanted))
     results = tuple([(frame.outputs([name])[0] or FAILED) if name else solver.fresh() for name in wanted])
     is_pure = before == (len(solver.opaque_causes), len(solver.diagnostics))
-    if solver.memoises and is_pure and not flags_in((*inputs, *results)) & (HAS_UNKNOWN | HAS_FAILED):
-        solver.scope.memo[key] = results
+    if is_pure and not flags_in((*inputs, *results)) & (HAS_UNKNOWN | HAS_FAILED):
+        solver.remember(key, results)
     return results

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from relsolve.types import FAILED, Diagnostic, Span, Type
 if TYPE_CHECKING:
     from relsolve.onnx.inference import Inference
 
+_NOTHING: dict[Hashable, tuple[Type, ...]] = {}
 _LARGEST_KEY = 1 << 14  # a larger attribute is a weight: not worth hashing, or keeping
 
 
@@ -74,7 +75,7 @@ class Frame:
         lookup = types.__getitem__
         apply = self.inference.nodes.apply
         # In a function body an attribute may refer to the caller's, and the opset may be another.
-        recall = ({} if self.arguments is not None else self.inference.solver.scope.memo).get
+        recall = self.inference.solver.recall if self.arguments is None else _NOTHING.get
         done = extra = 0
         for node in nodes:
             outputs = node.output[:]

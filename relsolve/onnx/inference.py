@@ -21,7 +21,7 @@ from relsolve.onnx.protos import DTYPES, is_fixed, read_type
 from relsolve.prover.ladder import Ladder
 from relsolve.result.result import Step
 from relsolve.solver.solver import Solver
-from relsolve.types import Diagnostic, Span, TensorType, Type, Unknown
+from relsolve.types import Diagnostic, Reason, Span, TensorType, Type, Unknown
 from relsolve.types.base import HAS_UNKNOWN
 
 MOST_NESTING = 48
@@ -106,7 +106,7 @@ class Inference:
     ) -> tuple[Type, ...]:
         """One warning for each operator; inference goes on around it."""
         reporter = self.solver.reporter(name, frame.span(node), inputs)
-        reporter.gap("the operator is unknown")
+        reporter.gap(Reason.UNKNOWN_OPERATOR)
         domain = standard(node.domain)
         if not is_too_new(domain, frame.opsets[domain]):
             reporter.span = self._first_uses.setdefault(name, reporter.span)

@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections import Counter
 
 from relsolve.result.result import Result, Step
-from relsolve.types import DType, Gap, TensorType
+from relsolve.types import DType, Gap, Reason, TensorType
 
-UNKNOWN_INDICES = "its indices are not known"
+UNKNOWN_INDICES = Reason.UNKNOWN_INDICES
 
 _MOVES = "Cast Expand Flatten Gather Identity Reshape Slice Split Squeeze Tile Transpose Unsqueeze"
 _KEEPS_ELEMENTS = frozenset(f"onnx.{op_type}" for op_type in _MOVES.split())
@@ -22,7 +22,7 @@ class ModelResult(Result):
 
     def _stated_gaps(self) -> list[Gap]:
         gaps = super()._stated_gaps()
-        counts = Counter([gap.cause.span for gap in gaps if gap.reason == UNKNOWN_INDICES])
+        counts = Counter([gap.cause.span for gap in gaps if gap.reason is UNKNOWN_INDICES])
         suspects = {span for span, count in counts.items() if count == 1}  # nodes that share a name keep their gaps
         computed: set[str] = set()
         harmless = set()
@@ -35,7 +35,7 @@ class ModelResult(Result):
                     harmless.add(step.span)
             if _computes(step, computed):
                 computed.update(step.outputs)
-        return [gap for gap in gaps if gap.reason != UNKNOWN_INDICES or gap.cause.span not in harmless]
+        return [gap for gap in gaps if gap.reason is not UNKNOWN_INDICES or gap.cause.span not in harmless]
 
     def _is_computed_index(self, name: str, computed: set[str]) -> bool:
         """Indices of which something is known are not mere data either."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from onnx import AttributeProto, FunctionProto, NodeProto
@@ -59,8 +60,8 @@ class Nodes:
             node = functions.with_arguments(node, frame.arguments)
             attributes = tuple([attribute.SerializeToString() for attribute in node.attribute])
             key = (*key[:2], (attributes, *frame.opsets.items()), *key[3:])
-            if key in solver.scope.memo:
-                return tuple(solver.scope.memo[key])
+            if (known := solver.recall(key)) is not None:
+                return known
         if self._functions and (function := self._functions.get((standard(key[1]), key[0], node.overload))):
             return functions.call(frame, node, function, inputs)
 
@@ -86,7 +87,7 @@ class Nodes:
         if relation is None:
             return self._without_relation(frame, node, key, call, inputs)
 
-        results = solver.apply(relation, inputs, attrs, num_outputs, frame.span(node), key)
+        results = solver.apply(relation, inputs, attrs, num_outputs, partial(frame.span, node), key)
         if has_subgraph:
             solver.scope.memo.pop(key, None)  # the key leaves out what the subgraphs capture
         elif key not in solver.scope.memo:
@@ -102,8 +103,7 @@ class Nodes:
         if value.type != AttributeProto.TENSOR or value.name != "value":
             return None
         results = (self._inference.constants.dense(value.t),)
-        if self._solver.memoises:
-            self._solver.scope.memo[key] = results
+        self._solver.remember(key, results)
         return results
 
     def _unmemoised(

@@ -66,6 +66,16 @@ class Ladder:
             raise InputError(f"there is no prover {setting!r}: choose from {', '.join(SETTINGS)}")
         return cls(SETTINGS[setting], budget, observer)
 
+    def observed(self, observer: Observer) -> Ladder:
+        """The same ladder, with one more observer."""
+        first = self.observer
+
+        def both(rung: str, satisfiable: bool | None, seconds: float) -> None:
+            for each in filter(None, (observer, first)):
+                each(rung, satisfiable, seconds)
+
+        return Ladder(self.procedures, self.budget, both)
+
     def satisfy(self, conditions: Sequence[Condition]) -> Answer:
         """Whether there are sizes at which all the conditions hold. Sizes in the answer are checked by evaluation."""
         parts: dict[Cond, None] = {}

@@ -9,10 +9,9 @@ from relsolve.dims import Condition, Dim, Expr, same, show, show_name, substitut
 from relsolve.dims.expr import HAS_HOLE
 from relsolve.prover.ladder import Ladder
 from relsolve.result.provenance import Dataflow, Place, shape_of
-from relsolve.solver.conflicts import summary
 from relsolve.types import Diagnostic, Requirement, TensorType, Type
 from relsolve.types.base import map_leaves
-from relsolve.types.wording import demand, located
+from relsolve.types.wording import demand, instead, located
 from relsolve.words import listed, one_message
 
 _Mark: TypeAlias = tuple[int, int]  # an operand's position, and an axis
@@ -51,9 +50,9 @@ def _root_cause(diagnostic: Diagnostic, flow: Dataflow) -> object:
 
 def _proof(error: Diagnostic, flow: Dataflow, assumptions: Sequence[Condition]) -> list[str]:
     *others, last = evidence = error.evidence
-    if not error.message.startswith(bare := summary(evidence)) or error.code != "unsatisfiable":
+    if error.code != "unsatisfiable":
         return [error.message, *operand_lines(last, flow, by_dtype=error.code == "dtype-mismatch")]
-    context = error.message.removeprefix(bare)
+    context = instead(error.detail) + error.context
     if not others:
         return [demand(last) + context, *operand_lines(last, flow), *_never(last, assumptions)]
     operators = list(dict.fromkeys([located(each.cause) for each in evidence]))
@@ -95,22 +94,30 @@ def _place(requirement: Requirement, names: Sequence[str], mark: _Mark) -> Place
 
 def _sides(requirement: Requirement) -> list[_Mark]:
     """The two axes that an equation compares, unless it is in doubt which they are."""
-    shapes = list(map(shape_of, requirement.cause.inputs))
-
-    def having(side: Dim) -> list[_Mark]:
-        marks = [(i, axis) for i, shape in enumerate(shapes) for axis, dim in enumerate(shape) if same(dim, side)]
-        firsts = {shape: i for i, shape in reversed(list(enumerate(shapes)))}
-        return [mark for mark in marks if firsts[shapes[mark[0]]] == mark[0]][: _MOST_OPERANDS**2]
-
     if requirement.sides is None:
         return []
+    shapes = list(map(shape_of, requirement.cause.inputs))
+    firsts = {shape: i for i, shape in reversed(list(enumerate(shapes)))}
+
+    def having(side: Dim) -> list[_Mark]:
+        marks = [(i, axis) for shape, i in firsts.items() for axis, dim in enumerate(shape) if same(dim, side)]
+        return sorted(marks)[: _MOST_OPERANDS**2]
+
+    def from_end(mark: _Mark) -> int:
+        return mark[1] - len(shapes[mark[0]])
+
+    def is_named(a: _Mark, b: _Mark) -> bool:
+        if requirement.axes == "aligned":
+            return from_end(a) == from_end(b)
+        return all(
+            axis in (mark[1], from_end(mark)) for axis, mark in zip(requirement.axes or (), (a, b), strict=False)
+        )
+
     lefts, rights = map(having, requirement.sides)
     pairs = [(a, b) for a in lefts for b in rights if a[0] != b[0]]
     if len(pairs) > 1:
-        # Operators compare axes that line up from the right, but a product's inner axes are one apart.
-        offset = "inner" in requirement.label.split()
-        pairs = [(a, b) for a, b in pairs if a[1] - len(shapes[a[0]]) == b[1] - len(shapes[b[0]]) + offset]
-    if len({(a[1], b[1]) for a, b in pairs}) > 1:
+        pairs = [pair for pair in pairs if is_named(*pair)]
+    if requirement.axes and len({(a[1], b[1]) for a, b in pairs}) > 1:
         pairs = [(a, b) for a, b in pairs if a[0] < b[0]]
     return list(pairs[0]) if len({(a[1], b[1]) for a, b in pairs}) == 1 else []
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from relsolve.contract.contract import Contract
 from relsolve.dims.expr import HAS_OPAQUE
 from relsolve.solver.solver import Solver
-from relsolve.types import Cause, Diagnostic, Gap, Requirement, Span, Type
+from relsolve.types import Cause, Diagnostic, Gap, Reason, Requirement, Span, Type
 
 if TYPE_CHECKING:
     from relsolve.result.stated import Labelled
@@ -91,8 +91,8 @@ class Result:
         checks = [each for condition, each in solver.root.requirements.items() if condition.flags & HAS_OPAQUE]
         gaps = [
             *self._stated_gaps(),
-            *[Gap("it checks a size that depends on data", each.cause) for each in checks],
-            *[Gap("the rank of an operand is unknown", task.cause) for task in solver.waiting],
+            *[Gap(Reason.CHECKS_OPAQUE_SIZE, each.cause) for each in checks],
+            *[Gap(Reason.UNKNOWN_RANK, task.cause) for task in solver.waiting],
         ]
         return Contract(
             solver.requirements,

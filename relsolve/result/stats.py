@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from relsolve.dims.expr import SYMBOLS
-from relsolve.result.counting import CountingSolver, memo_entries
 from relsolve.solver.solver import Solver
 
 
@@ -35,20 +34,20 @@ class Stats(NamedTuple):
         replaced = [atom for solver in solvers for atom in solver.root.facts.rules if atom.kind in SYMBOLS]
         stats = cls(
             operators,
-            sum(map(memo_entries, solvers)),
-            sum(len(solver.unknowns.bindings) for solver in solvers) + len(replaced),
+            sum(len(solver.root.memo) for solver in solvers),
+            sum(len(solver.unknowns.bindings) + solver.filled_slots for solver in solvers) + len(replaced),
             sum(len(solver.root.requirements) for solver in solvers),
         )
-        counted = [solver for solver in solvers if isinstance(solver, CountingSolver)]
+        counted = [solver.observer for solver in solvers if solver.observer]
         if not counted:
             return stats
-        rungs = {procedure.name: Rung(0, 0, 0.0) for solver in counted for procedure in solver.ladder.procedures}
-        for name, satisfiable, seconds in [query for solver in counted for query in solver.queries]:
+        rungs = {procedure.name: Rung(0, 0, 0.0) for solver in solvers for procedure in solver.ladder.procedures}
+        for name, satisfiable, seconds in [query for each in counted for query in each.queries]:
             before = rungs[name]
             rungs[name] = Rung(before.queries + 1, before.decided + (satisfiable is not None), before.seconds + seconds)
         return stats._replace(
-            relation_runs=sum(solver.relation_runs for solver in counted),
-            memo_hits=sum(solver.memo_hits for solver in counted),
+            relation_runs=sum(each.relation_runs for each in counted),
+            memo_hits=sum(each.memo_hits for each in counted),
             rungs=rungs,
         )
 

@@ -13,7 +13,7 @@ from relsolve.solver.reporter import Reporter
 from relsolve.solver.scope import Scope
 from relsolve.solver.solver import Solver
 from relsolve.solver.unifier import unify
-from relsolve.types import FAILED, Compound, Diagnostic, FuncType, RefType, Span, TensorType, Type, Unknown
+from relsolve.types import FAILED, Compound, Diagnostic, FuncType, Reason, RefType, Span, TensorType, Type, Unknown
 from relsolve.types.sequence import SequenceType, shared_shape
 from relsolve.types.wording import operator_name
 
@@ -41,7 +41,7 @@ def branch(solver: Solver, guard: Condition | None) -> Iterator[Scope]:
         solver.scope = outer
         if solver.gradual:
             for task in solver.waiting:
-                task.gap("the rank of an operand is unknown")
+                task.gap(Reason.UNKNOWN_RANK)
             solver.unknowns.undo_to(bindings)
             solver.waiting, solver.queue = waiting, queue
 

@@ -4,22 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from relsolve.dims import show
 from relsolve.prover.ladder import Ladder
 from relsolve.solver.scope import Scope
 from relsolve.types import Diagnostic, Requirement
-from relsolve.types.wording import demand
+from relsolve.types.wording import conflict
 
 _MOST_CONFLICTS = 20
 
 
-def refuted(ladder: Ladder, scope: Scope, requirement: Requirement, code: str, detail: str) -> Diagnostic:
+def refuted(ladder: Ladder, scope: Scope, requirement: Requirement, code: str, detail: Sequence[object]) -> Diagnostic:
     """The error for a requirement that the facts refute, with the earlier ones that it conflicts with."""
     evidence = [requirement]
     if requirement.stated is not False:
         earlier = list(scope.requirements.values())
         evidence = _core(ladder, scope, [*earlier, requirement]) or evidence
-    return _error(code, evidence, detail)
+    return conflict(code, evidence, detail)
 
 
 def joint(ladder: Ladder, scope: Scope, requirements: Sequence[Requirement]) -> list[Diagnostic]:
@@ -32,7 +31,7 @@ def joint(ladder: Ladder, scope: Scope, requirements: Sequence[Requirement]) -> 
         evidence = _core(ladder, scope, remaining)
         if not evidence:
             break
-        errors.append(_error("unsatisfiable", evidence, ""))
+        errors.append(conflict("unsatisfiable", evidence))
         remaining = [each for each in remaining if all(each.stated is not other.stated for other in evidence)]
     return errors
 
@@ -44,24 +43,3 @@ def _core(ladder: Ladder, scope: Scope, requirements: Sequence[Requirement]) -> 
     if ladder.satisfy(conditions).satisfiable is not False:
         return []
     return [distinct[i - len(scope.givens)] for i in sorted(ladder.core(conditions)) if i >= len(scope.givens)]
-
-
-def _error(code: str, evidence: Sequence[Requirement], detail: str) -> Diagnostic:
-    return Diagnostic("error", code, summary(evidence, detail), evidence[-1].cause.span, tuple(evidence))
-
-
-def summary(evidence: Sequence[Requirement], detail: str = "") -> str:
-    """A conflict in one line. A `Result` spells it out, since it knows the values' names."""
-    *others, last = evidence
-    message = _needs(last) + (f", but {detail}" if detail else "")
-    if others:
-        message += ", but " + " and ".join(map(_needs, others))
-    return message
-
-
-def _needs(requirement: Requirement) -> str:
-    if requirement.stated is not False:
-        what = f" ({show(requirement.stated)})"
-    else:
-        what = f" ({' against '.join(map(show, requirement.sides))})" if requirement.sides else ""
-    return demand(requirement) + what

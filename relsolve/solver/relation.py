@@ -51,6 +51,8 @@ class Relation:
     attributes in a `TypedDict`, as `**attrs: Unpack[...]`.
     """
 
+    hides_output = True  # only a `View` holds it, so the solver may skip the union-find: see `Reporter.slot`
+
     def __init__(self, name: str, rule: Callable[..., None], *, strict: bool = False, typed: bool = False) -> None:
         self.__name__, self.strict, self.typed = name, strict, typed
         self.rule = rule
@@ -72,11 +74,12 @@ class Relation:
         reporter.stops = True
         try:
             plan = self._plans.get((num_inputs, len(args))) or self._plan(num_inputs, len(args), reporter)
-            given = [*args, reporter, None]
+            given: list[Any] = [*args, reporter, None]
             for position, parameter in plan.parameters:
                 arg = given[position]
                 if type(arg) is not TensorType or arg.flags & HAS_UNKNOWN:
-                    given[position] = _operand(reporter, parameter, arg)
+                    is_plain = type(arg) is Unknown and parameter.viewed
+                    given[position] = View(reporter, arg) if is_plain else _operand(reporter, parameter, arg)
             if plan.unused:
                 given[-2:-2] = [_operand(reporter, parameter, None) for parameter in plan.unused]
             operands = plan.arrange(given)

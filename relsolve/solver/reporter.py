@@ -12,7 +12,7 @@ from relsolve.solver.unifier import unify
 from relsolve.solver.views import Stop, Suspend, Tensor, View
 from relsolve.types import Cause, Diagnostic, DType, Gap, Requirement, Shape, Span, TensorType, Type, Unknown
 from relsolve.types.base import UNSOLVED
-from relsolve.types.constraints import Attributes, Coercion, RelationFunction
+from relsolve.types.constraints import Attributes, Axes, Coercion, RelationFunction
 from relsolve.types.settings import Settings
 
 if TYPE_CHECKING:
@@ -39,12 +39,12 @@ class Deferred:
         self.requirement = requirement
 
     def __call__(self, args: Sequence[Any], num_inputs: int, attrs: Attributes, reporter: Reporter) -> bool:
-        reporter.require(args[0], self.requirement.label, self.requirement.sides)
+        reporter.require(args[0], self.requirement.label, self.requirement.sides, self.requirement.axes)
         return True
 
 
 class Reporter:
-    """One use of a relation. `span` is where its errors are reported, and may be set.
+    """One use of a relation.
 
     A method that checks something gives false only when failure is proved; under the `relation` decorator it ends the
     relation instead. Labels say what should hold: "inner dimensions agree".
@@ -52,7 +52,7 @@ class Reporter:
 
     __slots__ = (
         "_made",
-        "_used",
+        "_span",
         "args",
         "attrs",
         "failed",
@@ -61,8 +61,9 @@ class Reporter:
         "num_inputs",
         "pure",
         "scope",
+        "sizes_used",
+        "slot",
         "solver",
-        "span",
         "stops",
     )
 
@@ -73,20 +74,31 @@ class Reporter:
         args: Sequence[Any],
         num_inputs: int,
         attrs: Attributes,
-        span: Span,
+        span: Span | Callable[[], Span],
     ) -> None:
-        self.solver, self.scope = solver, solver.scope
-        self.func, self.args, self.num_inputs, self.attrs, self.span = func, args, num_inputs, attrs, span
-        self.given = args  # `args` are these, resolved for the present run
+        self.solver = solver
+        self.scope = solver.scope
+        self.func = func
+        self.args = self.given = args  # `args` are the `given` ones, resolved for the present run
+        self.num_inputs = num_inputs
+        self.attrs = attrs
+        self._span = span
         self.failed = self.stops = False
         self.pure = True  # whether another use with the same inputs may share the result
+        self.slot: Type | None = None  # an output that nothing else has seen, so a result may simply take its place
         self._made: tuple[Expr, ...] = ()  # a second run gets the same fresh sizes as the first
-        self._used = 0
+        self.sizes_used = 0
 
-    def run(self) -> bool:
-        """Run the relation on what is known now; true if it has finished."""
-        self._used, self.failed = 0, False
-        return self.func(self.args, self.num_inputs, self.attrs, self)
+    @property
+    def span(self) -> Span:
+        """Where errors are reported. It may be set."""
+        if callable(self._span):
+            self._span = self._span()
+        return self._span
+
+    @span.setter
+    def span(self, span: Span) -> None:
+        self._span = span
 
     @property
     def module(self) -> Any:
@@ -113,23 +125,36 @@ class Reporter:
 
     def assign(self, dst: Type | Tensor, src: Type | Tensor, label: str = "types agree") -> bool:
         """The two types are the same. Either may be learnt from the other."""
-        if type(dst) is View:
-            dst = dst.type
-        if type(src) is View:
-            src = src.type
         solver = self.solver
+        if type(dst) is View:
+            if (
+                dst.type is self.slot
+                and type(src) is TensorType
+                and not src.flags & UNSOLVED
+                and solver.scope is self.scope
+            ):
+                if solver.observer:
+                    solver.observer.bound(dst.type, src, self)  # type: ignore[arg-type]
+                solver.filled_slots += 1
+                dst.type = self.given[-1] = src  # type: ignore[index]
+                return True
+            dst = dst.shared()
+        if type(src) is View:
+            src = src.shared()
         if type(dst) is Unknown and not src.flags & UNSOLVED and dst not in solver.unknowns.bindings:  # type: ignore[union-attr]
             solver.bind(dst, src, self)
             return True
         return unify(self, dst, src, label)
 
-    def require(self, condition: Condition, label: str = "", sides: tuple[Dim, Dim] | None = None) -> bool:
-        """The operator runs only if `condition` holds."""
+    def require(
+        self, condition: Condition, label: str = "", sides: tuple[Dim, Dim] | None = None, axes: Axes | None = None
+    ) -> bool:
+        """The operator runs only if `condition` holds. If it compares two dims, an error underlines those `sides`."""
         if condition is True:
             return True
         if not isinstance(condition, Cond):
             condition = bool(condition)
-        return self.solver.require(condition, label, sides, self) or self._give_up()
+        return self.solver.require(self, condition, label, sides, axes) or self._give_up()
 
     def require_at_least(self, dim: Dim, least: Dim, label: str) -> bool:
         """`require(dim >= least, label)`, quicker where the bounds of `dim` settle it, as they mostly do."""
@@ -139,19 +164,19 @@ class Reporter:
         """A quick lower bound on `dim` under the facts so far."""
         return dim if isinstance(dim, int) else self.scope.facts.bounds.plain(dim)[0]
 
-    def assert_eq(self, a: Dim, b: Dim, label: str = "dimensions agree") -> bool:
-        """The operator runs only if the two dims are equal."""
-        return a is b or (type(a) is type(b) is int and a == b) or self.require(equal(a, b), label, (a, b))
+    def assert_eq(self, a: Dim, b: Dim, label: str = "dimensions agree", *, axes: Axes | None = None) -> bool:
+        """The operator runs only if the two dims are equal. `axes` tell them from equal dims on other axes."""
+        return a is b or (type(a) is type(b) is int and a == b) or self.require(equal(a, b), label, (a, b), axes)
 
     def fail(self, label: str) -> NoReturn:
         """End the relation: `label` should hold, and doesn't."""
         self.require(False, label)
         raise Stop
 
-    def refuse(self, code: str, label: str, detail: str = "", *, in_any_branch: bool = True) -> bool:
+    def refuse(self, code: str, label: str, *detail: object, in_any_branch: bool = True) -> bool:
         """Report a fault that no sizes can mend. It is an error even in a branch that needn't run, unless told."""
         requirement = Requirement(False, False, label, self.cause)
-        self.solver.report_failure(self.solver.root if in_any_branch else self.scope, requirement, code, detail)
+        self.solver.report_failure(self.solver.root if in_any_branch else self.scope, requirement, code, *detail)
         return self._give_up()
 
     def _give_up(self) -> bool:
@@ -226,7 +251,7 @@ class Reporter:
 
     def once(self, rule: Callable[..., Item], *args: Hashable) -> Item:
         """`rule(self, *args)`, memoised: for the part of a relation that many different uses have in common."""
-        memo, key = self.scope.memo, (rule, *args)
+        memo, key = self.scope.parts, (rule, *args)
         if key in memo:
             return memo[key]  # type: ignore[no-any-return]
         result = rule(self, *args)
@@ -260,10 +285,10 @@ class Reporter:
 
     def _fresh(self, *, opaque: bool) -> Expr:
         self.pure = False
-        if self._used == len(self._made):
+        if self.sizes_used == len(self._made):
             self._made += (self.solver.fresh_opaque(self) if opaque else self.solver.fresh_dim(),)
-        self._used += 1
-        return self._made[self._used - 1]
+        self.sizes_used += 1
+        return self._made[self.sizes_used - 1]
 
     def same_dtype(self, first: Tensor, *others: Tensor) -> DType | Unknown:
         """The tensors have one dtype; return it."""
@@ -334,7 +359,7 @@ class Reporter:
             return a
         scope = self.scope
         left, right = scope.named_broadcasts.get(a, a), scope.named_broadcasts.get(b, b)
-        self.require(broadcastable(left, right), label, (a, b))
+        self.require(broadcastable(left, right), label, (a, b), "aligned")
         result = self.simplify(broadcast(left, right))
         if not flags_of(result) & HAS_OPAQUE or same(result, a) or same(result, b):
             return result

@@ -9,7 +9,7 @@ from relsolve.dims import Cond, Condition, Dim
 from relsolve.dims.conditions import Junction, all_of, parts_of
 from relsolve.dims.expr import HAS_HOLE, HAS_OPAQUE, flags_of
 from relsolve.prover.algebra.facts import Facts
-from relsolve.types import Requirement
+from relsolve.types import Requirement, Type
 
 _MOST_CHOICES = 6  # each slows every later query, so past these the bounds of opaque sizes are left to the prover
 
@@ -25,7 +25,8 @@ class Scope:
         self.givens: list[Condition] = []  # assumptions, and the bounds of opaque sizes
         self.requirements: dict[Cond, Requirement] = {}  # in the order in which they arose
         self.failure: Requirement | None = None  # why this branch can't run
-        self.memo: dict[Hashable, Any] = {}
+        self.memo: dict[Hashable, tuple[Type, ...]] = {}  # the results of applications
+        self.parts: dict[Hashable, Any] = {}  # those of `Reporter.once`
         self.names: dict[Dim, Dim] = {}  # a formula of opaque sizes, to the opaque size that stands for it
         self.named_broadcasts: dict[Dim, Dim] = {}  # the other way, where the formula is a broadcast
 
@@ -69,8 +70,9 @@ class Scope:
             self._assume(condition, None)
 
     def copy(self) -> Scope:
-        """This scope as it is now, but sharing its memo, which front ends hold on to."""
+        """This scope as it is now, but sharing its memos, which front ends hold on to."""
         other = Scope(self.facts)
         for name, value in vars(self).items():
-            setattr(other, name, value.copy() if name != "memo" and isinstance(value, (dict, list, Facts)) else value)
+            is_own = isinstance(value, (dict, list, Facts)) and value is not self.memo and value is not self.parts
+            setattr(other, name, value.copy() if is_own else value)
         return other

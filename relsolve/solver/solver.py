@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Hashable, Iterable, Sequence
-from contextvars import ContextVar
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from relsolve.dims import Cond, Condition, Dim, Expr, hole, opaque, parse_condition
@@ -16,31 +15,30 @@ from relsolve.prover.asking import facts_for
 from relsolve.prover.ladder import Ladder
 from relsolve.solver import conflicts
 from relsolve.solver.holes import solve_for_hole
+from relsolve.solver.observer import DEFAULT_OBSERVER, Observer
 from relsolve.solver.relation import find_relation
 from relsolve.solver.reporter import Deferred, Reporter
 from relsolve.solver.scope import Scope
 from relsolve.solver.unknowns import Unknowns, Variable, variables
 from relsolve.solver.views import Stop, Suspend
-from relsolve.types import FAILED, Cause, Diagnostic, Gap, Requirement, Span, Type, TypeRelation, Unknown
-from relsolve.types.base import HAS_FAILED, UNSOLVED, map_leaves
-from relsolve.types.constraints import NO_ATTRIBUTES, Attributes, Coercion, RelationFunction
+from relsolve.types import FAILED, Cause, Diagnostic, Gap, Reason, Requirement, Span, Type, TypeRelation, Unknown
+from relsolve.types.base import HAS_FAILED, UNSOLVED, flags_in, map_leaves
+from relsolve.types.constraints import NO_ATTRIBUTES, Attributes, Axes, Coercion, RelationFunction
 from relsolve.types.settings import Settings
 
 Item = TypeVar("Item")
 
 _NOWHERE = Span()
 _DEFAULT_SETTINGS = Settings()
+_NOT_KNOWN = UNSOLVED | HAS_FAILED
 _NOT_IN_CONTRACT = HAS_HOLE | HAS_OPAQUE
-
-STAND_IN: ContextVar[type[Solver] | None] = ContextVar("STAND_IN", default=None)
-"""The subclass that `Solver()` makes while work is being counted or traced."""
 
 
 class Snapshot(NamedTuple):
     """A state that a solver can roll back to."""
 
     bindings: int
-    scopes: list[tuple[Scope, Scope, int]]  # each open scope, a copy of it, and the length of its memo
+    scopes: list[tuple[Scope, Scope, int, int]]  # each open scope, a copy of it, and the lengths of its memos
     fields: dict[str, Any]
 
 
@@ -49,11 +47,8 @@ class Solver:
 
     Named dims are rigid: a condition on them that can't be proved becomes a requirement, and is assumed from then on.
     With `gradual`, what is unknown is so because only a run can tell: its dims are opaque sizes rather than holes,
-    and a branch can't fix its rank. `module` is handed on to the relations.
+    and a branch can't fix its rank. `module` is handed on to the relations. `observer` makes one for this solver.
     """
-
-    def __new__(cls, *_: Any, **__: Any) -> Solver:
-        return super().__new__((cls is Solver and STAND_IN.get()) or cls)
 
     def __init__(
         self,
@@ -64,11 +59,16 @@ class Solver:
         ladder: Ladder | str | None = None,
         memo: bool = True,
         settings: Settings | None = None,
+        observer: Callable[[Solver], Observer] | None = None,
     ) -> None:
         self.settings = settings or _DEFAULT_SETTINGS
         self.coercions: list[Coercion] | None = None  # kept only for a pass that asks
         self.module, self.gradual, self.memoises = module, gradual, memo
         self.ladder = Ladder.named(ladder) if isinstance(ladder, str) else ladder or Ladder()
+        observer = observer or DEFAULT_OBSERVER.get()
+        self.observer = observer(self) if observer else None
+        if self.observer:
+            self.ladder = self.ladder.observed(self.observer.asked)
         self.unknowns = Unknowns()
         self.root = self.scope = Scope(facts_for(self.ladder))
         self.assumptions: list[Condition] = []
@@ -81,7 +81,7 @@ class Solver:
         self.waiting: dict[Reporter, None] = {}
         self.queue: OrderedDict[Reporter, None] = OrderedDict()
         self._watchers: dict[Variable, dict[Reporter, None]] = {}
-        self._checked = 0
+        self.filled_slots = self._checked = 0
         self.assume(*assume)
 
     def fresh(self) -> Unknown:
@@ -136,37 +136,61 @@ class Solver:
         inputs: Sequence[Type | None],
         attrs: Attributes = NO_ATTRIBUTES,
         num_outputs: int = 1,
-        span: Span = _NOWHERE,
+        span: Span | Callable[[], Span] = _NOWHERE,
         key: Hashable = None,
     ) -> tuple[Type, ...]:
         """Add a relation with fresh outputs, run it at once, and return them.
 
-        Results are memoised in `scope.memo`. A front end that has a cheaper `key` for the same relation, inputs,
-        attributes and output count may look there first.
+        Results are memoised. A front end that has a cheaper `key` for the same relation, inputs, attributes and output
+        count asks `recall` itself first. Few spans are ever read, so one may be given as a function that makes it.
         """
-        memo = self.scope.memo
         if key is None:
             key = (func, num_outputs, _frozen(list(attrs.items())) if attrs else None, *inputs)
-            if key in memo:
-                return memo[key]  # type: ignore[no-any-return]
-        outputs = [Unknown()] if num_outputs == 1 else [Unknown() for _ in range(num_outputs)]
+            if (known := self.recall(key)) is not None:
+                return known
         if isinstance(func, str):
             func = named_relation(func)
-        task = Reporter(self, func, [*inputs, *outputs], len(inputs), attrs, span)
         flags = 0
         for given in inputs:
             if given is not None:
                 flags |= given.flags
+        args = [*inputs, Unknown()] if num_outputs == 1 else [*inputs, *[Unknown() for _ in range(num_outputs)]]
+        task = Reporter(self, func, args, len(inputs), attrs, span)
+        if num_outputs == 1 and not flags & _NOT_KNOWN and getattr(func, "hides_output", False):
+            task.slot = args[-1]
         finished = self._run(task, flags)
         if self.queue:
             self.propagate()
-        first = self.unknowns.bindings.get(outputs[0]) if num_outputs == 1 else None
-        results = (first,) if first and not first.flags & UNSOLVED else tuple(map(self.unknowns.resolve, outputs))
-        for result in results:
-            flags |= result.flags
-        if finished and task.pure and self.memoises and not flags & (UNSOLVED | HAS_FAILED):
-            memo[key] = results
+        if num_outputs == 1 and type(args[-1]) is not Unknown:
+            results: tuple[Type, ...] = (args[-1],)  # type: ignore[assignment]
+            flags |= results[0].flags
+        else:
+            results = self.unknowns.resolve(tuple(args[len(inputs) :]))
+            flags |= flags_in(results)
+        if finished and task.pure and self.memoises and not flags & _NOT_KNOWN:
+            self.scope.memo[key] = results
+            if self.observer:
+                self.observer.remembered(key, task)
         return results
+
+    @property
+    def recall(self) -> Callable[[Hashable], tuple[Type, ...] | None]:
+        """The function from a key to its memoised results, if any. It serves for as long as this scope is open."""
+        memo, observer = self.scope.memo, self.observer
+        if observer is None:
+            return memo.get
+
+        def observed(key: Hashable) -> tuple[Type, ...] | None:
+            if key in memo:
+                observer.recalled(key, memo[key])
+            return memo.get(key)
+
+        return observed
+
+    def remember(self, key: Hashable, results: tuple[Type, ...]) -> None:
+        """Memoise results that a front end worked out itself, and that depend on nothing but the key."""
+        if self.memoises:
+            self.scope.memo[key] = results
 
     def propagate(self) -> None:
         """Run relations until none has anything new to see."""
@@ -195,23 +219,27 @@ class Solver:
             if flags & HAS_FAILED and FAILED in task.args[: task.num_inputs]:
                 task.failed = True
             else:
-                finished = task.run()
+                task.sizes_used, task.failed = 0, False
+                finished = task.func(task.args, task.num_inputs, task.attrs, task)
         except Suspend:
             finished = False
         except Stop:
             task.failed = True
         except (OverflowError, RecursionError):
-            task.gap("a formula passed the size limit")
+            task.gap(Reason.TOO_LARGE)
         except InputError:
             raise
         except Exception as error:
             where = f" at {task.span}" if str(task.span) else ""
             raise RelationError(f"relation {task.cause.operator}{where} raised {error!r}") from error
+        task.slot = None
         if task.failed:
             for output in task.args[task.num_inputs :]:
                 self.reporter().assign(output, FAILED)
         elif not finished:
             self._park(task)
+        if self.observer:
+            self.observer.ran(task, finished or task.failed)
         return finished or task.failed
 
     def _park(self, task: Reporter) -> None:
@@ -220,13 +248,23 @@ class Solver:
             self._watchers.setdefault(variable, {})[task] = None
 
     def bind(self, variable: Variable, value: Any, cause: Reporter) -> None:
-        """Learn what an unbound unknown or hole is, and wake the relations that watch it."""
-        self.unknowns.bindings[variable] = value
-        self.unknowns.causes[variable] = cause
+        """Learn what an unbound unknown or hole is."""
+        self.unknowns.bind(variable, value, cause)
+        self._learnt(variable, cause)
+
+    def union(self, a: Variable, b: Variable, cause: Reporter) -> None:
+        """Learn that two unbound unknowns, or two holes, are one."""
+        self._learnt(self.unknowns.union(a, b, cause), cause)
+
+    def _learnt(self, variable: Variable, cause: Reporter) -> None:
         if variable in self._watchers:
             self.queue.update(self._watchers[variable])
+        if self.observer:
+            self.observer.bound(variable, self.unknowns.bindings[variable], cause)
 
-    def require(self, stated: Condition, label: str, sides: tuple[Dim, Dim] | None, task: Reporter) -> bool:
+    def require(
+        self, task: Reporter, stated: Condition, label: str, sides: tuple[Dim, Dim] | None, axes: Axes | None
+    ) -> bool:
         """Drop a condition that is proved, report one that is refuted, and record any other; false if refuted."""
         scope = task.scope
         if flags_of(stated) & HAS_HOLE:
@@ -236,31 +274,38 @@ class Solver:
             condition = condition_by_cases(scope.facts, condition)
         if type(condition) is Junction:
             condition = without_dead_cases(scope.facts, condition)
-        if condition is True:
-            return True
-        requirement = Requirement(condition, stated, label, task.cause, sides)
-        if flags_of(condition) & HAS_HOLE:
-            return all(self._with_holes(part, requirement, task) for part in parts_of(condition, is_and=True))
-        return self._record(scope, requirement)
+        holds = True
+        if condition is not True:
+            requirement = Requirement(condition, stated, label, task.cause, sides, axes)
+            if flags_of(condition) & HAS_HOLE:
+                holds = all(self._with_holes(part, requirement, task) for part in parts_of(condition, is_and=True))
+            else:
+                holds = self._record(scope, requirement)
+        if self.observer:
+            self.observer.required(task, label, stated, condition, holds)
+        return holds
+
+    def _require_instead(self, task: Reporter, condition: Condition, original: Requirement) -> bool:
+        return self.require(task, condition, original.label, original.sides, original.axes)
 
     def _with_holes(self, condition: Condition, requirement: Requirement, task: Reporter) -> bool:
-        scope, label, sides = task.scope, requirement.label, requirement.sides
+        scope = task.scope
 
         def may_bind(hole: Atom) -> bool:
             return hole >= scope.first_hole
 
         holes = list(variables(condition))
         if not holes or any(hole in self.unknowns.bindings for hole in holes):
-            return self.require(condition, label, sides, task)
+            return self._require_instead(task, condition, requirement)
         if not any(map(may_bind, holes)):  # type: ignore[arg-type]
             return self._record(scope, requirement._replace(condition=condition))
         if isinstance(condition, Literal) and (solution := solve_for_hole(condition, scope.facts, may_bind)):
-            solved, value = solution.hole, solution.value
-            if isinstance(value, Expr) and (other := value.atom) in holes and other and may_bind(other):
-                solved, other = self.unknowns.lesser_first(solved, other)  # type: ignore[assignment]
-                value = other.dim
-            self.bind(solved, value, task)
-            return self.require(solution.side_condition, label, sides, task)
+            other = solution.value.atom if isinstance(solution.value, Expr) else None
+            if other and other in holes and may_bind(other):
+                self.union(solution.hole, other, task)
+            else:
+                self.bind(solution.hole, solution.value, task)
+            return self._require_instead(task, solution.side_condition, requirement)
         deferred = Reporter(self, Deferred(requirement), (condition,), 1, NO_ATTRIBUTES, task.span)
         deferred.scope = scope
         task.pure = False
@@ -279,9 +324,9 @@ class Solver:
     def _pass_up(self, scope: Scope, condition: Condition, requirement: Requirement) -> bool:
         task = Reporter(self, Deferred(requirement), (), 0, NO_ATTRIBUTES, requirement.cause.span)
         task.scope = scope.parent or scope
-        return self.require(condition, requirement.label, requirement.sides, task)
+        return self._require_instead(task, condition, requirement)
 
-    def report_failure(self, scope: Scope, requirement: Requirement, code: str, detail: str = "") -> None:
+    def report_failure(self, scope: Scope, requirement: Requirement, code: str, *detail: object) -> None:
         """A requirement can't be met in this scope: an error at the top, and otherwise a branch that must not run."""
         if scope.parent is None:
             self.report(conflicts.refuted(self.ladder, scope, requirement, code, detail))
@@ -294,6 +339,8 @@ class Solver:
         """Add a diagnostic, once."""
         if all(diagnostic[:4] != other[:4] for other in self.diagnostics[-100:]):
             self.diagnostics.append(diagnostic)
+            if self.observer:
+                self.observer.reported(diagnostic)
 
     def settle(self) -> None:
         """Reach the fixpoint. A relation that waits may be freed by a requirement rather than by an unknown."""
@@ -368,14 +415,16 @@ class Solver:
         scopes = [self.scope]
         while scopes[-1].parent:
             scopes.append(scopes[-1].parent)
-        return Snapshot(len(self.unknowns.bindings), [(each, each.copy(), len(each.memo)) for each in scopes], fields)
+        saved = [(each, each.copy(), len(each.memo), len(each.parts)) for each in scopes]
+        return Snapshot(len(self.unknowns.bindings), saved, fields)
 
     def rollback(self, snapshot: Snapshot) -> None:
         """Forget all that was added and learnt since `snapshot`, which was taken in the same scope."""
         self.unknowns.undo_to(snapshot.bindings)
-        for scope, saved, remembered in snapshot.scopes:
-            while len(scope.memo) > remembered:
-                scope.memo.popitem()
+        for scope, saved, *lengths in snapshot.scopes:
+            for memo, length in zip((scope.memo, scope.parts), lengths, strict=True):
+                while len(memo) > length:
+                    memo.popitem()
             vars(scope).update(vars(saved.copy()))
         vars(self).update({name: value.copy() for name, value in snapshot.fields.items()})
         self._checked = -1

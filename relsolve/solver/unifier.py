@@ -19,19 +19,21 @@ def unify(reporter: Reporter, first: Any, second: Any, label: str) -> bool:
     unknowns = solver.unknowns
 
     def mismatch(code: str, *, in_any_branch: bool = True) -> bool:
-        detail = f"{unknowns.resolve(first)} is not {unknowns.resolve(second)}"
-        return reporter.refuse(code, label, detail, in_any_branch=in_any_branch)
+        detail = unknowns.resolve(first), " is not ", unknowns.resolve(second)
+        return reporter.refuse(code, label, *detail, in_any_branch=in_any_branch)
 
     pending = [(first, second)]
     while pending:
         a, b = map(unknowns.find, pending.pop())
         if a is b:
             continue
+        if type(b) is Unknown and type(a) is not Unknown:
+            a, b = b, a
         if type(b) is Unknown:
-            a, b = unknowns.lesser_first(a, b) if type(a) is Unknown else (b, a)
-        if type(a) is Unknown:
+            solver.union(a, b, reporter)
+        elif type(a) is Unknown:
             if isinstance(b, (TensorType, Compound)) and b.flags & HAS_UNKNOWN and a in variables(unknowns.resolve(b)):
-                return reporter.refuse("infinite-type", label, f"{unknowns.resolve(b)} would have to contain itself")
+                return reporter.refuse("infinite-type", label, unknowns.resolve(b), " would have to contain itself")
             solver.bind(a, b, reporter)
         elif a is FAILED or b is FAILED:
             for variable in variables(unknowns.resolve((a, b))):

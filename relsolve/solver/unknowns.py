@@ -29,12 +29,20 @@ class Unknowns:
             item = self.bindings[item]
         return item
 
-    def lesser_first(self, a: Variable, b: Variable) -> tuple[Variable, Variable]:
-        """Two roots that are about to merge: the one to bind, then the one to keep."""
+    def bind(self, variable: Variable, value: Any, cause: object) -> None:
+        """Give a root a value."""
+        self.bindings[variable] = value
+        self.causes[variable] = cause
+
+    def union(self, a: Variable, b: Variable, cause: object) -> Variable:
+        """Merge the classes of two roots. Return the one that is a root no longer."""
         rank_a, rank_b = self._ranks.get(a, 0), self._ranks.get(b, 0)
-        if rank_a == rank_b:
+        if rank_a > rank_b:
+            a, b = b, a
+        elif rank_a == rank_b:
             self._ranks[b] = rank_b + 1
-        return (a, b) if rank_a <= rank_b else (b, a)
+        self.bind(a, b.dim if isinstance(b, Atom) else b, cause)
+        return a
 
     def undo_to(self, count: int) -> None:
         """Keep only the oldest `count` bindings."""

@@ -52,10 +52,15 @@ class View:
         self._reporter = reporter
         self.type = viewed
 
+    def shared(self) -> Type:
+        """The type, for a use that may keep it."""
+        self._reporter.slot = None
+        return self.type
+
     def _current(self) -> TensorType:
         unknowns = self._reporter.solver.unknowns
         if not isinstance(unknowns.find(self.type), TensorType):
-            self._reporter.assign(self.type, TensorType(None, None), "operands are tensors")
+            self._reporter.assign(self.shared(), TensorType(None, None), "operands are tensors")
         current = unknowns.resolve(self.type)
         if not isinstance(current, TensorType):
             raise Stop

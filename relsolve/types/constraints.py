@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from enum import StrEnum
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -14,6 +15,9 @@ RelationFunction: TypeAlias = Callable[[Sequence[Any], int, Attributes, Any], bo
 """`(args, num_inputs, attrs, reporter)`: true when finished, false to wait until more is known of `args`."""
 
 NO_ATTRIBUTES: Attributes = MappingProxyType({})
+
+Axes: TypeAlias = tuple[int, int] | Literal["aligned"]
+"""The axis on which each of two compared dims stands in its operand; or `"aligned"`, as broadcasting lines them up."""
 
 
 class Span(NamedTuple):
@@ -55,7 +59,7 @@ class Requirement(NamedTuple):
     """Something that must hold for an operator to run.
 
     `stated` is the condition as the operator put it, and `condition` is what was left of it under the earlier facts.
-    An equation keeps its two `sides`.
+    An equation keeps its two `sides`, and their `axes` if the operator named them.
     """
 
     condition: Condition
@@ -63,6 +67,7 @@ class Requirement(NamedTuple):
     label: str
     cause: Cause
     sides: tuple[Dim, Dim] | None = None
+    axes: Axes | None = None
 
     @property
     def node(self) -> str:
@@ -81,8 +86,18 @@ class Coercion(NamedTuple):
     attrs: Attributes
 
 
+class Reason(StrEnum):
+    """The reasons for a gap that code acts on. Each is told by identity, and reads as its wording."""
+
+    UNKNOWN_OPERATOR = "the operator is unknown"
+    UNKNOWN_RANK = "the rank of an operand is unknown"
+    UNKNOWN_INDICES = "its indices are not known"
+    CHECKS_OPAQUE_SIZE = "it checks a size that depends on data"
+    TOO_LARGE = "a formula passed the size limit"
+
+
 class Gap(NamedTuple):
-    """A place where the program may fail for a reason that the contract doesn't cover."""
+    """A place where the program may fail for a reason that the contract doesn't cover: a `Reason`, or any text."""
 
     reason: str
     cause: Cause
@@ -91,6 +106,7 @@ class Gap(NamedTuple):
 class Diagnostic(NamedTuple):
     """An error proves that no input can run. `evidence` has the requirements that conflict, the one at `span` last.
 
+    `detail` is what was found instead, in pieces that are text, types or dims; `context` is how the node was reached.
     An error about particular `sizes` has them, and the `nearest` that are legal, as pairs of a name and a size.
     """
 
@@ -101,6 +117,8 @@ class Diagnostic(NamedTuple):
     evidence: tuple[Requirement, ...] = ()
     sizes: tuple[tuple[str, int], ...] = ()
     nearest: tuple[tuple[str, int], ...] = ()
+    detail: tuple[Any, ...] = ()
+    context: str = ""
 
     @property
     def node(self) -> str:

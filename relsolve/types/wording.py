@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from relsolve.types.constraints import Cause, Requirement
+from collections.abc import Sequence
+
+from relsolve.dims import show
+from relsolve.types.constraints import Cause, Diagnostic, Requirement
 
 
 def demand(requirement: Requirement, subject: str = "") -> str:
@@ -19,3 +22,30 @@ def operator_name(cause: Cause) -> str:
 def located(cause: Cause) -> str:
     """As `operator_name`, with the line if it stands in a text."""
     return operator_name(cause) + (f" on line {cause.span.line}" if cause.span.line else "")
+
+
+def conflict(
+    code: str, evidence: Sequence[Requirement], detail: Sequence[object] = (), context: str = ""
+) -> Diagnostic:
+    """The error for requirements that can't all hold, in one line. A `Result` spells it out with the values' names."""
+    *others, last = evidence
+    message = _needs(last) + instead(detail)
+    if others:
+        message += ", but " + " and ".join(map(_needs, others))
+    return Diagnostic(
+        "error", code, message + context, last.cause.span, tuple(evidence), detail=tuple(detail), context=context
+    )
+
+
+def instead(detail: Sequence[object]) -> str:
+    """What was found, to follow what is required: ", but int32 is not float32"."""
+    text = "".join(map(str, detail))
+    return text and f", but {text}"
+
+
+def _needs(requirement: Requirement) -> str:
+    if requirement.stated is not False:
+        what = f" ({show(requirement.stated)})"
+    else:
+        what = f" ({' against '.join(map(show, requirement.sides))})" if requirement.sides else ""
+    return demand(requirement) + what

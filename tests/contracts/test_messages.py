@@ -155,3 +155,17 @@ def test_a_program_is_traced_like_a_model():
                             ^^^^^ from concat `longer`, axis 0
           These differ by 1 for every `k`.
         """)
+
+
+@pytest.mark.parametrize(("axes", "underlined"), [(None, []), ((-1, -1), ["`x`, axis 1", "`w`, axis 1"])])
+def test_a_label_does_not_decide_which_axes_are_underlined(axes, underlined):
+    def rows_match(args, num_inputs, attrs, r):
+        r.assert_eq(args[0].shape[-1], args[1].shape[-1], "inner dimensions agree", axes=axes)
+        return True
+
+    solver, span = relsolve.Solver(), relsolve.Span("product")
+    types = {"x": relsolve.parse_type("float32[4, 4]"), "w": relsolve.parse_type("float32[5, 5]")}
+    (types["y"],) = solver.apply(rows_match, list(types.values()), span=span)
+    result = relsolve.Result(solver, types, ["x", "w"], ["y"], lambda: [relsolve.Step("", span, ("x", "w"), ("y",))])
+    lines = result.diagnostics[0].message.splitlines()
+    assert [line.partition("from input ")[2] for line in lines if "^" in line] == underlined

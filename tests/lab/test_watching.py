@@ -44,8 +44,8 @@ def test_each_node_is_one_run_or_one_memo_hit():
 
 def test_the_plain_solver_counts_nothing_but_has_the_figures_that_are_free():
     with counting(), ThreadPoolExecutor(1) as other_thread:
-        assert type(other_thread.submit(Solver).result()) is Solver
-    assert (type(Solver()), type(Solver().scope.memo), Solver().ladder.observer) == (Solver, dict, None)
+        assert other_thread.submit(Solver).result().observer is None
+    assert (Solver().observer, Solver().ladder.observer) == (None, None)
     stats = checked(UNET).stats
     assert all(stats[:4])
     assert (stats.relation_runs, stats.memo_hits, stats.rungs) == (None, None, None)

@@ -29,13 +29,13 @@ class Bundle:
         *inputs, out = args
         if any(map(_is_open, inputs)):
             return False
-        resolve, memo = reporter.solver.unknowns.resolve, reporter.scope.memo
+        resolve, memo = reporter.solver.unknowns.resolve, reporter.scope.parts
         values = dict(zip(self.names, resolve(attrs["names"]), strict=True))
         key = (self, *[values[name] for name in self.names if isinstance(name, Atom)], *inputs)
-        if key in memo and not (earlier := resolve(memo[key][0])).flags & (UNSOLVED | HAS_FAILED | HAS_OPAQUE):
+        if key in memo and not (earlier := resolve(memo[key])).flags & (UNSOLVED | HAS_FAILED | HAS_OPAQUE):
             reporter.assign(out, earlier)
             return True
-        memo[key] = (out,)
+        memo[key] = out
         weak = {param: arg for param, arg in zip(self.body.params, inputs, strict=False) if getattr(arg, "weak", False)}
         impose(reporter, self.body, Renaming(values | fresh_names(reporter, self.body, {}) | weak))
         return True

@@ -61,7 +61,10 @@ class Carried:
         finally:
             if self.span.line:
                 where = f" (in `{self.function}`, on line {self.span.line})"
-                diagnostics[count:] = [each._replace(message=each.message + where) for each in diagnostics[count:]]
+                diagnostics[count:] = [
+                    each._replace(message=each.message + where, context=each.context + where)
+                    for each in diagnostics[count:]
+                ]
 
 
 def carried(relation: TypeRelation, function: str, guard: Condition | None = True) -> TypeRelation:

@@ -19,7 +19,18 @@ from relsolve.solver.reporter import Deferred, Reporter
 from relsolve.solver.scope import Scope
 from relsolve.solver.solver import Solver
 from relsolve.solver.unknowns import variables
-from relsolve.types import Compound, FuncType, Gap, Requirement, TensorType, TupleType, Type, TypeRelation, Unknown
+from relsolve.types import (
+    Compound,
+    FuncType,
+    Gap,
+    Reason,
+    Requirement,
+    TensorType,
+    TupleType,
+    Type,
+    TypeRelation,
+    Unknown,
+)
 from relsolve.types.base import UNSOLVED
 from relsolve.types.compound import TypeParam
 from relsolve.types.static import DimType
@@ -158,7 +169,7 @@ class Generaliser:
                 is_plain = sides and all(name in in_use for name in free_names(sides))
                 requires.append(each._replace(sides=sides if is_plain else None))
             elif not gaps and each.condition is not True:
-                gaps.append(Gap("it checks a size that depends on data", each.cause))
+                gaps.append(Gap(Reason.CHECKS_OPAQUE_SIZE, each.cause))
         if stuck and not gaps:
             gaps.append(Gap("the type of an operand is unknown", solver.reporter(span=stuck[0].span).cause))
         givens = [solver.unknowns.resolve(each) for each in scope.givens]
