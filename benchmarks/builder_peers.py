@@ -12,6 +12,8 @@ import argparse
 import importlib.util
 import time
 
+from benchmarks.isolation import in_temporary_folder
+
 WIDTH = 64
 
 
@@ -54,6 +56,7 @@ def with_relax(layers, grows):
     return tuple(y.ty.shape)
 
 
+@in_temporary_folder()
 def best_time(build, layers, grows, repeats):
     times = []
     for _ in range(repeats):

@@ -1,14 +1,23 @@
-"""Trying seeds in a child process, which a crash, a hang or a blow-up in memory may end."""
+"""Keeping a run from doing harm: a folder for what peers leave, and a child process that a crash may end."""
 
 import collections
+import contextlib
 import multiprocessing
 import resource
 import signal
+import tempfile
 import traceback
 from pathlib import Path
 
 _SECONDS = 10
 _BYTES = 4 << 30
+
+
+@contextlib.contextmanager
+def in_temporary_folder():
+    """Peers write where they run: onnxruntime's inference saves the model when it fails."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        yield
 
 
 def _work(attempt, seeds, pipe):

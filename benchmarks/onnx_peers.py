@@ -11,6 +11,7 @@ from pathlib import Path
 import onnx
 
 import relsolve.onnx
+from benchmarks.isolation import in_temporary_folder
 from relsolve.onnx.external import external_tensors
 
 _ROUNDS, _ENOUGH_SECONDS, _MOST_SECONDS = 7, 1.0, 30
@@ -109,7 +110,9 @@ def best_times(path, names=tuple(TOOLS)):
         for name in [name for name, seen in times.items() if len(seen) < 2 or sum(seen) < _ENOUGH_SECONDS]:
             signal.alarm(_MOST_SECONDS)
             try:
-                times[name].append(TOOLS[name](_with_new_names(path)))
+                model = _with_new_names(path)
+                with in_temporary_folder():
+                    times[name].append(TOOLS[name](model))
             except Exception:
                 if name == "relsolve":
                     raise

@@ -17,6 +17,7 @@ import time
 import z3
 
 import relsolve
+from benchmarks.isolation import in_temporary_folder
 from tests.oracles.notation_terms import Terms, Z3Terms
 from tests.oracles.random_claims import DATA, Claim, load
 
@@ -77,6 +78,7 @@ def with_tvm(strength, claim):
         return analyzer.can_prove(wanted, ProofStrength[strength])
 
 
+@in_temporary_folder()
 def measure(decide, claims):
     """For each claim, whether it was decided, and the milliseconds."""
     decide(Claim("(a + b + c)**3 >= 27*a*b*c", [], [], "proved"))  # pays for the imports

@@ -19,7 +19,7 @@ from typing import NamedTuple
 import relsolve
 import relsolve.onnx
 from relsolve.prover.ladder import SETTINGS
-from tests.oracles.onnx.truth import DATA, compare, load, sizes_that_ran, truth_of
+from tests.oracles.onnx.truth import DATA, admits, compare, load, sizes_that_ran, truth_of
 from tests.oracles.random_claims import INVENTED, RECORDED
 
 REPEATS = 3
@@ -84,11 +84,11 @@ def score(path, setting):
         exact=1 - len(wrong | vague) / len(tensors),
         length=statistics.mean(lengths[result.types[name]] for name in tensors),
         recorded=len(contract.recorded),
-        refused=sum(not contract.holds(sizes) for sizes in truth["rejected"]),
+        refused=sum(not admits(contract, sizes) for sizes in truth["rejected"]),
         rejected=len(truth["rejected"]),
         conflicts_found=sum(not relsolve.onnx.infer(model, each, ladder=setting).ok for each in assumed),
         conflicts=len(failing),
-        false=len(wrong) + (not result.ok) + sum(not contract.holds(sizes) for sizes in sizes_that_ran(truth)),
+        false=len(wrong) + (not result.ok) + sum(not admits(contract, sizes) for sizes in sizes_that_ran(truth)),
         seconds=seconds,
     )
 

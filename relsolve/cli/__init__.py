@@ -8,13 +8,16 @@ import gc
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from pathlib import Path
 from typing import NoReturn
 
+import relsolve
 from relsolve.cli import lab, programs, prove
 from relsolve.cli.failures import UNUSABLE, complain
-from relsolve.cli.observing import traced
 from relsolve.errors import InputError
+from relsolve.files import spare
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
@@ -39,6 +42,12 @@ def _tune_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
+def _inputs(args: argparse.Namespace) -> Iterator[Path]:
+    """The files that the command names to read, even if it stops before it gets to them."""
+    yield from args.files if "files" in args else [args.file]
+    yield from args.plugin
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command; return its exit status. Without `argv`, the command is all that this process does."""
     if argv is None:
@@ -57,7 +66,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         args = parser.parse_args(argv)
-        with traced(args):
+        with relsolve.tracing(args.trace) if getattr(args, "trace", None) else nullcontext():
+            spare(_inputs(args))
             status: int = args.run(args)
         sys.stdout.flush()
         return status

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import relsolve
-from relsolve.cli.observing import require_other_file
+from relsolve.cli.front_ends import FILE_HELP
 from relsolve.cli.outcomes import Outcome, as_json, as_text, unusable
-from relsolve.cli.programs import FRONT_ENDS, add_options, result_of
+from relsolve.cli.programs import add_options, result_of
 from relsolve.errors import InputError
-from relsolve.files import replacing
+from relsolve.files import writing_report
 from relsolve.words import printable
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def add_commands(commands: Any) -> None:
     smtlib = commands.add_parser("smtlib", help="a program's requirements as SMT-LIB 2")
     smtlib.add_argument("-o", "--output", dest="out", type=Path, metavar="OUT", help="write the script here")
     for parser, command in ((graph, _graph), (memory, _memory), (smtlib, _smtlib)):
-        parser.add_argument("file", type=Path, metavar="FILE", help=", ".join(FRONT_ENDS))
+        parser.add_argument("file", type=Path, metavar="FILE", help=FILE_HELP)
         parser.set_defaults(run=partial(_run, command))
         add_options(parser)
 
@@ -47,24 +47,18 @@ def _run(command: Callable[[argparse.Namespace], Outcome], args: argparse.Namesp
 def _graph(args: argparse.Namespace) -> Outcome:
     from relsolve.lab.drawing import to_dot, writer_for
 
-    if args.out is not None:
-        writer_for(args.out)  # a name that won't do is refused before the work
-    result = result_of(args, args.file)
-    graph = relsolve.constraint_graph(result, args.around)
     if args.out is None:
-        return _printed(args, result, "dot", to_dot(graph))
-    relsolve.write_graph(graph, args.out)
-    return _written(args, result)
+        result = result_of(args, args.file)
+        return _printed(args, result, "dot", to_dot(relsolve.constraint_graph(result, args.around)))
+    writer = writer_for(args.out)
+    return _exported(args, lambda result: writer(relsolve.constraint_graph(result, args.around)))
 
 
 def _smtlib(args: argparse.Namespace) -> Outcome:
-    result = result_of(args, args.file)
     if args.out is None:
+        result = result_of(args, args.file)
         return _printed(args, result, "smtlib", result.smtlib())
-    require_other_file(args.out, [args.file])
-    with replacing(args.out) as file:
-        file.write(result.smtlib().encode())
-    return _written(args, result)
+    return _exported(args, lambda result: result.smtlib().encode())
 
 
 def _printed(args: argparse.Namespace, result: Result, key: str, text: str) -> Outcome:
@@ -76,7 +70,10 @@ def _printed(args: argparse.Namespace, result: Result, key: str, text: str) -> O
     return Outcome(int(not result.ok), text.splitlines())
 
 
-def _written(args: argparse.Namespace, result: Result) -> Outcome:
+def _exported(args: argparse.Namespace, export: Callable[[Result], bytes]) -> Outcome:
+    with writing_report(args.out) as file:
+        result = result_of(args, args.file)
+        file.write(export(result))
     if args.json:
         return as_json(args.file, result, stats=args.stats, output=str(args.out))
     return as_text(result, [], warnings=False, stats=args.stats)

@@ -1,20 +1,22 @@
-"""`check`, `infer` and `explain`, and the front end for each kind of file."""
+"""`check`, `infer` and `explain`."""
 
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from relsolve.cli.failures import reason
+from relsolve.cli.front_ends import FILE_HELP, Job, front_end_for
 from relsolve.cli.outcomes import Outcome, as_json, as_text, tally, unusable
 from relsolve.cli.plugins import load_plugin
 from relsolve.cli.sizes import by_name, dim_option, shape_option
 from relsolve.cli.terminal import Progress, paint
 from relsolve.cli.workers import each_file
 from relsolve.errors import InputError
+from relsolve.files import same_file, spare
 from relsolve.words import printable
 
 if TYPE_CHECKING:
@@ -24,62 +26,14 @@ if TYPE_CHECKING:
     from relsolve.result.result import Result
 
 
-class Job(NamedTuple):
-    """What a front end is asked to do. With `output`, it writes a well-typed program there, annotated.
-
-    `shapes` repeat, for a front end that can write them into its inputs, what `assume` says of their dims.
-    """
-
-    path: Path
-    assume: list[Condition | str]
-    ladder: Ladder
-    output: Path | None
-    shapes: Shapes
-
-
-def _model(job: Job) -> Result:
-    from relsolve.onnx import infer
-
-    return infer(job.path, job.assume, shapes=job.shapes, output=job.output, ladder=job.ladder)
-
-
-def _problem(job: Job) -> Result:
-    from relsolve.problems.solving import solve_problem
-
-    if job.output:
-        raise InputError(f"{job.path}: -o is for models and programs; `infer --json` lists a problem's types")
-    return solve_problem(job.path, job.assume, job.ladder)
-
-
-def _program(job: Job) -> Result:
-    from relsolve.files import replacing
-    from relsolve.ir import infer
-
-    result = infer(job.path, job.assume, job.ladder)
-    if result.ok and not result.types:  # as a failed export leaves
-        raise InputError(f"{job.path}: it defines no function")
-    if job.output and result.ok:
-        with replacing(job.output) as stream:
-            stream.write(result.text.encode())
-    return result
-
-
-FRONT_ENDS: dict[str, Callable[[Job], Result]] = {
-    ".onnx": _model,
-    ".onnxtxt": _model,
-    ".rel": _program,
-    ".json": _problem,
-}
-
-
 def result_of(args: argparse.Namespace, path: Path, ladder: Ladder | None = None) -> Result:
     """Check one file under the options of `add_options`. A `ladder` takes the place of `--prover`."""
     from relsolve.prover.ladder import Ladder
 
-    if path.suffix.lower() not in FRONT_ENDS:
-        path.stat()
-        raise InputError(f"{path}: expected a file whose name ends in one of {', '.join(FRONT_ENDS)}")
-    front_end, output = FRONT_ENDS[path.suffix.lower()], getattr(args, "output", None)
+    spare([path, *args.plugin])
+    front_end, output = front_end_for(path), getattr(args, "output", None)
+    if output and any(same_file(output, plugin) for plugin in args.plugin):
+        raise InputError(f"{output}: this file is a plugin; name another file to write")
     if args.stats:
         from relsolve.lab.counting import counting
 
@@ -129,15 +83,15 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def add_commands(commands: Any) -> None:
     """Add the commands that read a program."""
     check = commands.add_parser("check", help="a program's signature, contract and diagnostics")
-    check.add_argument("files", nargs="+", type=Path, metavar="FILE", help=", ".join(FRONT_ENDS))
+    check.add_argument("files", nargs="+", type=Path, metavar="FILE", help=FILE_HELP)
     check.add_argument("-j", "--jobs", type=int, metavar="N", help="how many files to check at once")
     check.set_defaults(run=_check)
     infer = commands.add_parser("infer", help="every value's type")
-    infer.add_argument("file", type=Path, metavar="FILE", help=", ".join(FRONT_ENDS))
+    infer.add_argument("file", type=Path, metavar="FILE", help=FILE_HELP)
     infer.add_argument("-o", "--output", type=Path, metavar="OUT", help="write the annotated model or program here")
     infer.set_defaults(run=_infer)
     explain = commands.add_parser("explain", help="why a value has its type, or why a dim is constrained")
-    explain.add_argument("file", type=Path, metavar="FILE", help=", ".join(FRONT_ENDS))
+    explain.add_argument("file", type=Path, metavar="FILE", help=FILE_HELP)
     explain.add_argument("name", metavar="NAME", help="a value, a dim or a node")
     explain.set_defaults(run=_explain)
     for parser in (check, infer, explain):

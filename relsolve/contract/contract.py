@@ -14,7 +14,7 @@ from relsolve.prover.ladder import Ladder
 from relsolve.types import Cause, Gap, Requirement, Type
 from relsolve.types.base import leaves
 from relsolve.types.wording import operator_name
-from relsolve.words import listed
+from relsolve.words import listed, unknown
 
 if TYPE_CHECKING:
     from relsolve.contract.feeds import Feeds
@@ -32,7 +32,8 @@ class Contract:
     """It never shuts out sizes that can run. It admits only those, unless it has `gaps`.
 
     `recorded` has the requirements as they arose, and `requires` their simplest form. Both take the `assumptions` for
-    granted. Sizes are given by name; those left out may be anything, and names that the program lacks are ignored.
+    granted. Sizes are given by name; those left out may be anything. A name that neither the program nor an assumption
+    has is an `InputError`.
     """
 
     def __init__(
@@ -97,8 +98,18 @@ class Contract:
     def _region(self) -> Region:
         from relsolve.contract.nearest import Region
 
-        assumed = {symbol.args[0]: symbol.dim for symbol in sorted(symbols_of(*self.assumptions))}
-        return Region(self._conditions, self.dims | assumed)
+        return Region(self._conditions, self._named)
+
+    @cached_property
+    def _named(self) -> dict[str, Expr]:
+        """All that can be given a size."""
+        return self.dims | {symbol.args[0]: symbol.dim for symbol in sorted(symbols_of(*self.assumptions))}
+
+    def _checked(self, sizes: Mapping[str, int]) -> dict[str, int]:
+        for name in sizes:
+            if name not in self._named:
+                raise InputError(unknown(str(name), self._named, "dim"))
+        return {name: index(size) for name, size in sizes.items()}
 
     @cached_property
     def _feeds(self) -> Feeds:
@@ -108,8 +119,10 @@ class Contract:
 
     def holds(self, sizes: Mapping[str, int]) -> bool:
         """Whether the contract admits these sizes."""
-        sizes = _integers(sizes)
-        negative = [self.dims.get(name) for name, size in sizes.items() if size < 0]
+        return self._holds(self._checked(sizes))
+
+    def _holds(self, sizes: Mapping[str, int]) -> bool:
+        negative = [self._named.get(name) for name, size in sizes.items() if size < 0]
         return all(dim is None or (dim >= 0) is not True for dim in negative) and self._admits(sizes, ())
 
     def _admits(self, sizes: Mapping[str, int], equations: Sequence[Condition]) -> bool:
@@ -121,7 +134,7 @@ class Contract:
 
     def violated(self, sizes: Mapping[str, int]) -> list[Requirement]:
         """The requirements and assumptions that these sizes break, alone or else together."""
-        return self._violated(_integers(sizes), ())
+        return self._violated(self._checked(sizes), ())
 
     def _violated(self, sizes: Mapping[str, int], equations: Sequence[Condition]) -> list[Requirement]:
         fill, ladder = substitution(sizes), Ladder()
@@ -131,13 +144,14 @@ class Contract:
 
     def nearest(self, sizes: Mapping[str, int]) -> dict[str, int] | None:
         """Legal sizes for the same names, with few of them moved, and not far; `None` if none are found."""
-        return self._region.nearest(_integers(sizes))
+        return self._region.nearest(self._checked(sizes))
 
     def neighbours(self, name: str, sizes: Mapping[str, int]) -> tuple[int | None, int | None]:
         """The nearest legal sizes below and above `sizes[name]`, with the other sizes as they are."""
-        if name not in self.dims or name not in sizes:
-            raise InputError(f"`{name}` must be a dim of the program, and have a size")
-        return self._region.neighbours(name, _integers(sizes))
+        if name not in sizes:
+            self._checked({name: 0})
+            raise InputError(f"`{name}` must have a size")
+        return self._region.neighbours(name, self._checked(sizes))
 
     def smallest(self, *, empty: bool = False) -> dict[str, int] | None:
         """The least legal size for each dim in turn. Unless `empty`, a dim is 0 only where it must be."""
@@ -145,8 +159,8 @@ class Contract:
 
     def advice(self, sizes: Mapping[str, int], names: Iterable[str]) -> str:
         """What to change the named sizes to: "height=225 fails; 224 and 240 work"."""
-        failing = {name: sizes[name] for name in names}
         nearest = self.nearest(sizes)
+        failing = {name: sizes[name] for name in names}
         if nearest is None:
             return f"{show_sizes(failing)} fails"
         mended = nearest | failing
@@ -171,14 +185,14 @@ class Contract:
 
         A shape that an input's declared type or the sizes already `known` rule out is a `ContractError`.
         """
-        return self._feeds.sizes(shapes, dict(known or {}))
+        return self._feeds.sizes(shapes, self._checked(known or {}))
 
     def check(self, feeds: Mapping[str, Any]) -> dict[str, int]:
         """Raise `ContractError` unless the program can run on these arrays, given by input name. Return their sizes."""
         sizes, equations = self._feeds.sizes(self._feeds.shapes(feeds), {})
         if self._admits(sizes, equations):
             return sizes
-        violated = self._violated(_integers(sizes), equations) if self.ok else []
+        violated = self._violated(sizes, equations) if self.ok else []
         if not violated:
             raise ContractError("the program is ill typed, so it runs on no input")
         first = violated[0]
@@ -202,10 +216,6 @@ class Contract:
         # The ladder may hold a user's procedures, and is not needed once the lines are known.
         state = vars(self) | {"lines": self.lines, "ladder": Ladder()}
         return {name: value for name, value in state.items() if name not in ("_region", "_feeds", "_obligations")}
-
-
-def _integers(sizes: Mapping[str, int]) -> dict[str, int]:
-    return {name: index(size) for name, size in sizes.items()}
 
 
 def mentions(item: Dim | Condition, name: str) -> bool:

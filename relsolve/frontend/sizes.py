@@ -94,23 +94,24 @@ def _refusals(
     ):
         if (core := ladder.core(list(map(fill, group)))) and group[max(core)] in positions:
             failures.append((positions[group[max(core)]], symbols_of(*group)))
-    violated = contract.violated(sizes) if failures else []
+    known = {name: size for name, size in sizes.items() if name in contract.dims}  # the rest are other functions'
+    violated = contract.violated(known) if failures else []
     for rank, (position, symbols) in enumerate(sorted(failures, key=lambda failure: failure[0])):
         failing = contract.recorded[position]
         if rank and fill(failing.stated) is True:  # it failed only as simplified by what had failed before
             continue
         broken = [each for each in violated if not symbols.isdisjoint(symbols_of(each.condition))] or [failing]
-        own = {name: size for name, size in sizes.items() if any(mentions(each.condition, name) for each in broken)}
+        own = {name: size for name, size in known.items() if any(mentions(each.condition, name) for each in broken)}
         where = f"at {show_sizes(own)}" if own else f"where {listed(list(map(show, equations)))}"
-        nearest = None if equations else contract.nearest(sizes)
+        nearest = None if equations else contract.nearest(known)
         lines = [
             f"{operator_name(failing.cause)} fails {where}: {demand(failing, 'it')}",
             *operand_lines(failing, flow, sizes),
             f"The contract requires {listed(list(map(str, broken)))}.",
-            *([f"{contract.advice(sizes, own)}."] if own and nearest else []),
+            *([f"{contract.advice(known, own)}."] if own and nearest else []),
         ]
         error = Diagnostic("error", "illegal-size", one_message(lines), failing.cause.span, (failing,))
-        yield error._replace(sizes=tuple(sizes.items()), nearest=tuple((nearest or {}).items()))
+        yield error._replace(sizes=tuple(sizes.items()), nearest=tuple((sizes | nearest).items()) if nearest else ())
 
 
 def unimplied(contract: Contract) -> Iterator[Diagnostic]:

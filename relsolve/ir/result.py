@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from relsolve.contract.contract import Contract
 from relsolve.contract.lines import Line
-from relsolve.dims import Condition, Dim
+from relsolve.dims import Condition, Dim, Expr
 from relsolve.dims.expr import Atom
 from relsolve.ir import nodes
 from relsolve.ir.environment import Binding, Unit
@@ -65,10 +65,14 @@ class ProgramContract(Contract):
         """The lines of every function."""
         return [line for part, _ in self._parts for line in part.lines]
 
-    def holds(self, sizes: Mapping[str, int]) -> bool:
+    @cached_property
+    def _named(self) -> dict[str, Expr]:
+        return {name: dim for part, _ in self._parts for name, dim in part._named.items()} | super()._named
+
+    def _holds(self, sizes: Mapping[str, int]) -> bool:
         """Whether every function admits these sizes. A name that an entry point has is that dim, and no other's."""
         return self.ok and all(
-            part.holds({name: size for name, size in sizes.items() if name not in (taken or ())})
+            part._holds({name: size for name, size in sizes.items() if name not in (taken or ())})
             for part, taken in self._parts
         )
 

@@ -14,7 +14,7 @@ from typing import Any
 import networkx as nx
 
 from relsolve.errors import InputError
-from relsolve.files import replacing
+from relsolve.files import writing_report
 from relsolve.lab.graph import Graph
 from relsolve.words import printable
 
@@ -41,7 +41,7 @@ _STYLES: dict[str, dict[str, object]] = {
 def write_graph(graph: Graph, path: str | PathLike[str]) -> None:
     """Write the graph in the format that the file's name ends in. Only SVG needs Graphviz."""
     content = writer_for(Path(path))(graph)
-    with replacing(Path(path)) as file:
+    with writing_report(Path(path)) as file:
         file.write(content)
 
 

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from relsolve.dims import Condition, show
 from relsolve.dims.expr import HAS_HOLE, flags_of
-from relsolve.files import replacing
+from relsolve.files import writing_report
 from relsolve.lab import events
 from relsolve.lab.counting import observing
 from relsolve.lab.events import Event
@@ -31,7 +31,10 @@ def tracing(to: Callable[[Event], object] | str | PathLike[str]) -> Iterator[Non
     """
     if not callable(to):
         # `json` keeps to ASCII, so no name can act on the terminal that shows the file.
-        with replacing(Path(to)) as file, tracing(lambda event: file.write(f"{json.dumps(vars(event))}\n".encode())):
+        with (
+            writing_report(Path(to)) as file,
+            tracing(lambda event: file.write(f"{json.dumps(vars(event))}\n".encode())),
+        ):
             yield
         return
 

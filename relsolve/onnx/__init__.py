@@ -39,17 +39,17 @@ def infer(
     `shapes` take the place of those that the inputs declare.
     With `output`, a well-typed model is written there with its types, and with its external data beside it.
     """
-    folder = None
+    origin = None
     if isinstance(model, (str, PathLike)):
-        folder, model = Path(model).parent, files.load(Path(model))
+        origin, model = Path(model), files.load(Path(model))
     elif shapes or output is not None or not isinstance(model, ModelProto):
         model = _own_copy(model)
     if shapes:
         set_shapes(model.graph, shapes)
-    inference, result = check(model, folder, [assume] if isinstance(assume, str) else list(assume), ladder, memo=memo)
+    inference, result = check(model, origin, [assume] if isinstance(assume, str) else list(assume), ladder, memo=memo)
     if output is not None and result.ok:
         annotate(inference)
-        files.save(model, Path(output), folder or Path(output).parent)
+        files.save(model, Path(output), origin or Path(output))
     return result
 
 

@@ -27,17 +27,17 @@ def run(model: ModelProto) -> Inference:
 
 def check(
     model: ModelProto,
-    folder: Path | None,
+    origin: Path | None,
     assume: Sequence[Condition | str],
     ladder: Ladder | str | None,
     *,
     memo: bool = True,
 ) -> tuple[Inference, Result]:
     """What the file declares of an unknown operator's outputs gives types, but neither errors nor requirements."""
-    inference = Inference(model, folder, assume, ladder, memo=memo)
+    inference = Inference(model, origin, assume, ladder, memo=memo)
     if not inference.trusted:
         return inference, _result(inference)
-    wary = Inference(model, folder, assume, ladder, memo=memo, trusting=False)
+    wary = Inference(model, origin, assume, ladder, memo=memo, trusting=False)
     trusting, doubting = _result(inference), _result(wary)
     if trusting.ok:
         trusting.contract, trusting.conditions = doubting.contract, doubting.conditions

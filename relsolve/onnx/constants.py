@@ -34,10 +34,10 @@ _STORAGE = {
 
 
 class Constants:
-    """`folder` is where external data are, if the model came from a file."""
+    """`origin` is the model's file, if it came from one: external data are beside it."""
 
-    def __init__(self, folder: Path | None) -> None:
-        self._folder = folder
+    def __init__(self, origin: Path | None) -> None:
+        self._origin = origin
         self._weights: dict[tuple[int, ...], TensorType] = {}
 
     def add_all(self, tensors: Iterable[TensorProto], types: dict[str, Any]) -> None:
@@ -68,7 +68,7 @@ class Constants:
         code, name = _STORAGE[dtype]
         size = count * dtype.bits // 8
         if tensor.data_location == TensorProto.EXTERNAL:
-            raw = read_external(tensor, self._folder, size) if count <= MOST_INTEGERS else None
+            raw = read_external(tensor, self._origin, size) if count <= MOST_INTEGERS else None
         elif not (raw := tensor.raw_data):
             values = getattr(tensor, name)[:]
             if code == "e":  # stored as its bits

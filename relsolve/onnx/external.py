@@ -8,21 +8,31 @@ from pathlib import Path
 from onnx import FunctionProto, GraphProto, ModelProto, TensorProto
 
 
-def inside(folder: Path, location: str | bytes) -> Path | None:
-    """The file that a location names, unless it is missing or leads out of the model's folder, even by a link."""
-    if not isinstance(location, str) or "\0" in location:
+def is_path(location: str | bytes) -> bool:
+    """Whether a file could have this name. protobuf gives bytes for a string that is not UTF-8."""
+    return isinstance(location, str) and "\0" not in location
+
+
+def located(model: Path, location: str) -> Path | None:
+    """The file that a location names for the model at this path, if it is there and onnxruntime would read it.
+
+    After any links, it must be in the model's folder or, as in the Hugging Face cache, in the one that the model's own
+    link leads to.
+    """
+    if not is_path(location) or Path(location).is_absolute():
         return None
     try:
-        path = (folder / location).resolve()
-        return path if path.is_relative_to(folder.resolve()) and path.is_file() else None
+        path = (model.parent / location).resolve()
+        is_inside = path.is_relative_to(model.parent.resolve()) or path.is_relative_to(model.resolve().parent)
+        return path if is_inside and path.is_file() else None
     except (OSError, RuntimeError):  # a name that is too long, or a loop of links
         return None
 
 
-def read_external(tensor: TensorProto, folder: Path | None, size: int) -> bytes | None:
+def read_external(tensor: TensorProto, model: Path | None, size: int) -> bytes | None:
     """The tensor's bytes, if they are there."""
     entries = {entry.key: entry.value for entry in tensor.external_data}
-    path = inside(folder, entries.get("location", "")) if folder else None
+    path = located(model, entries.get("location", "")) if model else None
     if path is None:
         return None
     try:

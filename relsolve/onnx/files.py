@@ -3,33 +3,42 @@
 from __future__ import annotations
 
 import filecmp
-import re
-import shutil
-from itertools import accumulate, count
+import os
+from collections.abc import Collection, Iterator
+from itertools import count
 from pathlib import Path
 
 import onnx
-from google.protobuf.message import DecodeError, EncodeError
-from onnx import ModelProto, parser, printer
-from onnx.shape_inference import InferenceError
+from google.protobuf.message import DecodeError
+from onnx import ModelProto
 
 from relsolve.errors import InputError
-from relsolve.files import read_text, replacing
-from relsolve.onnx.external import external_tensors, inside
+from relsolve.files import drafting, is_stream, naming, read_text, same_file, spare
+from relsolve.onnx.external import external_tensors, is_path, located
+from relsolve.onnx.formats import BINARY, decode, encode, format_of
 
-TEXT_SUFFIX = ".onnxtxt"
-_MOST_NESTING = 200  # onnx's parser recurses in C++
+_CHUNK = 1 << 20
 
 
 def load(path: Path) -> ModelProto:
     """The model in a binary or a text file."""
-    if path.suffix.lower() == TEXT_SUFFIX:
-        return _checked(_parse_text(read_text(path), path), str(path))
+    model = _load_binary(path) if format_of(path) == BINARY else _checked(decode(read_text(path), path), str(path))
+    spare(_files_of(model, path))
+    return model
+
+
+def _files_of(model: ModelProto, path: Path) -> Iterator[Path]:
+    yield path
+    yield from (path.parent / location for location in _locations(model))
+
+
+def _load_binary(path: Path) -> ModelProto:
     if path.stat().st_size > onnx.checker.MAXIMUM_PROTOBUF:
         raise InputError(
             f"{path}: an ONNX file may have at most 2 GB; larger models keep their weights as external data"
         )
-    return parse(path.read_bytes(), str(path))
+    with naming(path):
+        return parse(path.read_bytes(), str(path))
 
 
 def parse(data: bytes, source: str = "the bytes given") -> ModelProto:
@@ -44,18 +53,6 @@ def parse(data: bytes, source: str = "the bytes given") -> ModelProto:
         raise InputError(f"{source}: not an ONNX model, or one that is cut short or damaged") from None
 
 
-def _parse_text(text: str, path: Path) -> ModelProto:
-    brackets = re.findall(r"[{(]|[})]", text)
-    if max(accumulate(1 if bracket in "{(" else -1 for bracket in brackets), default=0) > _MOST_NESTING:
-        raise InputError(f"{path}: brackets may nest at most {_MOST_NESTING} deep")
-    try:
-        return parser.parse_model(text)
-    except (parser.ParseError, DecodeError, ValueError, IndexError, RuntimeError) as error:
-        detail = error.args[0] if error.args else ""
-        detail = detail.decode(errors="replace") if isinstance(detail, bytes) else str(detail)
-        raise InputError(f"{path}: not ONNX text: {' '.join(detail.split())[:200]}") from None
-
-
 def _checked(model: ModelProto, source: str) -> ModelProto:
     if not model.HasField("graph"):
         raise InputError(f"{source}: not an ONNX model: it has no graph")
@@ -64,44 +61,78 @@ def _checked(model: ModelProto, source: str) -> ModelProto:
     return model
 
 
-def save(model: ModelProto, path: Path, folder: Path) -> None:
-    """Write the model atomically. External data in `folder` are copied beside it, if it goes elsewhere."""
-    if path.parent.is_dir() and path.parent.resolve() != folder.resolve():
-        _bring_external_data(model, folder, path.parent)
-    elif any(inside(folder, location) == path.resolve() for location in _locations(model)):
-        raise InputError(f"{path}: this file holds the model's weights")
-    try:
-        data = printer.to_text(model).encode() if path.suffix.lower() == TEXT_SUFFIX else model.SerializeToString()
-    except (UnicodeDecodeError, InferenceError):
-        raise InputError(f"{path}: the model has a name or a tensor that ONNX text can't hold") from None
-    except (EncodeError, ValueError):
-        raise InputError(f"{path}: the model would pass 2 GB; save its weights as external data first") from None
-    with replacing(path) as stream:
-        stream.write(data)
+def save(model: ModelProto, path: Path, origin: Path) -> None:
+    """Write the model that was read from `origin`, and copies of the weights that it can't reach from `path`.
+
+    All the files appear together, or none does.
+    """
+    locations = _locations(model)
+    originals = {location: _to_bring(location, origin, path) for location in locations}
+    taken = {path.parent / location for location, original in originals.items() if original is None}
+    copies: dict[Path, Path] = {}
+    for location, original in originals.items():
+        if original is None:
+            continue
+        if original not in copies:
+            copies[original] = _place_for(original, path.parent / Path(location).name, taken, path)
+            taken.add(copies[original])
+        for entry in locations[location]:
+            entry.value = copies[original].name
+    spare(copies.values())
+    data = encode(model, path)
+    with drafting() as drafts:
+        for original, copy in copies.items():
+            if not copy.exists():
+                with drafts.open(copy, like=original) as writer:
+                    writer.writelines(_chunks(original))
+        with drafts.open(path) as stream:
+            stream.write(data)
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
+    with naming(path), path.open("rb") as stream:
+        while chunk := stream.read(_CHUNK):
+            yield chunk
 
 
 def _locations(model: ModelProto) -> dict[str, list[onnx.StringStringEntryProto]]:
     locations: dict[str, list[onnx.StringStringEntryProto]] = {}
     for tensor in external_tensors(model):
         for entry in tensor.external_data:
-            if entry.key == "location":
+            if entry.key == "location" and is_path(entry.value):
                 locations.setdefault(entry.value, []).append(entry)
     return locations
 
 
-def _bring_external_data(model: ModelProto, source: Path, destination: Path) -> None:
-    for location, entries in _locations(model).items():
-        original = inside(source, location)
-        if original is None:
+def _to_bring(location: str, origin: Path, path: Path) -> Path | None:
+    """The file that must be copied for a model at `path` to have these weights."""
+    original = located(origin, location)
+    if same_file(origin.parent / location, path) or (not original and same_file(path.parent / location, path)):
+        raise InputError(f"{path}: this file holds the model's weights; name another file to write")
+    if original is None:
+        if os.path.isfile(origin.parent / location) and not same_file(origin.parent, path.parent):
+            raise InputError(
+                f"{origin.parent / location}: these weights can't be copied to {path.parent}, since their location "
+                "is absolute or leads out of the model's folder"
+            )
+        return None
+    if is_stream(path):
+        raise InputError(f"{path}: not a regular file, so the weights in {location} can't be copied beside it")
+    return None if located(path, location) == original else original
+
+
+def _place_for(original: Path, wanted: Path, taken: Collection[Path], model: Path) -> Path:
+    """A name that is free, or that a copy has already. A different file may be another model's weights."""
+    for number in count():
+        copy = wanted.with_stem(f"{wanted.stem}.{number}") if number else wanted
+        if copy in taken or same_file(copy, model):
             continue
-        # A file of that name may be another model's weights: leave it, and take the next free name.
-        for number in count():
-            copy = destination / (f"{original.stem}.{number}{original.suffix}" if number else original.name)
-            if not copy.exists() and not copy.is_symlink():
-                with original.open("rb") as reader, replacing(copy) as writer:
-                    shutil.copyfileobj(reader, writer)
-                break
-            if not copy.is_symlink() and copy.is_file() and filecmp.cmp(original, copy, shallow=False):
-                break
-        for entry in entries:
-            entry.value = copy.name
+        if not os.path.lexists(copy) or _is_copy(copy, original):
+            break
+    return copy
+
+
+def _is_copy(path: Path, original: Path) -> bool:
+    """`onnx.load` refuses weights that are a link of either kind."""
+    is_plain = path.is_file() and not path.is_symlink() and path.stat().st_nlink == 1
+    return is_plain and filecmp.cmp(original, path, shallow=False)

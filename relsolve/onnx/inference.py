@@ -34,16 +34,16 @@ class Inference:
     def __init__(
         self,
         model: ModelProto,
-        folder: Path | None = None,
+        origin: Path | None = None,
         assume: Iterable[Condition | str] = (),
         ladder: Ladder | str | None = None,
         *,
         memo: bool = True,
         trusting: bool = True,
     ) -> None:
-        self.model, self.folder = model, folder
+        self.model, self.origin = model, origin
         self.solver = solver = Solver(module=model, gradual=True, ladder=ladder, memo=memo)
-        self.constants = Constants(folder)
+        self.constants = Constants(origin)
         self.nodes = Nodes(self, model.functions)
         self.subgraphs: dict[int, Frame] = {}
         self.attribute_graphs: list[Subgraph] = []

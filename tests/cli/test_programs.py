@@ -181,7 +181,9 @@ def test_unusable_input_gets_one_line(run, line, message):
     assert printed.startswith(f"relsolve: error: {message}")
 
 
-@pytest.mark.parametrize(("name", "length"), [("empty.onnx", 0), ("cut.ONNX", 60), ("model.txt", None)])
+@pytest.mark.parametrize(
+    ("name", "length"), [("empty.onnx", 0), ("cut.ONNX", 60), ("model.rel", None), ("model.txt", 60)]
+)
 def test_a_file_that_is_no_model_gets_one_line(run, name, length):
     Path(name).write_bytes(Path("skip.onnx").read_bytes()[:length])
     status, printed = run(f"check {name}")

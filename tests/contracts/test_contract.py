@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 from onnxruntime import OrtValue
 
+import relsolve.ir
 import relsolve.onnx
-from relsolve import ContractError, evaluate, parse_condition
+from relsolve import Contract, ContractError, evaluate, parse_condition
+from relsolve.cli import main
 from tests.contracts.stated import contract, random_conditions
 from tests.onnx.text_models import model
 from tests.oracles.onnx.random_graphs import random_graph
@@ -49,7 +51,39 @@ def test_a_rank_that_only_one_branch_gives_is_laid_to_the_if():
 def test_sizes_left_out_may_be_anything():
     limited = contract("past + seq <= 10", "seq >= 2")
     assert [limited.holds({"past": past}) for past in (-1, 0, 8, 9)] == [False, True, True, False]
-    assert limited.holds({"past": np.int64(8), "unrelated": 99})
+    assert limited.holds({"past": np.int64(8)})
+
+
+ASKING = {
+    "holds": Contract.holds,
+    "violated": Contract.violated,
+    "nearest": Contract.nearest,
+    "neighbours": lambda asked, sizes: asked.neighbours(*sizes, sizes),
+    "advice": lambda asked, sizes: asked.advice(sizes, sizes),
+    "sizes_of": lambda asked, sizes: asked.sizes_of({}, sizes),
+}
+
+
+@pytest.mark.parametrize("ask", ASKING.values(), ids=ASKING)
+def test_a_name_that_the_program_lacks_is_refused(ask):
+    with pytest.raises(relsolve.InputError, match="no dim is named `heigth`; did you mean `height`"):
+        ask(contract("height % 16 == 0"), {"heigth": 225})
+
+
+def test_a_name_that_only_an_assumption_has_takes_a_size():
+    limited = contract("seq >= 1", assume=["seq <= limit"])
+    assert [limited.holds({"seq": 4, "limit": limit}) for limit in (-1, 3, 4)] == [False, False, True]
+
+
+def test_a_program_takes_the_names_of_all_its_functions(tmp_path):
+    path = tmp_path / "two.rel"
+    function = "def {0}(x: float32[{1}]):\n    return tensor.reshape(x, (-1, {2}))\n"
+    path.write_text(function.format("f", "n", 2) + function.format("g", "m", 3))
+    whole = relsolve.ir.infer(path).contract
+    assert [whole.holds({"n": 2, "m": m}) for m in (3, 4)] == [True, False]
+    with pytest.raises(relsolve.InputError, match="no dim is named `k`"):
+        whole.holds({"k": 1})
+    assert main(["check", str(path), "--dim", "n=2", "--dim", "m=4"]) == 1
 
 
 def test_violated_has_what_fails_alone_or_else_together():
@@ -80,11 +114,12 @@ def test_neighbours_are_the_nearest_by_brute_force():
         whole = parse_condition(" and ".join([f"({each})" for each in conditions]))
         stated = contract(*conditions)
         legal = [size for size in range(1, 200) if evaluate(whole, sizes | {name: size})]
+        own = dict.fromkeys(stated.dims, 7)
         if name in stated.dims and legal:
             below, above = [each for each in legal if each < 7], [each for each in legal if each > 7]
-            assert stated.neighbours(name, sizes) == (max(below, default=None), min(above, default=None)), conditions
+            assert stated.neighbours(name, own) == (max(below, default=None), min(above, default=None)), conditions
         if any(evaluate(whole, dict(zip(names, point, strict=True))) for point in product(range(9), repeat=len(names))):
-            assert evaluate(whole, stated.nearest(sizes)) and evaluate(whole, sizes | stated.smallest()), conditions
+            assert all(evaluate(whole, sizes | each) for each in (stated.nearest(own), stated.smallest())), conditions
 
 
 def _runs(case, sizes):

@@ -6,7 +6,7 @@ from onnx.parser import parse_model
 import relsolve.ir
 import relsolve.onnx
 from relsolve import InputError, Ladder, Solver, parse_condition, parse_dim, symbol
-from tests.oracles.onnx.truth import CASES, DATA, compare, load, sizes_that_ran, truth_of
+from tests.oracles.onnx.truth import CASES, DATA, admits, compare, load, sizes_that_ran, truth_of
 
 WEAKER = ["algebra", "z3", "constants"]
 VALID = [path for path in CASES if truth_of(path).get("valid", True)]
@@ -20,7 +20,7 @@ def test_no_wrong_shape_no_false_error_and_no_legal_size_shut_out(path, setting,
     result = relsolve.onnx.infer(load(path), output=output, ladder=setting)
     assert result.ok
     assert compare(load(output), truth)[0] == set()
-    assert [sizes for sizes in sizes_that_ran(truth) if not result.contract.holds(sizes)] == []
+    assert [sizes for sizes in sizes_that_ran(truth) if not admits(result.contract, sizes)] == []
 
 
 @pytest.mark.parametrize("setting", ["full", *WEAKER])

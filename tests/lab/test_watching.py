@@ -2,7 +2,6 @@
 
 import json
 import pickle
-import shutil
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -121,10 +120,3 @@ def test_many_files_have_their_own_statistics_and_share_a_trace(tmp_path, capsys
     main(["check", *files, "-j", "2", "--trace", str(tmp_path / "trace")])
     assert "relation runs" not in capsys.readouterr().out
     assert (tmp_path / "trace").read_text().count('"event": "start"') >= len(files)
-
-
-@pytest.mark.parametrize(("command", "option"), [("check", "--trace"), ("smtlib", "-o")])
-def test_an_export_never_replaces_the_program(command, option, tmp_path):
-    path = shutil.copy(CLASH, tmp_path)
-    assert main([command, path, option, path]) == 2
-    assert (tmp_path / CLASH.name).read_bytes() == CLASH.read_bytes()

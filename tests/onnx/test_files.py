@@ -1,13 +1,16 @@
 """Reading and writing model files."""
 
 import os
+import stat
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 
 import relsolve.onnx
 from relsolve import InputError
+from relsolve.cli import main
 from tests.onnx.text_models import model, outputs_of
 
 GRAPH = "(float[n, 6] x) => (float[?, ?] y) { h = Reshape(x, to) y = MatMul(h, w) }"
@@ -48,8 +51,100 @@ def test_external_data_never_lead_outside_the_folder(path, how):
     path.write_bytes(proto.SerializeToString())
     assert not is_exact(path)
     (out := path.parents[1] / "out").mkdir()
-    relsolve.onnx.infer(path, output=out / "model.onnx")
-    assert os.listdir(out) == ["model.onnx"]
+    with pytest.raises(InputError, match=r"\.bin: these weights can't be copied"):
+        relsolve.onnx.infer(path, output=out / "model.onnx")
+    assert os.listdir(out) == []
+
+
+def relocate(path, *locations):
+    proto = onnx.load(path, load_external_data=False)
+    for tensor, location in zip(proto.graph.initializer, locations, strict=True):
+        tensor.external_data[0].value = location
+    path.write_bytes(proto.SerializeToString())
+
+
+def run(path):
+    return onnxruntime.InferenceSession(path).run(None, {"x": np.ones((1, 6), np.float32)})[0].tolist()
+
+
+@pytest.fixture
+def cached(path):
+    """The model as the Hugging Face cache keeps it."""
+    onnx.save(onnx.load(path), path, save_as_external_data=True, location="large.bin", size_threshold=50)
+    (blobs := path.parents[1] / "blobs").mkdir()
+    for link, blob in ((path, "0a1b"), (path.parent / "large.bin", "2c3d")):
+        link.rename(blobs / blob)
+        link.symlink_to(f"../blobs/{blob}")
+    return path
+
+
+@pytest.mark.parametrize("output", ["typed.onnx", "in/typed.onnx", "blobs/typed.onnx", "in/model.onnx", "large.bin"])
+def test_a_model_of_links_still_runs_wherever_it_is_written(cached, tmp_path, output):
+    before = run(cached)
+    relsolve.onnx.infer(cached, output=tmp_path / output)
+    assert run(tmp_path / output) == run(cached) == before
+
+
+@pytest.mark.parametrize("output", ["in/large.bin", "blobs/2c3d", "link"])
+def test_a_model_never_replaces_its_weights_behind_a_link(cached, tmp_path, output):
+    (tmp_path / "link").symlink_to("in/large.bin")
+    with pytest.raises(InputError, match="holds the model's weights"):
+        relsolve.onnx.infer(cached, output=tmp_path / output)
+    assert (tmp_path / "blobs/2c3d").read_bytes() == WEIGHTS.tobytes()
+
+
+def test_weights_in_a_subfolder_are_spared_and_never_stand_in_for_absent_ones(path, tmp_path):
+    (path.parent / "sub").mkdir()
+    weights = (path.parent / "weights.bin").rename(path.parent / "sub/weights.bin")
+    relocate(path, "weights.bin", "sub/weights.bin")
+    with pytest.raises(InputError, match="holds the model's weights"):
+        relsolve.onnx.infer(path, output=weights)
+    relsolve.onnx.infer(path, output=tmp_path / "typed.onnx")
+    assert sorted(os.listdir(tmp_path)) == ["in", "typed.onnx", "weights.1.bin"]
+
+
+def test_copied_weights_keep_their_mode(path, tmp_path):
+    (path.parent / "weights.bin").chmod(0o600)
+    relsolve.onnx.infer(path, output=tmp_path / "typed.onnx")
+    assert stat.S_IMODE((tmp_path / "weights.bin").stat().st_mode) == 0o600
+
+
+def test_no_weights_are_left_of_a_model_that_is_not_written(path, tmp_path):
+    (tmp_path / "typed.onnx").symlink_to("nowhere/typed.onnx")
+    with pytest.raises(InputError, match=r"typed\.onnx: no such folder"):
+        relsolve.onnx.infer(path, output=tmp_path / "typed.onnx")
+    assert sorted(os.listdir(tmp_path)) == ["in", "typed.onnx"]
+
+
+@pytest.mark.filterwarnings("ignore:The onnxtxt format")
+@pytest.mark.parametrize("suffix", ["", ".pb", ".v2", ".json", ".onnxjson", ".textproto", ".pbtxt", ".onnxtext"])
+def test_each_format_is_the_one_that_onnx_reads_and_writes(path, tmp_path, suffix):
+    onnx.save(onnx.load(path), theirs := tmp_path / f"theirs{suffix}")
+    assert main(["infer", str(theirs), "-o", str(ours := tmp_path / f"ours{suffix}")]) == 0
+    assert weights_of(ours) == WEIGHTS.tolist() and is_exact(ours)
+    assert [info.name for info in onnx.load(ours).graph.value_info] == ["h"]
+
+
+def sparse(graph):
+    parts = [onnx.numpy_helper.from_array(np.array([1]), name) for name in ("values", "indices")]
+    graph.sparse_initializer.append(onnx.helper.make_sparse_tensor(*parts, [4]))
+
+
+UNWRITABLE = {
+    "int4": ("m.onnxtxt", lambda g: g.initializer.add(name="q", data_type=22, dims=[2], raw_data=b"!"), "a tensor"),
+    "sparse": ("m.onnxtxt", sparse, "sparse_initializer"),
+    "metadata": ("m.onnxtxt", lambda g: g.node[0].metadata_props.add(key="k", value="v"), "metadata_props"),
+    "a newer field": ("m.json", lambda g: g.MergeFromString(b"\xf8\x07\x01"), "newer onnx"),
+    "upper case": ("m.JSON", lambda g: None, "as binary"),
+}
+
+
+@pytest.mark.parametrize(("name", "change", "cause"), UNWRITABLE.values(), ids=UNWRITABLE)
+def test_a_format_that_would_lose_something_is_refused(tmp_path, name, change, cause):
+    change((proto := model("(float[n] x) => (y) { y = Relu(x) }")).graph)
+    with pytest.raises(InputError, match=f"{name}.*{cause}"):
+        relsolve.onnx.infer(proto, output=tmp_path / name)
+    assert os.listdir(tmp_path) == []
 
 
 def test_writing_elsewhere_brings_the_weights_and_spares_another_models(path):
@@ -111,6 +206,11 @@ UNUSABLE = {
     "a pointer": ("m.onnx", b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
     "bad text": ("m.onnxtxt", b"g (float[n] x =>", "not ONNX text"),
     "deep text": ("m.onnxtxt", b"g (" + b"seq(" * 100_000, "nest"),
+    "bad JSON": ("m.json", b'{"version": 1}', "not ONNX's JSON"),
+    "a JSON list": ("m.json", b"[1]", "not ONNX's JSON"),
+    "deep JSON": ("m.json", b'{"graph": ' * 100_000, "(JSON|nested)"),
+    "bad textproto": ("m.textproto", b"graph { nod {} }", "not ONNX's textproto"),
+    "deep textproto": ("m.textproto", b"graph {" + b"node { attribute { g {" * 10_000, "nested"),
     "not UTF-8": ("m.onnxtxt", "g".encode("utf-16"), "UTF-8"),
 }
 

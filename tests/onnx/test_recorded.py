@@ -7,7 +7,7 @@ import pytest
 
 import relsolve.onnx
 from relsolve.onnx.external import external_tensors
-from tests.oracles.onnx.truth import CASES, DATA, MODELS, compare, load, sizes_that_ran, truth_of
+from tests.oracles.onnx.truth import CASES, DATA, MODELS, admits, compare, load, sizes_that_ran, truth_of
 
 VALID = [path for path in CASES + MODELS if truth_of(path).get("valid", True)]
 INVALID = [path for path in CASES if path not in VALID]
@@ -25,8 +25,8 @@ def test_every_tensor_is_exact(path):
 @each(VALID)
 def test_the_contract_admits_just_the_sizes_that_ran(path):
     truth, contract = truth_of(path), relsolve.onnx.infer(path).contract
-    assert [sizes for sizes in sizes_that_ran(truth) if not contract.holds(sizes)] == []
-    assert [sizes for sizes in truth["rejected"] if contract.holds(sizes)] == []
+    assert [sizes for sizes in sizes_that_ran(truth) if not admits(contract, sizes)] == []
+    assert [sizes for sizes in truth["rejected"] if admits(contract, sizes)] == []
 
 
 @each(INVALID)

@@ -98,7 +98,8 @@ def test_types_and_contract_agree_with_numpy(seed):
     assert not result.contract.gaps
     for sizes in POINTS:
         values = run(inputs, steps, sizes)
-        assert result.contract.holds(sizes) == (values is not None), (sizes, inputs, steps)
+        own = {name: sizes[name] for name in result.contract.dims}
+        assert result.contract.holds(own) == (values is not None), (sizes, inputs, steps)
         for stated, value in zip(result.types.values(), values or (), strict=False):
             assert agree(at_sizes(stated, sizes), type_of(value)), (sizes, inputs, steps)
 

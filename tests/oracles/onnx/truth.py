@@ -27,6 +27,12 @@ def truth_of(path):
     return json.loads(gzip.decompress(path.with_name(f"{stem}.truth.json.gz").read_bytes()))
 
 
+def admits(contract, sizes):
+    """Whether the contract admits recorded sizes, in which a dim without a name is `a[0]` where we say `a_0`."""
+    ours = {name: name if name in contract.dims else name.replace("[", "_").removesuffix("]") for name in sizes}
+    return contract.holds({ours[name]: size for name, size in sizes.items()})
+
+
 def sizes_that_ran(truth):
     return [run["bindings"] for run in truth["runs"]] + truth.get("accepted", [])
 

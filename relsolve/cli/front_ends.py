@@ -1,0 +1,84 @@
+"""The front end for each kind of file. A new kind is a function and a row of `FRONT_ENDS`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from relsolve.errors import InputError
+from relsolve.files import read_text, replacing, writing_report
+
+if TYPE_CHECKING:
+    from relsolve.contract.contract import Shapes
+    from relsolve.dims import Condition
+    from relsolve.prover.ladder import Ladder
+    from relsolve.result.result import Result
+
+
+class Job(NamedTuple):
+    """What a front end is asked to do. With `output`, it writes a well-typed program there, annotated.
+
+    `shapes` repeat, for a front end that can write them into its inputs, what `assume` says of their dims.
+    """
+
+    path: Path
+    assume: list[Condition | str]
+    ladder: Ladder
+    output: Path | None
+    shapes: Shapes
+
+
+def _model(job: Job) -> Result:
+    from relsolve.onnx import infer
+
+    if job.output and front_end_for(job.output) not in (_model, _model_or_problem):
+        raise InputError(f"{job.output}: this is not the name of an ONNX model; name another file to write")
+    return infer(job.path, job.assume, shapes=job.shapes, output=job.output, ladder=job.ladder)
+
+
+def _model_or_problem(job: Job) -> Result:
+    if _is_model(read_text(job.path)):
+        return _model(job)
+
+    from relsolve.problems.solving import solve_problem
+
+    if job.output:
+        raise InputError(f"{job.path}: -o is for models and programs; `infer --json` lists a problem's types")
+    return solve_problem(job.path, job.assume, job.ladder)
+
+
+def _is_model(text: str) -> bool:
+    """ONNX's JSON has a `graph` and no `version`; a problem has it the other way round."""
+    import json
+
+    try:
+        document = json.loads(text) if '"graph"' in text else None
+    except (ValueError, RecursionError):
+        return False
+    return isinstance(document, dict) and "graph" in document and "version" not in document
+
+
+def _program(job: Job) -> Result:
+    from relsolve.ir import infer
+
+    result = infer(job.path, job.assume, job.ladder)
+    if result.ok and not result.types:  # as a failed export leaves
+        raise InputError(f"{job.path}: it defines no function")
+    if job.output and result.ok:
+        writing = replacing if front_end_for(job.output) is _program else writing_report
+        with writing(job.output) as stream:
+            stream.write(result.text.encode())
+    return result
+
+
+FRONT_ENDS: dict[str, Callable[[Job], Result]] = {
+    ".rel": _program,
+    ".json": _model_or_problem,
+}
+FILE_HELP = f"an ONNX model, or a file that ends in {' or '.join(FRONT_ENDS)}"
+
+
+def front_end_for(path: Path) -> Callable[[Job], Result]:
+    """Any suffix that has no row, or none, means ONNX, as it does to `onnx.load`."""
+    return FRONT_ENDS.get(path.suffix.lower(), _model)
