@@ -90,7 +90,9 @@ from .prover.procedures.smtlib import to_smtlib as to_smtlib
 from .report.explanation import explain as explain
 from .result.result import Result as Result, Step as Step
 from .result.stats import Stats as Stats
-from .solver.branches import branch as branch, conditional as conditional, joined as joined
+from .solver.control.branches import branch as branch, conditional as conditional
+from .solver.control.joins import joined as joined
+from .solver.control.loops import Iteration as Iteration, LoopOutcome as LoopOutcome, iterate as iterate
 from .solver.relation import find_relation as find_relation, register as register, relation as relation
 from .solver.reporter import Reporter as Reporter
 from .solver.solver import Solver as Solver

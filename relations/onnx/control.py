@@ -3,11 +3,25 @@
 from collections.abc import Sequence
 from typing import Any
 
-from relsolve import FAILED, Dim, DType, Reporter, SequenceType, Tensor, TensorType, Type, Unknown, conditional, maximum
+from relsolve import (
+    FAILED,
+    Dim,
+    DType,
+    Iteration,
+    LoopOutcome,
+    Reporter,
+    SequenceType,
+    Tensor,
+    TensorType,
+    Type,
+    Unknown,
+    conditional,
+    iterate,
+    maximum,
+)
 from relsolve.onnx import Subgraph
 
 from ..rules import layout
-from .iteration import Outcome, Turn, iterate
 from .numbers import HUGE
 from .operands import operator, scalar
 from .sequences import concatenated
@@ -31,12 +45,12 @@ def if_(r: Reporter, test: Tensor, outs: Sequence[Type], *, then_branch: Subgrap
     _assign_all(r, outs, conditional(r.solver, scalar(r, test), then_branch, else_branch, "If", r.span))
 
 
-def _stacks(r: Reporter, outcome: Outcome, axes: Sequence[int]) -> list[Type]:
-    """Each turn's parts, joined along a new axis."""
+def _stacks(r: Reporter, outcome: LoopOutcome, axes: Sequence[int]) -> list[Type]:
+    """Each iteration's parts, joined along a new axis."""
     if outcome.gathered is None:
         return [FAILED if FAILED in outcome.carried else Unknown() for _ in axes]
     if axes:
-        # With no turn there is no part to measure: onnxruntime then has 0 for each dim that it can't foresee.
+        # With no iteration there is no part to measure: onnxruntime then has 0 for each dim that it can't foresee.
         r.presume(outcome.trips >= 1, "a loop stacks its results")
     return [
         concatenated(r, parts, axis, new_axis=True) if isinstance(parts, SequenceType) else parts
@@ -57,19 +71,19 @@ def loop(
     num_carried = len(initial)
     _require_arity(r, body, 2 + num_carried, 1 + max(len(outs), num_carried))
 
-    def turn(index: Dim, carried: Sequence[Type]) -> Turn:
+    def iteration(inside: Reporter, index: Dim, carried: Sequence[Type]) -> Iteration:
         number = TensorType(DType.INT64, (1,) * body.declared_rank(0), (index,))
         again, *results = body(number, TensorType(DType.BOOL, (1,) * body.declared_rank(1), (True,)), *carried)
         if isinstance(again, TensorType) and isinstance(again.dtype, DType) and again.dtype is not DType.BOOL:
             r.refuse("dtype-not-allowed", "its graph gives a bool first", f"it gives {again.dtype}")
         values = again.values if isinstance(again, TensorType) else None
-        goes_on = r.solver.reporter().decide(values[0]) if values and values[0] is not None else None
-        return Turn(goes_on, results[:num_carried], results[num_carried:])
+        goes_on = inside.decide(values[0]) if values and values[0] is not None else None
+        return Iteration(goes_on, results[:num_carried], results[num_carried:])
 
     most = None if count is None else scalar(r, count)
     starts = None if count is not None and most is None else True if go is None else scalar(r, go)
     most = None if most is None or (isinstance(most, int) and most >= HUGE) else r.simplify(maximum(most, 0))
-    outcome = iterate(r, initial, most, starts, turn)
+    outcome = iterate(r, initial, most, starts, iteration)
     _assign_all(r, outs, [*outcome.carried, *_stacks(r, outcome, [0] * (len(outs) - num_carried))][: len(outs)])
 
 
@@ -104,15 +118,14 @@ def scan(
         r.assert_eq(lengths[0], lengths[-1], "the scanned inputs have one length")
         slices.append(TensorType(each.dtype, layout.reduce(r, view.shape, [axis], keep=False)))
 
-    def turn(index: Dim, states: Sequence[Type]) -> Turn:
+    def iteration(inside: Reporter, index: Dim, states: Sequence[Type]) -> Iteration:
         results = body(*states, *slices)
-        inside = r.solver.reporter(r.cause.operator, r.span)
         for before, after in zip(states, inside.resolve(tuple(results)), strict=False):
             if isinstance(before, TensorType) and isinstance(after, TensorType):
                 inside.assign(before.like(), after.like(), "a state keeps its shape")
-        return Turn(True, results[:num_states], results[num_states:])
+        return Iteration(True, results[:num_states], results[num_states:])
 
-    outcome = iterate(r, views[:num_states], lengths[0], True, turn)
+    outcome = iterate(r, views[:num_states], lengths[0], True, iteration)
     results = [*outcome.carried, *_stacks(r, outcome, out_axes)]
     for out, result in zip(outs, results, strict=True):
         if batch and isinstance(result, TensorType) and isinstance(result.shape, tuple):

@@ -6,6 +6,7 @@ from typing import Any
 from relsolve import (
     Dim,
     DType,
+    Iteration,
     Reporter,
     SequenceType,
     Tensor,
@@ -15,13 +16,13 @@ from relsolve import (
     Unknown,
     ceildiv,
     if_else,
+    iterate,
     shared_shape,
     total,
 )
 from relsolve.onnx import Subgraph
 
 from ..rules import layout
-from .iteration import Turn, iterate
 from .operands import dtype_of, elements, operator, scalar, size
 
 _MOST_ITEMS = 1024
@@ -166,13 +167,12 @@ def sequence_map(r: Reporter, operands: Sequence[Type], outs: Sequence[Type], *,
         if isinstance(each, SequenceType):
             r.assert_eq(length, each.length, "the sequences have one length")
 
-    def turn(index: Dim, _: Sequence[Type]) -> Turn:
-        inside = r.solver.reporter("SequenceMap", r.span)
-        return Turn(
+    def iteration(inside: Reporter, index: Dim, _: Sequence[Type]) -> Iteration:
+        return Iteration(
             True, (), body(*[_any_item(inside, each) if isinstance(each, SequenceType) else each for each in operands])
         )
 
-    for out, part in zip(outs, iterate(r, (), length, True, turn).gathered or (), strict=False):
+    for out, part in zip(outs, iterate(r, (), length, True, iteration).gathered or (), strict=False):
         r.assign(out, part)
 
 

@@ -17,7 +17,7 @@ from relsolve.ir.generics.subtyping import blurred, fit, is_number, number_as_te
 from relsolve.ir.nodes import Expression, Node
 from relsolve.ir.operations import Operation
 from relsolve.prover.ladder import Ladder
-from relsolve.solver.branches import branch
+from relsolve.solver.control.branches import branch
 from relsolve.solver.relation import find_relation, relation_names
 from relsolve.types import (
     FAILED,

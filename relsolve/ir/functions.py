@@ -15,15 +15,16 @@ from relsolve.ir.call_graph import CallGraph
 from relsolve.ir.environment import Binding, Environment, Flow, FunctionFrame, Unit
 from relsolve.ir.generics.generalisation import Generaliser
 from relsolve.ir.generics.instances import GenericFuncType
-from relsolve.ir.generics.joins import Incompatible, widened
+from relsolve.ir.generics.joins import Incompatible
 from relsolve.ir.generics.names import as_part, free_names
 from relsolve.ir.generics.subtyping import fit
+from relsolve.ir.generics.widening import widened
 from relsolve.ir.loops import LoopChecker
 from relsolve.ir.nodes import Function
 from relsolve.ir.primitives import UNIT, static_condition
 from relsolve.ir.waiting import unknown_type_warnings
 from relsolve.prover.ladder import Ladder
-from relsolve.solver.branches import branch
+from relsolve.solver.control.branches import branch
 from relsolve.types import FAILED, Diagnostic, FuncType, Gap, TensorType, Type, Unknown
 from relsolve.types.base import HAS_UNKNOWN, leaves
 from relsolve.types.compound import TypeParam
@@ -183,7 +184,8 @@ class Checker(LoopChecker):
         for diagnostic in unknown_type_warnings(self.unit, found.stuck):
             solver.report(diagnostic)
         self.unit.aliases.update(found.renamed)
-        named_holes, self.named_holes = self.named_holes, []
+        named_holes = self.named_holes.copy()
+        self.named_holes.clear()
         for name, dim in named_holes:
             self.alias(name, solver.unknowns.resolve(dim))
         function = found.type

@@ -15,10 +15,11 @@ from relsolve.ir.coverage import uncovered
 from relsolve.ir.environment import Binding, Environment, Flow
 from relsolve.ir.expressions import ExpressionChecker
 from relsolve.ir.generics.instances import GenericFuncType
-from relsolve.ir.generics.joins import SAME_TYPE, Incompatible, Joiner
+from relsolve.ir.generics.joins import SAME_TYPE, Incompatible, ProgramPolicy
 from relsolve.ir.generics.names import Renaming, free_names
 from relsolve.ir.nodes import MAX_BLOCK_DEPTH, Block, Node, Pattern, Statement
-from relsolve.solver.branches import conditional
+from relsolve.solver.control.branches import conditional
+from relsolve.solver.control.joins import Joiner
 from relsolve.solver.reporter import Reporter
 from relsolve.solver.scope import Scope
 from relsolve.types import FAILED, Span, TupleType, Type, Unknown
@@ -233,10 +234,10 @@ class StatementChecker(ExpressionChecker):
             return live[0][0]
 
         (first, first_env, scope), (second, second_env, _) = live
-        joiner = Joiner(solver.reporter("if", span), scope.guard, loose, self.unifying)
+        joiner = Joiner(solver.reporter("if", span), scope.guard, ProgramPolicy(loose, self.unifying))
         running_on = [env for flow, env, _ in live if flow.falls is not False]
         if len(running_on) == 2:
-            self._merge(joiner._replace(loose=False), first_env, second_env, span)
+            self._merge(joiner._replace(policy=ProgramPolicy(unifying=self.unifying)), first_env, second_env, span)
         elif running_on:
             self.env.variables.update(running_on[0].variables)
         result = first.result or second.result

@@ -7,7 +7,7 @@ from typing import Any
 
 from relsolve.ir.environment import Binding, Unit
 from relsolve.ir.generics.instances import GenericFuncType
-from relsolve.ir.generics.joins import join
+from relsolve.ir.generics.joins import late_join
 from relsolve.ir.generics.subtyping import match_cast
 from relsolve.ir.primitives import static_condition
 from relsolve.solver.unknowns import variables
@@ -50,7 +50,7 @@ def describe_all(function: GenericFuncType, params: Sequence[str]) -> list[str]:
 
 def unknown_type_warnings(unit: Unit, relations: Sequence[TypeRelation]) -> Iterator[Diagnostic]:
     """A warning for each relation that waits, unless it waits for another or is a check that a run will make."""
-    waiting = [each for each in relations if getattr(each.func, "func", None) not in (match_cast, join)]
+    waiting = [each for each in relations if getattr(each.func, "func", None) not in (match_cast, late_join)]
     if not waiting:
         return
     names: dict[Any, Binding] = {}

@@ -80,6 +80,26 @@ class Writer:
         return "\n".join(itertools.chain(*helpers, self.function("main", "x: f64[n], y: f64[m]"))) + "\n"
 
 
+class LoopWriter(Writer):
+    """Most statements are loops, with a counter `k` that sizes may use."""
+
+    def dim(self, names):
+        return self.random.choice([super().dim(names), "k"])
+
+    def block(self, names, depth):
+        lines = ["k = 1"] if depth == 2 else []
+        for _ in range(self.random.randint(1, 2)):
+            if depth and self.random.random() < 0.4 * depth:
+                body = indented(self.block(names, depth - 1)[0])
+                bounds = self.random.choice(["{}", "1, {}", "0, {}, 2"]).format(self.random.choice(["2", "N", "M"]))
+                lines += [f"for _ in range({bounds}):", *body]
+            elif self.random.random() < 0.3:
+                lines.append(f"k = {self.random.choice(['k + 1', 'k - 1', '2 * k', 'k + N', 'M'])}")
+            else:
+                lines.append(f"{self.random.choice(names)} = {self.value(names)}")
+        return ["N, M = x.shape[0], y.shape[0]"] * (depth == 2) + lines, names
+
+
 def indented(lines):
     return [f"    {line}" for line in lines]
 
@@ -122,6 +142,12 @@ def assert_agrees(result, outcomes):
             assert flags_of(dim) & HAS_OPAQUE or evaluate(dim, sizes) == length, sizes
         else:  # a helper that can never run may not be called
             assert not all(each.span.line >= result.module.functions[-1].span.line for each in errors), sizes
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_loops_agree_with_numpy(seed):
+    text = "\n".join(LoopWriter(seed).function("main", "x: f64[n], y: f64[m]")) + "\n"
+    assert_agrees(ir.infer(ir.parse(text)), runs(text))
 
 
 @pytest.mark.parametrize("seed", [*range(40), 68, 131, 281, 395, 1880])

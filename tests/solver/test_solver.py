@@ -20,7 +20,7 @@ from relsolve import (
     relation,
     symbol,
 )
-from relsolve.solver.branches import conditional
+from relsolve.solver.control.branches import conditional
 
 T = parse_type
 n, m = symbol("n"), symbol("m")

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from relsolve.dims import Condition
-from relsolve.solver.branches import branch
+from relsolve.solver.control.branches import branch
 from relsolve.solver.reporter import Reporter
 from relsolve.solver.solver import named_relation
 from relsolve.types import Diagnostic, TypeRelation

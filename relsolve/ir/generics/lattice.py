@@ -6,9 +6,10 @@ from typing import Any
 
 from relsolve.dims import hole
 from relsolve.dims.expr import OPAQUE, Atom
-from relsolve.ir.generics.joins import Joiner
+from relsolve.ir.generics.joins import ProgramPolicy
 from relsolve.ir.generics.names import Renaming, free_names
 from relsolve.ir.generics.subtyping import Doubt, fit
+from relsolve.solver.control.joins import Joiner
 from relsolve.solver.solver import Solver
 from relsolve.types import Type, Unknown
 
@@ -37,7 +38,7 @@ def join(first: Type, second: Type) -> Type:
     if is_subtype(first, second) or is_subtype(second, first):
         return second if is_subtype(first, second) else first
     solver = Solver()
-    either = Joiner(solver.reporter(), None, loose=True).join(first, second)
+    either = Joiner(solver.reporter(), None, ProgramPolicy(loose=True)).join(first, second)
     if not solver.solve():
         return Unknown()
     either = solver.unknowns.resolve(either)
