@@ -1,6 +1,6 @@
 """Checking the dtypes of operands, and stating a result of which a part may have to wait."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from relsolve import DType, Reporter, Shape, Suspend, Tensor, TensorType, Type, Unknown
@@ -36,15 +36,29 @@ def real_part(dtype: DType) -> DType:
     return _REAL_PARTS.get(dtype, dtype)
 
 
-def give(r: Reporter, out: Tensor, dtype: Callable[[], DType | Unknown], shape: Callable[[], Shape]) -> None:
-    """State a result. If either part has to wait, the other is stated meanwhile."""
+def is_followed(operands: Sequence[Tensor], dtype: DType = DType.INT64) -> bool:
+    """Whether a program follows the elements that it computes from these operands, all of which must have `dtype`.
+
+    Sizes pass through narrower integers and floats only under a proviso, which a function's type can't state.
+    """
+    return all(each.dtype is dtype and each.ranked for each in operands) and not all(each.weak for each in operands)
+
+
+def give(
+    r: Reporter,
+    out: Tensor,
+    dtype: Callable[[], DType | Unknown],
+    shape: Callable[[], Shape],
+    move: Callable[[Shape], TensorType] | None = None,
+) -> None:
+    """State a result, whose elements `move` follows. If either part has to wait, the other is stated meanwhile."""
     try:
         found = dtype()
     except Suspend:
         r.assign(out, TensorType(out.dtype, shape()))
         raise
     try:
-        r.assign(out, TensorType(found, shape()))
+        r.assign(out, move(shape()) if move else TensorType(found, shape()))
     except Suspend:
         r.assign(out, out.like(found))
         raise

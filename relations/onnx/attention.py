@@ -2,8 +2,8 @@
 
 from relsolve import Dim, Reporter, Shape, Tensor, TensorType
 
+from ..rules.indexing import within_axis
 from ..rules.layout import broadcast_to, replaced, same_shape
-from .indexing import within_axis
 from .operands import operator, quotient, require_choice, require_shape
 
 

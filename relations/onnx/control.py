@@ -22,7 +22,7 @@ from relsolve import (
 from relsolve.onnx import Subgraph
 
 from ..rules import layout
-from .numbers import HUGE
+from ..values.numbers import HUGE
 from .operands import operator, scalar
 from .sequences import concatenated
 

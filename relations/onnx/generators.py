@@ -3,11 +3,12 @@
 import math
 from collections.abc import Sequence
 
-from relsolve import Dim, DType, Expr, Reporter, Tensor, TensorType, ceildiv, maximum, minimum
+from relsolve import Dim, DType, Expr, Reporter, Tensor, TensorType, maximum
 
 from ..rules import layout
 from ..rules.slicing import range_length
-from . import numbers
+from ..values import moves, numbers
+from ..values.elements import small_count
 from .operands import (
     data_dependent,
     dtype_of,
@@ -18,21 +19,15 @@ from .operands import (
     size,
     unknown_shape,
 )
-from .values import extent, small_count
 
 _ZERO = TensorType(DType.FLOAT32, (1,), (0.0,))
 
 
 @operator("ConstantOfShape")
 def constant_of_shape(r: Reporter, dims: Tensor, out: Tensor, *, value: Tensor = _ZERO) -> None:  # type: ignore[assignment]
-    fill = scalar(r, value)
+    scalar(r, value)
     shape = shape_operand(r, dims)
-    if shape is None:
-        r.assign(out, unknown_shape(r, value.dtype))
-    elif fill is not None and (count := small_count(shape)) is not None:
-        r.assign(out, TensorType(value.dtype, shape, (fill,) * count))
-    else:
-        r.assign(out, TensorType(value.dtype, shape, None, extent(value)))
+    r.assign(out, unknown_shape(r, value.dtype) if shape is None else moves.broadcast(value, shape))
 
 
 @operator("Range")
@@ -52,14 +47,7 @@ def range_(r: Reporter, first: Tensor, limit: Tensor, delta: Tensor, out: Tensor
         steps = None if None in operands else numbers.steps_between(r, operands[0], operands[1], operands[2], dtype)
         r.assign(out, TensorType(dtype, (data_dependent(r) if steps is None else r.simplify(maximum(steps, 0)),)))
         return
-    length = range_length(r, start, stop, step)
-    if dtype.is_integer and (count := small_count((length,))) is not None:
-        r.assign(out, TensorType(dtype, (count,), tuple([start + i * step for i in range(count)])))
-    else:
-        # The extent speaks only of a range that isn't empty, so its length needs no clamping here.
-        last = start + (ceildiv(stop - start, step) - 1) * step
-        ends = (start, last) if r.proves(step >= 1) else (minimum(start, last), maximum(start, last))
-        r.assign(out, TensorType(dtype, (length,), None, ends))
+    r.assign(out, moves.range_(r, dtype, range_length(r, start, stop, step), start, stop, step))
 
 
 @operator("RandomNormal", "RandomUniform")

@@ -1,47 +1,27 @@
 """Operators that pick or place elements by index."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
-import numpy as np
-
-from relsolve import Dim, DType, Expr, Reporter, Tensor, TensorType, any_of, if_else, product, same
-from relsolve.onnx import UNKNOWN_INDICES
+from relsolve import Dim, DType, Expr, Reporter, Tensor, TensorType, if_else, product, same
 
 from ..rules import layout
+from ..rules.indexing import within_axis
 from ..rules.slicing import slice_axis
-from .numbers import HUGE
+from ..values import moves
+from ..values.numbers import HUGE
 from .operands import constants, data_dependent, elements, operator, scalar, size, unknown_shape
-from .values import extent, rearranged
 
 _INT32_MAX = 2**31 - 1
-
-
-def within_axis(r: Reporter, indices: Tensor, length: Dim) -> None:
-    """Each index is in `[-length, length)`."""
-    bounds = extent(indices)
-    if bounds is None and indices.values != ():
-        r.gap(UNKNOWN_INDICES if isinstance(length, int) else "its indices depend on data")
-    in_range = r.decide(length >= 1 if bounds is None else (bounds[0] >= -length) & (bounds[1] < length))
-    if in_range is not True:
-        r.require(any_of([in_range, *[dim == 0 for dim in indices.shape]]), "the indices are within the axis")
 
 
 @operator("Gather")
 def gather(r: Reporter, x: Tensor, indices: Tensor, out: Tensor, *, axis: int) -> None:
     axis = r.axis(axis, x.rank)
-    shape = layout.replaced(x.shape, axis, *indices.shape)
-    picks, known, length = indices.values, x.values, x.shape[axis]
-    values = None
-    if known and picks and all(type(pick) is int and -length <= pick < length for pick in picks):
-        if x.rank == 1:
-            values = tuple([known[pick] for pick in picks])
-        else:
-            values = rearranged(x, shape, partial(np.take, indices=picks, axis=axis))
-    else:
-        within_axis(r, indices, length)
-    r.assign(out, TensorType(x.dtype, shape, values))
+    result = moves.take(x, layout.replaced(x.shape, axis, *indices.shape), indices, axis)
+    if result.values is None:
+        within_axis(r, indices, x.shape[axis])
+    r.assign(out, result)
 
 
 def _along_axis(r: Reporter, x: Tensor, indices: Tensor, axis: int) -> None:
@@ -146,24 +126,17 @@ def slice_(
     steps = [1] * count if strides is None else elements(r, strides, count) or ()
     named = layout.distinct_axes(r, range(count) if axes is None else axes, x.rank)
     r.require(len(named) == len(stops) == count, "there are as many ends and axes as starts")
-    picks: list[Any] = [slice(None)] * x.rank
+    walks: dict[int, tuple[Dim | None, Dim | None]] = {}
     for axis, start, stop, stride in zip(named, begins, stops, steps, strict=True):
         step = None if stride is None else r.constant(stride)
         if start is None or stop is None or step is None:
-            shape[axis], picks[axis] = data_dependent(r, at_most=shape[axis]), None
+            shape[axis], walks[axis] = data_dependent(r, at_most=shape[axis]), (None, None)
             continue
         start, stop = _limit(start, step, is_stop=False), _limit(stop, step, is_stop=True)
         stop = _open_ended(r, stop, shape[axis]) if step > 0 else stop
         first, shape[axis] = slice_axis(r, shape[axis], start, stop, step, lowest_start=0)
-        picks[axis] = slice(first, None, step) if isinstance(first, int) else None
-    values = None
-    if x.values is not None and None not in picks:
-        if x.rank == 1 and isinstance(shape[0], int):
-            values = x.values[picks[0]][: shape[0]]
-        else:
-            values = rearranged(x, tuple(shape), lambda indices: indices[tuple(picks)][tuple(map(slice, shape))])
-    keeps_extent = x.extent and (same(*x.extent) or all(map(same, shape, x.shape)))
-    r.assign(out, TensorType(x.dtype, shape, values, x.extent if keeps_extent else None))
+        walks[axis] = first, step
+    r.assign(out, moves.slice_(x, tuple(shape), walks))
 
 
 @operator("NonZero")

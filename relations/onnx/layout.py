@@ -1,15 +1,12 @@
 """Operators that read a shape, or move elements without changing them."""
 
 from collections.abc import Sequence
-from functools import partial
-from itertools import chain
-
-import numpy as np
 
 from relsolve import Dim, DType, Reason, Reporter, Tensor, TensorType, ceildiv, maximum, minimum, product, total
 
 from ..rules import layout
 from ..rules.reshape import reshape as reshape_rule
+from ..values import moves
 from .operands import (
     constants,
     data_dependent,
@@ -20,7 +17,6 @@ from .operands import (
     size,
     unknown_shape,
 )
-from .values import extent, rearranged, reshaped, small_count, spread, values_or_blanks
 
 _INT64 = DType.INT64
 
@@ -49,7 +45,7 @@ def reshape(
     if dims is None:
         r.assign(out, unknown_shape(r, x.dtype))
     elif x.ranked and all(dim is not None for dim in dims):
-        r.assign(out, reshaped(x, reshape_rule(r, x.shape, dims, zero_copies=not allowzero)))
+        r.assign(out, moves.reshape(x, reshape_rule(r, x.shape, dims, zero_copies=not allowzero)))
     else:
         if not x.ranked:
             r.gap(Reason.UNKNOWN_RANK)
@@ -62,7 +58,7 @@ def reshape(
         if x.ranked and len(others) == len(dims) - 1 and all(r.proves(dim >= 1) for dim in others):
             # Whatever the one unknown element is, the count fixes the dim.
             r.gap("its target depends on data")
-            r.assign(out, reshaped(x, reshape_rule(r, x.shape, [-1 if dim is None else dim for dim in known])))
+            r.assign(out, moves.reshape(x, reshape_rule(r, x.shape, [-1 if dim is None else dim for dim in known])))
         else:
             r.assign(out, TensorType(x.dtype, [data_dependent(r) if dim is None else dim for dim in known]))
 
@@ -71,7 +67,7 @@ def reshape(
 def flatten(r: Reporter, x: Tensor, out: Tensor, *, axis: int) -> None:
     if x.ranked:
         r.require(-x.rank <= axis <= x.rank, f"axis {axis} is within rank {x.rank}")
-        r.assign(out, reshaped(x, (product(x.shape[:axis]), product(x.shape[axis:]))))
+        r.assign(out, moves.reshape(x, (product(x.shape[:axis]), product(x.shape[axis:]))))
     else:
         r.assign(out, TensorType(x.dtype, (r.opaque(), r.opaque())))
 
@@ -90,7 +86,7 @@ def squeeze(r: Reporter, x: Tensor, which: Tensor | None, out: Tensor, *, axes: 
             _squeeze_undecided(r, x, out)
             return
         named = [axis for axis, is_one in enumerate(are_ones) if is_one]
-    r.assign(out, reshaped(x, layout.squeeze(r, x.shape, named)))
+    r.assign(out, moves.reshape(x, layout.squeeze(r, x.shape, named)))
 
 
 def _squeeze_undecided(r: Reporter, x: Tensor, out: Tensor) -> None:
@@ -112,7 +108,7 @@ def _squeeze_undecided(r: Reporter, x: Tensor, out: Tensor) -> None:
 @operator("Unsqueeze")
 def unsqueeze(r: Reporter, x: Tensor, which: Tensor | None, out: Tensor, *, axes: Sequence[int] = ()) -> None:
     if which is None or (named := constants(r, which)) is not None:
-        r.assign(out, reshaped(x, layout.unsqueeze(r, x.shape, axes if which is None else named)))  # type: ignore[arg-type]
+        r.assign(out, moves.reshape(x, layout.unsqueeze(r, x.shape, axes if which is None else named)))  # type: ignore[arg-type]
     else:
         listed = elements(r, which)
         r.assign(out, unknown_shape(r, x.dtype, None if listed is None else x.rank + len(listed)))
@@ -122,27 +118,15 @@ def unsqueeze(r: Reporter, x: Tensor, which: Tensor | None, out: Tensor, *, axes
 def transpose(r: Reporter, x: Tensor, out: Tensor, *, perm: Sequence[int] | None = None) -> None:
     order = range(x.rank)[::-1] if perm is None else perm
     shape = layout.transpose(r, r.shape(x, len(order), "the permutation names each axis once"), order)
-    values = x.values and rearranged(x, shape, lambda indices: indices.transpose(order))
-    r.assign(out, TensorType(x.dtype, shape, values, x.extent))
+    r.assign(out, moves.transpose(x, shape, order))
 
 
 @operator("Concat")
 def concat(r: Reporter, parts: Sequence[Tensor], out: Tensor, *, axis: int = 1) -> None:
-    dtype = r.same_dtype(*parts)
-    rank = r.same_rank(*parts, out)
+    r.same_dtype(*parts)
+    r.same_rank(*parts, out)
     shape = layout.concat(r, [part.shape for part in parts], axis)
-    values = None
-    if small_count(shape) is not None and any(part.values for part in parts):
-        pieces = [part.values or values_or_blanks(part) for part in parts]
-        if rank == 1 and None not in pieces:
-            values = tuple(chain.from_iterable(filter(None, pieces)))
-        elif None not in pieces:
-            rows = small_count(shape[: axis % rank]) or 0
-            runs = [(piece, len(piece) // rows) for piece in pieces if piece]
-            values = tuple(
-                [value for row in range(rows) for piece, n in runs for value in piece[row * n : row * n + n]]
-            )
-    r.assign(out, TensorType(dtype, shape, values))
+    r.assign(out, moves.concat(parts, shape, axis))
 
 
 @operator("Split")
@@ -173,11 +157,7 @@ def split(
     r.assert_eq(total(sizes), whole, "the parts add up to the whole")
     start: Dim = 0
     for out, length in zip(outs, sizes, strict=True):
-        shape = layout.replaced(x.shape, axis, length)
-        values = None
-        if x.values is not None and isinstance(start, int) and isinstance(length, int):
-            values = rearranged(x, shape, partial(np.take, indices=range(start, start + length), axis=axis))
-        r.assign(out, TensorType(x.dtype, shape, values))
+        r.assign(out, moves.slice_(x, layout.replaced(x.shape, axis, length), {axis: (start, 1)}))
         start += length
 
 
@@ -185,12 +165,7 @@ def split(
 def expand(r: Reporter, x: Tensor, target: Tensor, out: Tensor) -> None:
     """The input and the target broadcast against each other."""
     dims = shape_operand(r, target)
-    if dims is None:
-        r.assign(out, unknown_shape(r, x.dtype))
-        return
-    shape = r.broadcast(x.shape, dims)
-    values = spread(x, shape)
-    r.assign(out, TensorType(x.dtype, shape, values, extent(x) if values is None else None))
+    r.assign(out, unknown_shape(r, x.dtype) if dims is None else moves.broadcast(x, r.broadcast(x.shape, dims)))
 
 
 @operator("Tile")
@@ -203,10 +178,7 @@ def tile(r: Reporter, x: Tensor, repeats: Tensor, old_axis: Tensor | None, out: 
         r.wait()
     counts = [size(r, count) for count in listed]
     shape = tuple([dim * count for dim, count in zip(r.shape(x, len(counts)), counts, strict=True)])
-    values = None
-    if small_count(tuple(counts)):
-        values = rearranged(x, shape, lambda indices: np.tile(indices, counts))  # type: ignore[arg-type]
-    r.assign(out, TensorType(x.dtype, shape, values, extent(x) if values is None else None))
+    r.assign(out, moves.tile(x, shape, tuple(counts)))
 
 
 @operator("Pad")

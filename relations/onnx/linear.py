@@ -6,8 +6,8 @@ from relsolve import Reason, Reporter, Shape, Tensor, TensorType
 
 from ..rules import linear
 from ..rules.einsum import einsum as einsum_rule
+from ..rules.indexing import within_axis
 from ..rules.layout import broadcast_to
-from .indexing import within_axis
 from .operands import operator, require_shape
 
 

@@ -2,8 +2,8 @@
 
 from relsolve import Reporter, Tensor, TensorType
 
+from ..rules.indexing import within_axis
 from ..rules.layout import replaced
-from .indexing import within_axis
 from .operands import operator, require_choice, require_shape
 
 

@@ -18,7 +18,7 @@ from relsolve import (
     relation,
 )
 
-from .indexing import within_axis
+from ..rules.indexing import within_axis
 from .operands import Rule, require_choice, size
 
 _FLOAT32, _INT64, _STRING = DType.FLOAT32, DType.INT64, DType.STRING

@@ -1,17 +1,14 @@
 """Operators that work along axes."""
 
 from collections.abc import Callable, Sequence
-from itertools import accumulate
-from typing import Any
 
-from relsolve import DType, Reporter, Tensor, TensorType, maximum, minimum, product, same, total
+from relsolve import DType, Reporter, Tensor, TensorType, maximum, minimum, product, total
 
 from ..rules import layout
-from . import numbers
+from ..values import computed
 from .operands import constants, elements, operator, scalar, unknown_shape
-from .values import extent
 
-_FOLDS: dict[str, Callable[[Any], Any] | None] = {
+_FOLDS: dict[str, computed.Fold | None] = {
     "ReduceSum": total,
     "ReduceProd": product,
     "ReduceMin": lambda values: minimum(*values),
@@ -20,13 +17,7 @@ _FOLDS: dict[str, Callable[[Any], Any] | None] = {
 }
 
 
-def _integers(x: Tensor) -> Sequence[Any] | None:
-    """The elements of an integer tensor, if there are some and all are known."""
-    is_integer = isinstance(x.dtype, DType) and x.dtype.is_integer
-    return x.values if is_integer and x.values and all(value is not None for value in x.values) else None
-
-
-def _reduction(fold: Callable[[Any], Any] | None) -> Callable[..., None]:
+def _reduction(fold: computed.Fold | None) -> Callable[..., None]:
     def rule(
         r: Reporter,
         x: Tensor,
@@ -48,10 +39,7 @@ def _reduction(fold: Callable[[Any], Any] | None) -> Callable[..., None]:
                 return
             named = range(x.rank)
         shape = layout.reduce(r, x.shape, named, keep=bool(keepdims))
-        values = None
-        if fold and (known := _integers(x)) and all(dim == 1 for dim in shape):
-            values = (numbers.wrapped(r, r.simplify(fold(known)), r.known_dtype(x)),)
-        r.assign(out, TensorType(x.dtype, shape, values))
+        r.assign(out, computed.reduce(r, fold, x, shape) if fold else TensorType(x.dtype, shape))
 
     return rule
 
@@ -74,18 +62,10 @@ def along_axis(r: Reporter, x: Tensor, out: Tensor, *, axis: int, opset: int) ->
         r.axis(axis, x.rank)
 
 
-def _is_all_ones(x: Tensor) -> bool:
-    return all(same(end, 1) for end in extent(x) or [0])
-
-
 @operator("CumSum")
 def cumulative_sum(r: Reporter, x: Tensor, axis: Tensor, out: Tensor, *, exclusive: int, reverse: int) -> None:
-    known = _integers(x) if x.dtype is DType.INT64 and not exclusive and not reverse else None
-    if known and x.rank == 1:
-        r.assign(out, TensorType(x.dtype, x.shape, tuple(accumulate(known))))
-    elif x.dtype is DType.INT64 and _is_all_ones(x) and isinstance(along := scalar(r, axis), int):
-        # Positions, counted from a mask of ones.
-        r.assign(out, TensorType(x.dtype, x.shape, None, (1 - exclusive, x.shape[r.axis(along, x.rank)] - exclusive)))
+    if isinstance(along := scalar(r, axis), int):
+        r.assign(out, computed.running_sum(r, x, along, exclusive=bool(exclusive), reverse=bool(reverse)))
     else:
         r.assign(out, x.like())
     _require_axis(r, x, axis)

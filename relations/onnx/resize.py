@@ -1,6 +1,7 @@
 """Resizing."""
 
 from collections.abc import Sequence
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from relsolve import Dim, DType, Reporter, Tensor, TensorType
 
 from ..rules.layout import distinct_axes
-from . import numbers
+from ..values import numbers
 from .operands import data_dependent, elements, operator, size, unknown_shape
 
 _FLOAT32 = DType.FLOAT32
@@ -20,7 +21,7 @@ def _scaled(r: Reporter, dim: Dim, scale: Any) -> Dim:
         r.require(scale > 0, "scales are positive")
         if scale == 1:
             return dim
-    result = scale and numbers.float_arithmetic(r, "Mul", _FLOAT32, numbers.cast(r, dim, _FLOAT32), scale)
+    result = scale and numbers.float_arithmetic(r, mul, _FLOAT32, numbers.cast(r, dim, _FLOAT32), scale)
     length = None if result is None else numbers.cast(r, result, DType.INT64)
     if length is None:
         return data_dependent(r) if scale is None else r.opaque()

@@ -2,9 +2,10 @@
 
 from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, minimum, product
 
+from ..rules.indexing import distinct_count
 from ..rules.layout import replaced
+from ..values.elements import extent
 from .operands import operator, require_shape
-from .values import extent
 
 
 def _along(r: Reporter, x: Tensor, axis: int | None) -> tuple[Shape, int]:
@@ -40,12 +41,7 @@ def unique(
     axis: int | None = None,
 ) -> None:
     shape, axis = _along(r, x, axis)
-    count: Dim
-    # A NaN is unlike itself, and runtimes differ on whether it is kept once.
-    if len(shape) == 1 and x.values and all(isinstance(each, int | float) and each == each for each in x.values):
-        count = len(set(x.values))
-    else:
-        count = r.opaque(at_most=shape[axis], at_least=r.simplify(minimum(*shape, 1)))
+    count = distinct_count(r, x, shape, axis)
     r.assign(out, TensorType(x.dtype, replaced(shape, axis, count)))
     for indices, length in ((out_firsts, count), (out_inverse, shape[axis]), (out_counts, count)):
         r.assign(indices, TensorType(DType.INT64, (length,)))

@@ -5,10 +5,10 @@ from typing import Any
 
 from relsolve import DType, Reporter, Shape, Tensor, TensorType, maximum, product
 
+from ..rules.indexing import within_axis
 from ..rules.layout import distinct_axes, same_shape
 from ..rules.windows import transposed_size
-from . import numbers
-from .indexing import within_axis
+from ..values import numbers
 from .operands import (
     as_operand,
     elements,

@@ -5,7 +5,7 @@ from typing import Any
 
 from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, ceildiv, minimum
 
-from ..rules.windows import reach, transposed_size, window_count
+from ..rules.windows import convolved_channels, reach, transposed_size, window_count
 from .operands import operator
 
 _SAME = ("SAME_UPPER", "SAME_LOWER")
@@ -52,21 +52,13 @@ def _kernel(r: Reporter, kernel: Shape, stated: Shape | None) -> Shape:
     return stated or kernel
 
 
-def _require_bias(r: Reporter, bias: Tensor | None, channels: Dim) -> None:
-    if bias is not None:
-        r.assert_eq(r.shape(bias, 1, "the bias is a vector")[0], channels, "there is one bias for each output channel")
-
-
 def convolved(r: Reporter, x: Tensor, w: Tensor, bias: Tensor | None, attrs: dict[str, Any]) -> Shape:
     """[n, c, *sizes] with [m, c/group, *kernel] -> [n, m, *counts]."""
     r.same_rank(x, w)
     shape, weights, group = x.shape, w.shape, attrs.get("group", 1)
     counts = r.once(_convolved_sizes, shape[2:], weights[2:], attrs.get("kernel_shape"), *map(attrs.get, _GEOMETRY))
     r.require(group >= 1, "`group` is positive")
-    r.assert_eq(shape[1], weights[1] * group, "the input has the channels that the weights expect")
-    r.require(weights[0] % group == 0, "the output channels divide into groups")
-    _require_bias(r, bias, weights[0])
-    return (shape[0], weights[0], *counts)
+    return (shape[0], convolved_channels(r, x, w, bias, group), *counts)
 
 
 def _convolved_sizes(r: Reporter, sizes: Shape, kernel: Shape, stated: Shape | None, *geometry: Any) -> Shape:
@@ -88,9 +80,7 @@ def conv_transpose(r: Reporter, x: Tensor, w: Tensor, bias: Tensor | None, out: 
     rank = r.same_rank(x, w) - 2
     geometry, group = Geometry(r, rank, attrs), attrs.get("group", 1)
     r.require(group >= 1, "`group` is positive")
-    r.assert_eq(x.shape[1], w.shape[0], "the input has the channels that the weights expect")
-    r.require(w.shape[0] % group == 0, "the input channels divide into groups")
-    _require_bias(r, bias, w.shape[1] * group)
+    channels = convolved_channels(r, x, w, bias, group, transposed=True)
     extras, stated = attrs.get("output_padding") or (0,) * rank, attrs.get("output_shape")
     r.require(len(extras) == rank and min(extras) >= 0, "`output_padding` matches the spatial axes")
     r.require(
@@ -111,7 +101,7 @@ def conv_transpose(r: Reporter, x: Tensor, w: Tensor, bias: Tensor | None, out: 
             # onnxruntime only ever crops, and runtimes disagree on whether `output_padding` comes on top.
             length = r.opaque() if extras[axis] else r.simplify(minimum(length, size * stride))
         lengths.append(length)
-    r.assign(out, TensorType(r.same_dtype(x, w), (x.shape[0], w.shape[1] * group, *lengths)))
+    r.assign(out, TensorType(r.same_dtype(x, w), (x.shape[0], channels, *lengths)))
 
 
 def pooled(r: Reporter, x: Tensor, attrs: dict[str, Any]) -> Shape:

@@ -1,6 +1,22 @@
 """Windows that slide along an axis: convolution and pooling."""
 
-from relsolve import Dim, Reporter, ceildiv, minimum
+from relsolve import Dim, Reporter, Tensor, ceildiv, minimum
+
+
+def convolved_channels(
+    r: Reporter, x: Tensor, weights: Tensor, bias: Tensor | None, groups: Dim, *, transposed: bool = False
+) -> Dim:
+    """The channels of a convolution's result, given at least one group.
+
+    The weights are [out, in / groups, *kernel]; those of a `transposed` one are [in, out / groups, *kernel].
+    """
+    whole, per_group = weights.shape[:2]
+    taken, given = (whole, per_group * groups) if transposed else (per_group * groups, whole)
+    r.assert_eq(x.shape[1], taken, "the input has the channels that the weights expect")
+    r.require(whole % groups == 0, f"the {'input' if transposed else 'output'} channels divide into groups")
+    if bias is not None:
+        r.assert_eq(r.shape(bias, 1, "the bias is a vector")[0], given, "there is one bias for each output channel")
+    return given
 
 
 def reach(kernel: Dim, dilation: int) -> Dim:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TypeAlias, TypeVar
 
-from relsolve import Dim, DType, Expr, Reporter, Shape, Tensor, Unknown
+from relsolve import Dim, DType, Expr, Reporter, Shape, Tensor, TensorType, Unknown
 
 from ..checks import ANYTHING, NUMERIC_OR_BOOL, Category, give
 from ..dialect import Dialect
@@ -45,9 +45,16 @@ def require_fits(r: Reporter, operand: Tensor, dtype: DType) -> None:
         )
 
 
-def rearranged(r: Reporter, x: Tensor, out: Tensor, shape: Callable[[], Shape]) -> None:
-    """The result has the dtype of `x`, in another shape."""
-    give(r, out, lambda: x.dtype, shape)
+def rearranged(
+    r: Reporter,
+    x: Tensor,
+    out: Tensor,
+    shape: Callable[[], Shape],
+    move: Callable[..., TensorType] | None = None,
+    *how: object,
+) -> None:
+    """The result has the dtype of `x`, in another shape; `move(x, shape, *how)` follows its elements there."""
+    give(r, out, lambda: x.dtype, shape, move and (lambda dims: move(x, dims, *how)))
 
 
 def listed(items: Item | Sequence[Item]) -> tuple[Item, ...]:

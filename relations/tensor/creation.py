@@ -6,9 +6,10 @@ from typing import Any, Literal
 
 from relsolve import Dim, DType, Reporter, Scalar, Shape, Tensor, TensorType, TupleType, Type, as_operand
 
-from ..checks import give_like, known
+from ..checks import is_followed, known
 from ..rules import layout
 from ..rules.slicing import range_length
+from ..values import computed, moves
 from .common import TENSOR, Dims, Number, operator, policy, require_fits, sizes
 
 
@@ -90,7 +91,8 @@ def _nested_shape(r: Reporter, obj: Type, elements: list[Any]) -> Shape:
 @operator("astype")
 def astype(r: Reporter, x: Tensor, out: Tensor, *, dtype: DType, copy: bool = True, device: str | None = None) -> None:
     """The same shape in another dtype."""
-    give_like(r, out, lambda: dtype, x)
+    keeps_elements = dtype in (DType.INT64, DType.BOOL) and (is_followed([x]) or is_followed([x], DType.BOOL))
+    r.assign(out, computed.cast(r, x, dtype) if keeps_elements else x.like(dtype))
 
 
 @operator("arange")
@@ -112,9 +114,8 @@ def arange(
         r.assign(out, TensorType(dtype, (_float_range_length(r, start, stop, step),)))
         return
     length = range_length(r, start, stop, step)
-    last = start + (length - 1) * step
-    is_exact = dtype.bits == 64 and dtype.is_integer and r.proves(step > 0)
-    r.assign(out, TensorType(dtype, (length,), extent=(start, last) if is_exact else None))
+    is_exact = dtype is DType.INT64 or (dtype is DType.UINT64 and r.proves((start >= 0) & (step > 0)))
+    r.assign(out, moves.range_(r, dtype, length, start, stop, step) if is_exact else TensorType(dtype, (length,)))
 
 
 def _float_range_length(r: Reporter, start: Dim | float, stop: Dim | float, step: Dim | float) -> Dim:

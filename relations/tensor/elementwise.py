@@ -1,9 +1,10 @@
 """Functions of each element. Operands broadcast, and their dtypes promote."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeAlias
 
-from relsolve import DType, Reporter, Tensor, Unknown
+from relsolve import DType, Reporter, Shape, Tensor, Unknown
 
 from ..checks import (
     INTEGER,
@@ -15,11 +16,39 @@ from ..checks import (
     Category,
     give,
     give_like,
+    is_followed,
     real_part,
 )
+from ..values import computed, scalars
 from .common import cast_to, common_dtype, operator, policy, promoted
 
 DTypeRule: TypeAlias = Callable[[Reporter, Sequence[Tensor], Category], DType | Unknown]
+
+_ON_INTEGERS: dict[str, scalars.Compute] = {
+    "abs": scalars.absolute,
+    "add": scalars.add,
+    "equal": scalars.equal,
+    "floor_divide": scalars.unless_by_zero(scalars.floor_divide),
+    "greater": scalars.greater,
+    "greater_equal": scalars.greater_equal,
+    "less": scalars.less,
+    "less_equal": scalars.less_equal,
+    "maximum": scalars.greatest,
+    "minimum": scalars.least,
+    "multiply": scalars.multiply,
+    "negative": scalars.negative,
+    "not_equal": scalars.not_equal,
+    "pow": scalars.power,
+    "remainder": scalars.unless_by_zero(scalars.remainder),
+    "sign": scalars.sign,
+    "subtract": scalars.subtract,
+}
+_ON_BOOLEANS = {
+    "logical_and": scalars.logical_and,
+    "logical_not": scalars.logical_not,
+    "logical_or": scalars.logical_or,
+    "logical_xor": scalars.logical_xor,
+}
 
 
 def _floating(r: Reporter, operands: Sequence[Tensor], accepts: Category) -> DType:
@@ -49,19 +78,40 @@ def _magnitude(r: Reporter, operands: Sequence[Tensor], accepts: Category) -> DT
     return real_part(accepts.check(r, promoted(r, operands)))
 
 
+def _give(
+    r: Reporter, name: str, operands: Sequence[Tensor], out: Tensor, dtype: Callable[[], DType | Unknown]
+) -> None:
+    def shape() -> Shape:
+        return r.broadcast(*[each.shape for each in operands])
+
+    compute = _ON_INTEGERS.get(name) or _ON_BOOLEANS.get(name)
+    tensors = [each for each in operands if not each.weak] or operands[-1:]
+    if compute and is_followed(operands, DType.BOOL if name in _ON_BOOLEANS else DType.INT64):
+        r.assign(out, computed.elementwise(r, compute, operands, dtype(), shape()))
+    elif len(tensors) == 1:
+        give_like(r, out, dtype, tensors[0])
+    else:
+        give(r, out, dtype, shape)
+
+
 def _unary(names: str, accepts: Category, dtype: DTypeRule) -> None:
-    @operator(names)
-    def unary(r: Reporter, x: Tensor, out: Tensor) -> None:
-        give_like(r, out, lambda: dtype(r, (x,), accepts), x)
+    def register(name: str) -> None:
+        @operator(name)
+        def unary(r: Reporter, x: Tensor, out: Tensor) -> None:
+            _give(r, name, (x,), out, lambda: dtype(r, (x,), accepts))
+
+    for name in names.split():
+        register(name)
 
 
 def _binary(names: str, accepts: Category, dtype: DTypeRule) -> None:
-    @operator(names)
-    def binary(r: Reporter, x1: Tensor, x2: Tensor, out: Tensor) -> None:
-        if x1.weak or x2.weak:
-            give_like(r, out, lambda: dtype(r, (x1, x2), accepts), x2 if x1.weak else x1)
-        else:
-            give(r, out, lambda: dtype(r, (x1, x2), accepts), lambda: r.broadcast(x1.shape, x2.shape))
+    def register(name: str) -> None:
+        @operator(name)
+        def binary(r: Reporter, x1: Tensor, x2: Tensor, out: Tensor) -> None:
+            _give(r, name, (x1, x2), out, lambda: dtype(r, (x1, x2), accepts))
+
+    for name in names.split():
+        register(name)
 
 
 _unary("acos acosh asin asinh atan atanh cos cosh sin sinh tan tanh", NUMERIC_OR_BOOL, _floating)
@@ -97,7 +147,8 @@ def clip(r: Reporter, x: Tensor, min: Tensor | None, max: Tensor | None, out: Te
             r, common, [None if each and each.weak and common.is_integer else each for each in (x, min, max)]
         )
 
-    give(r, out, dtype, lambda: r.broadcast(*[each.shape for each in operands]))
+    move = partial(computed.clip, r, x, min, max) if is_followed(operands) else None
+    give(r, out, dtype, lambda: r.broadcast(*[each.shape for each in operands]), move)
 
 
 @operator("where")
@@ -110,4 +161,6 @@ def where(r: Reporter, condition: Tensor, x1: Tensor, x2: Tensor, out: Tensor) -
             return x1.dtype
         return cast_to(r, promoted(r, (x1, x2)), (x1, x2), 1)
 
-    give(r, out, dtype, lambda: r.broadcast(condition.shape, x1.shape, x2.shape))
+    is_plain = condition.dtype is DType.BOOL and is_followed((x1, x2))
+    move = partial(computed.where, r, condition, x1, x2) if is_plain else None
+    give(r, out, dtype, lambda: r.broadcast(condition.shape, x1.shape, x2.shape), move)

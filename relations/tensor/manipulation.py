@@ -1,11 +1,12 @@
 """Moving, joining and repeating elements."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from relsolve import Dim, Reporter, Shape, Tensor, TensorType, TupleType, Type, product, total
 
-from ..checks import ANYTHING, INTEGER, give
+from ..checks import ANYTHING, INTEGER, give, is_followed
 from ..rules import layout, reshape as reshaping
+from ..values import moves
 from .common import Axes, Dims, axes_of, common_dtype, listed, operator, rearranged, sizes
 
 MOST_RESULTS = 10_000
@@ -18,7 +19,12 @@ def reshape(r: Reporter, x: Tensor, out: Tensor, *, shape: Dims, copy: bool | No
     if not x.ranked:
         free = [r.fresh_dim() if not r.proves(dim >= 0) else dim for dim in target]
         r.assign(out, TensorType(x.dtype, free))
-    r.assign(out, TensorType(x.dtype, reshaping.reshape(r, x.shape, target)))
+    r.assign(out, moves.reshape(x, reshaping.reshape(r, x.shape, target)))
+
+
+def _joined(r: Reporter, arrays: Sequence[Tensor], out: Tensor, shape: Callable[[], Shape], axis: int) -> None:
+    move = (lambda dims: moves.concat(arrays, dims, axis)) if is_followed(arrays) else None
+    give(r, out, lambda: common_dtype(r, arrays, ANYTHING), shape, move)
 
 
 @operator("concat")
@@ -33,7 +39,7 @@ def concat(r: Reporter, arrays: Sequence[Tensor], out: Tensor, *, axis: int | No
             r.same_rank(*arrays, out)
         return layout.concat(r, [each.shape for each in arrays], axis)
 
-    give(r, out, lambda: common_dtype(r, arrays, ANYTHING), shape)
+    _joined(r, arrays, out, shape, axis or 0)
 
 
 @operator("stack")
@@ -45,7 +51,7 @@ def stack(r: Reporter, arrays: Sequence[Tensor], out: Tensor, *, axis: int = 0) 
         r.same_rank(*arrays)
         return layout.stack(r, [each.shape for each in arrays], axis)
 
-    give(r, out, lambda: common_dtype(r, arrays, ANYTHING), shape)
+    _joined(r, arrays, out, shape, axis)
 
 
 @operator("unstack")
@@ -67,34 +73,37 @@ def unstack(r: Reporter, x: Tensor, out: Type, *, axis: int = 0) -> None:
 def broadcast_to(r: Reporter, x: Tensor, out: Tensor, *, shape: Dims) -> None:
     """The result has exactly this shape."""
     target = sizes(r, shape)
-    r.assign(out, TensorType(x.dtype, target))
+    if not x.ranked:
+        r.assign(out, TensorType(x.dtype, target))
     layout.broadcast_to(r, x.shape, target)
+    r.assign(out, moves.broadcast(x, target))
 
 
 @operator("broadcast_arrays")
 def broadcast_arrays(r: Reporter, arrays: Sequence[Tensor], out: Type) -> None:
     """Each operand in the shape that all broadcast to."""
     shape = r.broadcast((), *[each.shape for each in arrays])
-    r.assign(out, TupleType([TensorType(each.dtype, shape) for each in arrays]))
+    r.assign(out, TupleType([moves.broadcast(each, shape) for each in arrays]))
 
 
 @operator("expand_dims")
 def expand_dims(r: Reporter, x: Tensor, out: Tensor, *, axis: Axes = 0) -> None:
     """A 1 at each axis."""
-    rearranged(r, x, out, lambda: layout.unsqueeze(r, x.shape, listed(axis)))
+    rearranged(r, x, out, lambda: layout.unsqueeze(r, x.shape, listed(axis)), moves.reshape)
 
 
 @operator("squeeze")
 def squeeze(r: Reporter, x: Tensor, out: Tensor, *, axis: Axes) -> None:
     """Without these axes, which have size 1."""
-    rearranged(r, x, out, lambda: layout.squeeze(r, x.shape, axes_of(r, x, axis)))
+    rearranged(r, x, out, lambda: layout.squeeze(r, x.shape, axes_of(r, x, axis)), moves.reshape)
 
 
 @operator("permute_dims")
 def permute_dims(r: Reporter, x: Tensor, out: Tensor, *, axes: Sequence[int]) -> None:
     """Axis `i` of the result is axis `axes[i]`."""
     shape = r.shape(x, len(axes), "the permutation names each axis once")
-    r.assign(out, TensorType(x.dtype, layout.transpose(r, shape, [r.axis(axis, len(shape)) for axis in axes])))
+    order = [r.axis(axis, len(shape)) for axis in axes]
+    r.assign(out, moves.transpose(x, layout.transpose(r, shape, order), order))
 
 
 @operator("moveaxis")
@@ -141,7 +150,7 @@ def tile(r: Reporter, x: Tensor, out: Tensor, *, repetitions: Dims) -> None:
         missing = len(counts) - x.rank
         return tuple([a * b for a, b in zip((1,) * missing + x.shape, (1,) * -missing + counts, strict=True)])
 
-    rearranged(r, x, out, shape)
+    rearranged(r, x, out, shape, moves.tile, counts)
 
 
 @operator("repeat")

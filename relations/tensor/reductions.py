@@ -1,9 +1,13 @@
 """Statistics and other functions along axes."""
 
-from relsolve import Dim, DType, Reporter, Shape, Tensor, maximum
+from collections.abc import Callable
+from functools import partial
 
-from ..checks import NUMERIC_OR_BOOL, give, real_part
+from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, maximum, minimum, product, total
+
+from ..checks import NUMERIC_OR_BOOL, give, is_followed, real_part
 from ..rules import layout
+from ..values import computed
 from .common import INDEX, TENSOR, Axes, axes_of, axis_or_only, cast_to, common_dtype, operator, policy
 
 
@@ -29,18 +33,43 @@ def _average(r: Reporter, x: Tensor) -> DType:
     return policy(r).true_divide(dtype, dtype) or r.fail(f"{dtype} can be divided")
 
 
-@operator("prod sum")
-def accumulate(
-    r: Reporter, x: Tensor, out: Tensor, *, axis: Axes | None = None, dtype: DType | None = None, keepdims: bool = False
-) -> None:
-    """Without the axes; with `keepdims`, 1 in their place."""
-    give(r, out, lambda: dtype or _accumulator(r, x), lambda: _reduced(r, x, axis, keepdims))
+def _folding(r: Reporter, fold: computed.Fold, x: Tensor) -> Callable[[Shape], TensorType] | None:
+    return partial(computed.reduce, r, fold, x) if is_followed([x]) else None
 
 
-@operator("max min")
-def extreme(r: Reporter, x: Tensor, out: Tensor, *, axis: Axes | None = None, keepdims: bool = False) -> None:
-    """No elements have no greatest one."""
-    give(r, out, lambda: common_dtype(r, (x,)), lambda: _reduced(r, x, axis, keepdims, nonempty=True))
+def _accumulation(name: str, fold: computed.Fold) -> None:
+    @operator(name)
+    def accumulate(
+        r: Reporter,
+        x: Tensor,
+        out: Tensor,
+        *,
+        axis: Axes | None = None,
+        dtype: DType | None = None,
+        keepdims: bool = False,
+    ) -> None:
+        """Without the axes; with `keepdims`, 1 in their place."""
+        move = _folding(r, fold, x) if dtype in (None, x.dtype) else None
+        give(r, out, lambda: dtype or _accumulator(r, x), lambda: _reduced(r, x, axis, keepdims), move)
+
+
+def _extreme(name: str, fold: computed.Fold) -> None:
+    @operator(name)
+    def extreme(r: Reporter, x: Tensor, out: Tensor, *, axis: Axes | None = None, keepdims: bool = False) -> None:
+        """No elements have no greatest one."""
+        give(
+            r,
+            out,
+            lambda: common_dtype(r, (x,)),
+            lambda: _reduced(r, x, axis, keepdims, nonempty=True),
+            _folding(r, fold, x),
+        )
+
+
+_accumulation("sum", total)
+_accumulation("prod", product)
+_extreme("min", lambda elements: minimum(*elements))
+_extreme("max", lambda elements: maximum(*elements))
 
 
 @operator("argmax argmin")

@@ -2,21 +2,18 @@
 
 from typing import Literal
 
-from relsolve import Dim, DType, Reporter, Tensor, TensorType, TupleType, Type, minimum, product
+from relsolve import DType, Reporter, Tensor, TensorType, TupleType, Type, product
 
 from ..checks import INTEGER
+from ..rules.indexing import count_between, distinct_count
 from .common import INDEX, operator
-
-
-def _count_up_to(r: Reporter, most: Dim, least: Dim = 0) -> Dim:
-    return most if r.proves(most == least) else r.opaque(at_most=most, at_least=least)
 
 
 @operator("nonzero")
 def nonzero(r: Reporter, x: Tensor, out: Type) -> None:
     """One vector of indices for each axis, all of one length."""
     r.require(x.rank >= 1, "the operand is not a scalar")
-    r.assign(out, TupleType([TensorType(INDEX, (_count_up_to(r, product(x.shape)),))] * x.rank))
+    r.assign(out, TupleType([TensorType(INDEX, (count_between(r, 0, product(x.shape)),))] * x.rank))
 
 
 @operator("searchsorted")
@@ -55,9 +52,7 @@ def argsort(
 
 
 def _unique(r: Reporter, x: Tensor) -> TensorType:
-    """The distinct elements: at least one, unless there are none."""
-    size = product(x.shape)
-    return TensorType(x.dtype, (_count_up_to(r, size, r.simplify(minimum(size, 1))),))
+    return TensorType(x.dtype, (distinct_count(r, x, (product(x.shape),)),))
 
 
 @operator("unique_values")

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias, TypeVar
 from relsolve import Dim, Reporter, Shape, Tensor, ceildiv
 
 from ..checks import NUMERIC, give
-from ..rules.windows import reach, window_count
+from ..rules.windows import convolved_channels, reach, window_count
 from .common import Axes, Dims, common_dtype, listed, operator, rearranged
 
 Item = TypeVar("Item")
@@ -30,14 +30,9 @@ def conv(
 
     def shape() -> Shape:
         r.require(r.same_rank(x, weight, out) >= 3, "the operands have a spatial axis")
-        batch, channels, *spatial = x.shape
-        filters, per_group, *kernel = weight.shape
         r.require(groups >= 1, "there is a group")
-        r.assert_eq(channels, per_group * groups, "the filters cover the input's channels")
-        r.assert_eq(filters % groups, 0, "the groups divide the filters")
-        if bias is not None:
-            r.assert_eq(r.shape(bias, 1, "the bias is a vector")[0], filters, "there is one bias for each filter")
-        return (batch, filters, *_windows(r, spatial, kernel, stride, padding, dilation))
+        channels = convolved_channels(r, x, weight, bias, groups)
+        return (x.shape[0], channels, *_windows(r, x.shape[2:], weight.shape[2:], stride, padding, dilation))
 
     give(r, out, lambda: common_dtype(r, (x, weight) if bias is None else (x, weight, bias), NUMERIC), shape)
 

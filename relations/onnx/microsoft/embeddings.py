@@ -2,12 +2,12 @@
 
 from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, ceildiv
 
+from ...rules.indexing import within_axis
 from ...rules.layout import broadcast_to, replaced, same_shape
+from ...values.elements import extent
 from ..attention import by_head
-from ..indexing import within_axis
 from ..operands import as_operand, dtype_of, integer, quotient, require_choice, require_shape, size
 from ..quantisation import per_tensor
-from ..values import extent
 from .common import Options, operator, require_any_shape, unchecked
 
 

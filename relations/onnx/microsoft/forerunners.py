@@ -3,9 +3,9 @@
 from relsolve import Reporter, Tensor, TensorType
 
 from ...rules import layout
+from ...values import moves
 from .. import generators, indexing, selection, vision
 from ..operands import as_operand, integer, unknown_shape
-from ..values import reshaped
 from .common import operator
 
 operator("GatherND")(indexing.gather_nd)
@@ -16,7 +16,7 @@ operator("Trilu")(indexing.trilu)
 @operator("ExpandDims")
 def expand_dims(r: Reporter, x: Tensor, axis: Tensor, out: Tensor) -> None:
     if isinstance(named := integer(r, axis), int):
-        r.assign(out, reshaped(x, layout.unsqueeze(r, x.shape, [named])))
+        r.assign(out, moves.reshape(x, layout.unsqueeze(r, x.shape, [named])))
     else:
         r.assign(out, unknown_shape(r, x.dtype, x.rank + 1))
 

@@ -1,15 +1,16 @@
-"""Following the elements of small tensors, from which graphs compute their shapes."""
+"""Reading what a type knows of its elements: each of a small tensor, or the least and the greatest of a large one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from relsolve import Dim, Expr, Shape, Tensor, TensorType, maximum, minimum
+from relsolve import Dim, DType, Expr, Shape, Tensor, maximum, minimum
 
 MOST_VALUES = 1024
 
 Values = tuple[Any, ...]
+Extent = tuple[Dim, Dim]
 Indices = np.ndarray[Any, Any]
 
 
@@ -23,13 +24,6 @@ def small_count(shape: Shape) -> int | None:
     return count if count <= MOST_VALUES and len(shape) <= 8 else None
 
 
-def values_or_blanks(tensor: Tensor) -> Values | None:
-    """The elements of a small tensor, with `None` for each that is unknown."""
-    if tensor.values is not None or (count := small_count(tensor.shape)) is None:
-        return tensor.values
-    return (None,) * count
-
-
 def rearranged(tensor: Tensor, shape: Shape, move: Callable[[Indices], Indices]) -> Values | None:
     """The elements after NumPy has moved them as `move` moves their indices, to give `shape`."""
     values = tensor.values
@@ -38,19 +32,11 @@ def rearranged(tensor: Tensor, shape: Shape, move: Callable[[Indices], Indices])
     return tuple([values[index] for index in move(np.arange(len(values)).reshape(tensor.shape)).ravel().tolist()])
 
 
-def reshaped(tensor: Tensor, shape: Shape) -> TensorType:
-    """The same elements, in the same order, in another shape."""
-    values = tensor.values
-    if values is not None and small_count(shape) != len(values):
-        return TensorType(tensor.dtype, shape, None, extent(tensor))
-    return TensorType(tensor.dtype, shape, values, tensor.extent)
-
-
-def spread(tensor: Tensor, shape: Shape) -> Values | None:
-    """The elements after broadcasting to `shape`."""
+def spread(tensor: Tensor, shape: Shape, *, blanks: bool = False) -> Values | None:
+    """The elements after broadcasting to `shape`. With `blanks`, a small tensor without any has `None` for each."""
     values, count = tensor.values, small_count(shape)
     if values is None or count is None:
-        return None
+        return (None,) * count if blanks and count is not None else None
     if len(values) == 1:
         return values * count
     if len(values) == count:
@@ -58,15 +44,14 @@ def spread(tensor: Tensor, shape: Shape) -> Values | None:
     return rearranged(tensor, shape, lambda indices: np.broadcast_to(indices, shape))  # type: ignore[arg-type]
 
 
-def elementwise(compute: Callable[..., Any], tensors: Sequence[Tensor], shape: Shape) -> Values | None:
-    """`compute` at each position of `shape` where every operand is known."""
-    columns = [spread(tensor, shape) for tensor in tensors]
-    if None in columns:
-        return None
-    return tuple([None if any(each is None for each in row) else compute(*row) for row in zip(*columns, strict=True)])
+def integers(tensor: Tensor) -> Values | None:
+    """The elements of an integer tensor, if there are some and all are known."""
+    values, dtype = tensor.values, tensor.dtype
+    is_known = values and isinstance(dtype, DType) and dtype.is_integer and all(each is not None for each in values)
+    return values if is_known else None
 
 
-def extent(tensor: Tensor) -> tuple[Dim, Dim] | None:
+def extent(tensor: Tensor) -> Extent | None:
     """The least and the greatest element of an integer tensor, if known."""
     values = tensor.values
     if not values or not all(type(value) in (int, Expr) for value in values):

@@ -1,4 +1,7 @@
-"""Arithmetic on single elements, as a runtime does it. `None` is a result that can't be followed."""
+"""Numbers as a runtime holds them: integers that wrap, and floats that come from dims.
+
+`None` is a result that can't be followed.
+"""
 
 from __future__ import annotations
 
@@ -11,6 +14,8 @@ from typing import Any
 import numpy as np
 
 from relsolve import Cond, Dim, DType, Expr, Reporter, ceildiv, if_else, maximum, minimum
+
+Operation = Callable[[Any, Any], Any]
 
 HUGE = 1 << 62  # no size comes near, so exporters use such numbers for "no limit"
 _EXACT_UP_TO = {DType.FLOAT32: 1 << 24, DType.FLOAT64: 1 << 53}
@@ -66,24 +71,26 @@ def _real(numerator: Dim, denominator: Dim, dtype: DType, *sources: Real) -> Rea
     return Real(numerator, denominator, (*limits, (numerator, bound)))
 
 
-def float_arithmetic(r: Reporter, op_type: str, dtype: DType, a: Real | float, b: Real | float) -> Real | float | None:
-    """Add, Sub, Mul or Div."""
+def float_arithmetic(
+    r: Reporter, operation: Operation, dtype: DType, a: Real | float, b: Real | float
+) -> Real | float | None:
+    """`operator.add`, `sub`, `mul` or `truediv`."""
     if dtype not in _EXACT_UP_TO:
         return None
     if isinstance(a, float) and isinstance(b, float):
         with np.errstate(all="ignore"):
-            return float(_FLOAT_OPERATORS[op_type](*np.array([a, b], dtype.value)))
+            return float(operation(*np.array([a, b], dtype.value)))
     x, y = _as_real(a), _as_real(b)
     if x is None or y is None:
-        return _times_fraction(r, x or y, b if x else a, dtype) if op_type == "Mul" else None
-    if op_type in ("Add", "Sub"):
+        return _times_fraction(r, x or y, b if x else a, dtype) if operation is operator.mul else None
+    if operation in (operator.add, operator.sub):
         if (x.rounded and not y.is_integer) or (y.rounded and not x.is_integer):
             return None
-        numerator = _FLOAT_OPERATORS[op_type](x.numerator * y.denominator, y.numerator * x.denominator)
+        numerator = operation(x.numerator * y.denominator, y.numerator * x.denominator)
         return _real(numerator, x.denominator * y.denominator, dtype, x, y)
     if x.rounded or y.rounded:
         return None
-    if op_type == "Mul":
+    if operation is operator.mul:
         return _real(x.numerator * y.numerator, x.denominator * y.denominator, dtype, x, y)
     if not r.proves(y.numerator >= 1):
         return None
@@ -108,24 +115,16 @@ def _times_fraction(r: Reporter, x: Real | None, factor: Real | float, dtype: DT
 
 
 def steps_between(r: Reporter, start: Real | float, stop: Real | float, step: Real | float, dtype: DType) -> Dim | None:
-    """`ceil((stop - start) / step)`. onnxruntime subtracts in `dtype` and divides in double precision."""
+    """`ceil((stop - start) / step)`. It subtracts in `dtype` and divides in double precision."""
     if isinstance(step, float) and step < 0:
         start, stop, step = stop, start, -step
-    span = float_arithmetic(r, "Sub", dtype, stop, start)
-    ratio = None if span is None else float_arithmetic(r, "Div", DType.FLOAT64, span, step)
+    span = float_arithmetic(r, operator.sub, dtype, stop, start)
+    ratio = None if span is None else float_arithmetic(r, operator.truediv, DType.FLOAT64, span, step)
     return None if ratio is None else whole(r, round_float(ratio, up=True))
 
 
-_FLOAT_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
-    "Add": operator.add,
-    "Sub": operator.sub,
-    "Mul": operator.mul,
-    "Div": operator.truediv,
-}
-
-
 def round_float(value: Real | float, *, up: bool) -> Real | float | None:
-    """Floor or Ceil."""
+    """The floor, or the ceiling."""
     if up and isinstance(value, _Overshoot):
         return None
     if isinstance(value, Real):
@@ -190,7 +189,7 @@ def _to_integer(r: Reporter, value: Real | float | Dim) -> Dim | None:
 
 
 def extreme(r: Reporter, values: tuple[Any, ...], *, least: bool) -> Any:
-    """Min or Max."""
+    """The least, or the greatest."""
     if all(isinstance(value, float) for value in values):
         return float((np.min if least else np.max)(values))
     if all(isinstance(value, (int, Expr)) for value in values):

@@ -1,0 +1,113 @@
+"""What elementwise operators make of single elements.
+
+Each function takes the Reporter, the result's dtype and one known element of each operand. It gives `None` for a result
+that can't be followed.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from relsolve import Cond, Dim, DType, Expr, Reporter, maximum, minimum, negate
+
+from . import numbers
+
+Compute: TypeAlias = Callable[..., Any]
+
+
+def _arithmetic(operation: numbers.Operation) -> Compute:
+    def compute(r: Reporter, dtype: DType, a: Any, b: Any) -> Any:
+        if not dtype.is_integer:
+            return numbers.float_arithmetic(r, operation, dtype, a, b)
+        return numbers.wrapped(
+            r, numbers.truncated(r, a, b) if operation is operator.truediv else operation(a, b), dtype
+        )
+
+    return compute
+
+
+def _on_integers(operation: Callable[..., Dim]) -> Compute:
+    return lambda r, dtype, *row: numbers.wrapped(r, r.simplify(operation(*row)), dtype) if dtype.is_integer else None
+
+
+def _comparison(compare: numbers.Operation) -> Compute:
+    def compute(r: Reporter, dtype: DType, a: Any, b: Any) -> Any:
+        if isinstance(a, numbers.Real) or isinstance(b, numbers.Real):
+            a, b = numbers.whole(r, a), numbers.whole(r, b)
+        if a is None or b is None or isinstance(a, Cond) or isinstance(b, Cond):
+            return None
+        return r.decide(compare(a, b))
+
+    return compute
+
+
+def _logic(combine: Compute) -> Compute:
+    return lambda r, dtype, *row: r.decide(combine(*row))
+
+
+def unless_by_zero(division: Compute) -> Compute:
+    """A division for an operator that runs on a divisor of 0 too."""
+    return lambda r, dtype, a, b: division(r, dtype, a, b) if r.proves(b != 0) else None
+
+
+add, subtract, multiply = map(_arithmetic, (operator.add, operator.sub, operator.mul))
+divide = _arithmetic(operator.truediv)  # integers are rounded towards 0
+floor_divide = _on_integers(operator.floordiv)
+absolute, negative = _on_integers(abs), _on_integers(operator.neg)
+sign = _on_integers(lambda value: maximum(minimum(value, 1), -1))
+equal, not_equal, less, less_equal, greater, greater_equal = map(
+    _comparison, (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
+)
+logical_and, logical_or = map(_logic, (operator.and_, operator.or_))
+logical_xor = _logic(lambda a, b: (a | b) & negate(a & b))
+
+
+def logical_not(r: Reporter, dtype: DType, value: Any) -> Any:
+    return negate(value)
+
+
+def remainder(r: Reporter, dtype: DType, a: Any, b: Any) -> Dim | None:
+    """It has the sign of the divisor."""
+    return r.simplify(a % b) if dtype.is_integer else None
+
+
+def truncated_remainder(r: Reporter, dtype: DType, a: Any, b: Any) -> Dim | None:
+    """It has the sign of the dividend."""
+    return r.simplify(a - b * numbers.truncated(r, a, b)) if dtype.is_integer else None
+
+
+def least(r: Reporter, dtype: DType, *row: Any) -> Any:
+    return numbers.extreme(r, row, least=True)
+
+
+def greatest(r: Reporter, dtype: DType, *row: Any) -> Any:
+    return numbers.extreme(r, row, least=False)
+
+
+def positive_part(r: Reporter, dtype: DType, value: Any) -> Any:
+    return greatest(r, dtype, value, 0 if dtype.is_integer else 0.0)
+
+
+def floor(r: Reporter, dtype: DType, value: Any) -> Any:
+    return numbers.round_float(value, up=False)
+
+
+def ceil(r: Reporter, dtype: DType, value: Any) -> Any:
+    return numbers.round_float(value, up=True)
+
+
+def square_root(r: Reporter, dtype: DType, value: Any) -> Any:
+    return numbers.cast(r, math.sqrt(value), dtype) if isinstance(value, float) and value >= 0 else None
+
+
+def power(r: Reporter, dtype: DType, base: Any, exponent: Any) -> Any:
+    if isinstance(base, (int, float)) and isinstance(exponent, float) and exponent == 0.5:
+        # `pow` is sure to be exact only where the root is.
+        is_square = 0 <= base < 1 << 53 and math.isqrt(int(base)) ** 2 == base
+        return type(base)(math.isqrt(int(base))) if is_square else None
+    if not isinstance(base, (int, Expr)) or not isinstance(exponent, (int, float)) or exponent not in range(5):
+        return None
+    result = base ** int(exponent)
+    # Some runtimes raise integers to a power in double precision.
+    return None if isinstance(result, int) and abs(result) > 1 << 53 else numbers.wrapped(r, result, dtype)
