@@ -46,6 +46,10 @@ def _logic(combine: Compute) -> Compute:
     return lambda r, dtype, *row: r.decide(combine(*row))
 
 
+def _extreme(*, least: bool) -> Compute:
+    return lambda r, dtype, *row: numbers.extreme(r, row, least=least)
+
+
 def unless_by_zero(division: Compute) -> Compute:
     """A division for an operator that runs on a divisor of 0 too."""
     return lambda r, dtype, a, b: division(r, dtype, a, b) if r.proves(b != 0) else None
@@ -55,6 +59,7 @@ add, subtract, multiply = map(_arithmetic, (operator.add, operator.sub, operator
 divide = _arithmetic(operator.truediv)  # integers are rounded towards 0
 floor_divide = _on_integers(operator.floordiv)
 absolute, negative = _on_integers(abs), _on_integers(operator.neg)
+least, greatest = _extreme(least=True), _extreme(least=False)
 sign = _on_integers(lambda value: maximum(minimum(value, 1), -1))
 equal, not_equal, less, less_equal, greater, greater_equal = map(
     _comparison, (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
@@ -75,14 +80,6 @@ def remainder(r: Reporter, dtype: DType, a: Any, b: Any) -> Dim | None:
 def truncated_remainder(r: Reporter, dtype: DType, a: Any, b: Any) -> Dim | None:
     """It has the sign of the dividend."""
     return r.simplify(a - b * numbers.truncated(r, a, b)) if dtype.is_integer else None
-
-
-def least(r: Reporter, dtype: DType, *row: Any) -> Any:
-    return numbers.extreme(r, row, least=True)
-
-
-def greatest(r: Reporter, dtype: DType, *row: Any) -> Any:
-    return numbers.extreme(r, row, least=False)
 
 
 def positive_part(r: Reporter, dtype: DType, value: Any) -> Any:
