@@ -6,7 +6,7 @@ from typing import Any
 from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, ceildiv
 
 from ..rules import linear
-from ..rules.layout import broadcast_to, replaced
+from ..rules.layout import broadcast_to, replaced, same_shape
 from .operands import dtype_of, operator, require_shape, scalar
 from .windows import convolved
 
@@ -31,7 +31,8 @@ def per_line(r: Reporter, matrices: Shape, axis: int, *parameters: Tensor | None
             per_channel(r, lines, parameter)
         else:
             target = (*matrices[:-2], *((lines, 1) if axis == -2 else (1, lines)))
-            broadcast_to(r, parameter.shape, target, "scales and zero points follow the rows or the columns")
+            compare = same_shape if axis == -1 else broadcast_to
+            compare(r, parameter.shape, target, "scales and zero points follow the rows or the columns")
 
 
 def _require_granularity(r: Reporter, x: Tensor, scale: Tensor, zero: Tensor | None, axis: int, block: int) -> None:

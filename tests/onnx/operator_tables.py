@@ -14,6 +14,7 @@ import relsolve.onnx
 from relsolve import DType, Expr, TensorType
 from relsolve.dims.expr import HAS_HOLE, HAS_OPAQUE, flags_of
 from relsolve.onnx.protos import CODES
+from tests.oracles.onnx.differences import FORBIDDEN, REFUSED, applying
 from tests.relation_tables import agree, at_sizes, parse_operands
 
 USUAL_SIZES = (2, 3, 5, 7, 4, 6, 8)
@@ -30,14 +31,14 @@ def session(model, level=onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL, opt
 
 
 def example(operand):
-    """An array of this type. Integers are 0, which is a good index."""
+    """An array of this type. Numbers are below 1, so that each is a good index."""
     if operand.dtype is DType.STRING:
         return np.full(operand.shape, "a b", object)
     if operand.values is not None:
         return np.array(operand.values, operand.dtype.value).reshape(operand.shape)
     if operand.dtype.is_integer:
         return np.zeros(operand.shape, operand.dtype.value)
-    return np.asarray(np.random.default_rng(0).integers(0, 2, operand.shape) / 2 + 0.5).astype(operand.dtype.value)
+    return np.asarray(np.random.default_rng(0).integers(0, 2, operand.shape) / 4 + 0.5).astype(operand.dtype.value)
 
 
 def type_of(array):
@@ -98,6 +99,12 @@ class Row:
         except Exception:  # onnxruntime's exceptions share no other base
             return None
 
+    def difference(self, table, inputs):
+        """The entry of a table of differences that covers these inputs."""
+        node = helper.make_node(self.op_type, [], [], domain=self.domain, **self.attributes)
+        attributes = {each.name: helper.get_attribute_value(each) for each in node.attribute}
+        return applying(table, node, self.opsets[self.domain], [each and example(each) for each in inputs], attributes)
+
     def sizes(self, *, empty=True):
         """The usual sizes, and then each name in turn at 0, at 1 and larger."""
         others = (0, 1, 12) if empty else (1, 12)
@@ -144,11 +151,11 @@ def check_types(row):
     return result, found
 
 
-def check_against_runtime(row, *, lenient, strict, aborts):
+def check_against_runtime(row, *, aborts):
     """At many sizes, and with each dim wrong in turn, what runs is admitted with its shapes, and nothing else is.
 
-    A `lenient` kernel doesn't check all that is illegal, and a `strict` one refuses some of what is legal. Any may
-    refuse empty operands, and one that `aborts` is given none.
+    The exceptions are the documented differences. Any kernel may refuse empty operands, and one that `aborts` is given
+    none.
     """
     general, stated = check_types(row)
     assert row.run(at_sizes(row.inputs, row.usual)), "the row doesn't run"
@@ -156,20 +163,22 @@ def check_against_runtime(row, *, lenient, strict, aborts):
         inputs = at_sizes(row.inputs, sizes)
         if any(each and min(each.shape, default=0) < 0 for each in inputs):
             continue
-        admitted, actual = _compare(row, inputs, lenient, strict)
+        admitted, actual = _compare(row, inputs)
         assert general.contract.holds(sizes) == admitted, (sizes, general.contract.requires)
         assert not (admitted and actual) or agree(at_sizes(stated, sizes), actual), (sizes, stated, actual)
     for inputs in row.misshapen():
-        _compare(row, inputs, lenient, strict)
+        _compare(row, inputs)
 
 
-def _compare(row, inputs, lenient, strict):
+def _compare(row, inputs):
     result, stated = row.infer(inputs)
-    actual = row.run(inputs) if result.ok or not lenient else None
-    if actual:
-        assert result.ok, (inputs, result.diagnostics)
+    if reason := row.difference(FORBIDDEN, inputs):  # it isn't run, as the kernel may crash
+        assert not result.ok, (inputs, "admitted, but it has", reason)
+        return False, None
+    if actual := row.run(inputs):
+        assert result.ok, (inputs, "runs, but it is shut out", result.diagnostics)
         assert agree(stated, actual), (inputs, stated, actual)
-    elif not strict and not any(each and 0 in each.shape for each in inputs):
+    elif not row.difference(REFUSED, inputs) and not any(each and 0 in each.shape for each in inputs):
         assert not result.ok, (inputs, "admitted, but it doesn't run")
     return result.ok, actual
 

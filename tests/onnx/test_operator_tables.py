@@ -2,59 +2,40 @@
 
 import pytest
 from onnx import TensorProto, helper, parser
+from relsolve.relations.onnx.linear import require_square
 
 import relsolve.onnx
 from tests.onnx import microsoft_rows, standard_rows
 from tests.onnx.operator_tables import Row, check_against_runtime, check_types, nonsense, rows
+from tests.oracles.onnx.differences import name_of
 
 MICROSOFT, ML = "com.microsoft", "ai.onnx.ml"
 RUN = rows(standard_rows.RUN) + rows(standard_rows.ML, ML) + rows(microsoft_rows.RUN, MICROSOFT)
 NOT_RUN = rows(standard_rows.NOT_RUN) + rows(microsoft_rows.NOT_RUN, MICROSOFT)
 
-# What onnxruntime runs, or crashes on, though it is illegal.
-LENIENT = {
-    "RotaryEmbedding": "heads of odd width",
-    "DFT": "a one-sided transform of a complex signal",
-    "DeformConv": "a window that doesn't fit its padded input",
-    "NegativeLogLikelihoodLoss": "labels and weights that only broadcast",
-    "SoftmaxCrossEntropyLoss": "labels that only broadcast",
-    "GroupNormalization": "one scale for all the channels",
-    "Imputer": "another number of values than of features",
-    "LinearClassifier": "too few features",
-    "LinearRegressor": "too few features",
-    f"{MICROSOFT}.MultiHeadAttention": "values of another width than their past",
-    f"{MICROSOFT}.SkipLayerNormalization": "a skip connection of another batch size",
-    f"{MICROSOFT}.Inverse": "matrices that aren't square",
-    f"{MICROSOFT}.QLinearAveragePool": "a window that doesn't fit its padded input",
-}
-# What onnxruntime refuses, though it is admitted: it is legal, or it is a matter of data or of weights alone.
-STRICT = {
-    "Attention": "a mask that broadcasts along the queries",
-    "MaxRoiPool": "the index of an image that isn't there",
-    "QLinearMatMul": "scales that broadcast along the batch",
-    f"{MICROSOFT}.MRotaryEmbedding": "heads of odd width",
-    f"{MICROSOFT}.MoE": "weights that don't match",
-    f"{MICROSOFT}.QGemm": "one scale with a zero point for each column",
-    f"{MICROSOFT}.MatMulIntegerToFloat": "scales that don't match",
-    f"{MICROSOFT}.DynamicQuantizeMatMul": "scales that don't match",
-    f"{MICROSOFT}.MatMulBnb4": "too few weights",
-    f"{MICROSOFT}.DynamicQuantizeLSTM": "scales that don't match",
-    f"{MICROSOFT}.LinearAttention": "keys that don't divide into heads",
-}
 # An empty operand ends onnxruntime's process.
 ABORTS = {"GRU", "LSTM", "QLinearMatMul", "FeatureVectorizer"} | {
     f"{MICROSOFT}.{name}" for name in ("QAttention", "GroupQueryAttention", "DynamicQuantizeLSTM")
 }
 
 
-def name_of(row):
-    return f"{MICROSOFT}.{row.op_type}" if row.domain == MICROSOFT else row.op_type
-
-
 @pytest.mark.parametrize("row", RUN, ids=name_of)
 def test_agrees_with_onnxruntime(row):
-    name = name_of(row)
-    check_against_runtime(row, lenient=name in LENIENT, strict=name in STRICT, aborts=name in ABORTS)
+    check_against_runtime(row, aborts=name_of(row) in ABORTS)
+
+
+def refusing_1x1(r, x):
+    require_square(r, x)
+    r.require(x.shape[-1] != 1, "the matrices are not 1x1")
+
+
+@pytest.mark.parametrize(
+    ("mutant", "complaint"), [(refusing_1x1, "runs, but it is shut out"), (lambda r, x: None, "admitted, but")]
+)
+def test_a_difference_excuses_no_more_than_it_says(monkeypatch, mutant, complaint):
+    monkeypatch.setattr("relsolve.relations.onnx.microsoft.linear.require_square", mutant)
+    with pytest.raises(AssertionError, match=complaint):
+        check_against_runtime(Row("Inverse: [b, n, n] -> [b, n, n]", MICROSOFT), aborts=False)
 
 
 @pytest.mark.parametrize("row", NOT_RUN, ids=name_of)

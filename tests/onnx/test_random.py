@@ -11,7 +11,7 @@ from tests.onnx.text_models import model
 from tests.oracles.onnx import differences
 from tests.oracles.onnx.agreement import RESPELT, disagreements, false_types
 from tests.oracles.onnx.corruption import corrupted, faults, recorded_models, single_nodes
-from tests.oracles.onnx.random_graphs import random_graph
+from tests.oracles.onnx.random_graphs import DATA, RandomGraph, random_graph
 from tests.oracles.onnx.runtime import run_graph
 
 
@@ -28,6 +28,16 @@ def test_a_false_dim_is_noticed():
     values = run_graph(case.model.graph, case.opset, case.feed(sizes))
     longer = TensorType("float32", [size + 1 for size in values["x0"].shape])
     assert list(false_types({"x0": longer}, values, sizes, Counter()))
+
+
+def test_a_gap_excuses_only_its_own_node(monkeypatch):
+    """The Div has a gap, as its divisor is data. A Det that forgets to check its operand has none."""
+    graph = f"""(float[a, 2] x0, int64[1] {DATA}) => ()
+        {{ one = Div({DATA}, {DATA})  y = Det(x0) }}"""
+    case = RandomGraph(model(graph), 18, {"x0": ["a", 2]}, [{"a": size} for size in range(3, 8)])
+    assert relsolve.onnx.infer(case.model).contract.gaps and not list(disagreements(case))
+    monkeypatch.setattr("relsolve.relations.onnx.linear.require_square", lambda r, x: None)
+    assert any(found.startswith("admitted: Det") for found in disagreements(case))
 
 
 def test_each_excuse_is_documented():

@@ -179,6 +179,8 @@ def multimodal_rotary_embedding(
     tokens = _rotated(r, x, cos, sin, num_heads, rotary_embedding_dim)
     if not is_packed_batching:
         _require_rows(r, cos, *tokens)
+    if not rotary_embedding_dim and (x.rank == 4 or num_heads):
+        quotient(r, by_head(r, x, num_heads)[3], 2, "a head is made of pairs")
     require_shape(r, positions, (3, *tokens), "each token has a time, a row and a column")
     within_axis(r, positions, cos.shape[0])
 

@@ -11,6 +11,7 @@ from ..quantisation import per_channel, per_tensor, quantised_product
 from .common import Options, last_dim, operator, unchecked
 
 _BIAS = "there is one bias for each column"
+_SCALES = "the scales broadcast with the product"
 
 operator("FusedGemm")(gemm)
 
@@ -85,6 +86,7 @@ def quantised_gemm(
     r.assign(out, TensorType(zero.dtype if zero else DType.FLOAT32, shape))
     per_tensor(r, a_scale, a_zero, scale, zero)
     per_channel(r, shape[1], b_scale, b_zero)
+    r.assert_eq(product(b_scale.shape), product(b_zero.shape), "there is one zero point for each scale")
 
 
 def _require_bias(r: Reporter, bias: Tensor | None, columns: Dim) -> None:
@@ -109,14 +111,17 @@ def matmul_to_float(
     shape = quantised_product(r, a, b, [a_zero], [b_zero])
     r.assign(out, TensorType(a_scale.dtype, shape))
     _require_bias(r, bias, b.shape[-1])
+    r.broadcast(shape, a_scale.shape, b_scale.shape, label=_SCALES)
 
 
 @operator("DynamicQuantizeMatMul")
 def dynamic_quantised_matmul(
     r: Reporter, a: Tensor, b: Tensor, b_scale: Tensor, b_zero: Tensor | None, bias: Tensor | None, out: Tensor
 ) -> None:
-    r.assign(out, TensorType(a.dtype, quantised_product(r, a, b, [], [b_zero])))
+    shape = quantised_product(r, a, b, [], [b_zero])
+    r.assign(out, TensorType(a.dtype, shape))
     _require_bias(r, bias, b.shape[-1])
+    r.broadcast(shape, b_scale.shape, label=_SCALES)
 
 
 @operator("MatMulInteger16")
@@ -162,9 +167,21 @@ def matmul_n_bits(
 
 @operator("MatMulBnb4")
 def matmul_bnb4(
-    r: Reporter, a: Tensor, packed: Tensor, scales: Tensor, out: Tensor, *, K: int, N: int, transB: int = 1
+    r: Reporter,
+    a: Tensor,
+    packed: Tensor,
+    scales: Tensor,
+    out: Tensor,
+    *,
+    K: int,
+    N: int,
+    block_size: int,
+    transB: int = 1,
 ) -> None:
     r.assign(out, _projection(r, a, K, N) if transB else _projection(r, a, N, K))
+    r.require(block_size >= 1, "`block_size` is positive")
+    r.require(2 * product(packed.shape) >= K * N, "there are four bits for each weight")
+    r.require(block_size * product(scales.shape) >= K * N, "there is a scale for each block")
 
 
 @operator("MatMulPacked")

@@ -6,7 +6,7 @@ from relsolve import Dim, DType, Reporter, Tensor, TensorType, Type
 
 from .. import recurrent
 from ..operands import integer, quotient, require_shape, size
-from .common import Options, last_dim, operator
+from .common import Options, last_dim, operator, require_any_shape
 
 
 @operator("DynamicQuantizeLSTM")
@@ -24,6 +24,10 @@ def quantised_lstm(
     """LSTM with its weights transposed, and their scales and zero points at the end."""
     weights = w, hidden
     recurrent.recurrence(r, 4, x, weights, options, outs, direction=direction, hidden_size=hidden_size, transposed=True)
+    directions, _, columns = w.shape
+    for parameter in options[5:]:
+        shapes = [(directions,), (directions, columns)]
+        require_any_shape(r, parameter, shapes, "each direction has one scale and zero point, or one for each column")
 
 
 @operator("CausalConvWithState")
@@ -73,6 +77,7 @@ def linear_attention(
     for operand in filter(None, (key, value, *gates)):
         require_shape(r, operand, (batch, length, r.shape(operand, 3)[2]), "each operand has a row for each token")
     key_width = quotient(r, packed, q_num_heads, "the query divides into heads")
+    quotient(r, key.shape[2], key_width, "the key divides into heads")
     value_width = quotient(r, value.shape[2], kv_num_heads, "the value divides into heads")
     state = (*[size(r, state_window)] * bool(state_window), batch, kv_num_heads, key_width, value_width)
     require_shape(r, past, state, "the state matches the heads")

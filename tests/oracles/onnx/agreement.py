@@ -38,7 +38,7 @@ def _verdict(result):
 
 def _against_runtime(case, result, tally):
     for sizes in case.samples:
-        admitted = result.contract.holds(sizes)
+        admitted = result.contract.holds({name: sizes[name] for name in sizes if name in result.contract.dims})
         try:
             values = run_graph(case.model.graph, case.opset, case.feed(sizes))
         except NoVerdict as reason:
@@ -47,7 +47,8 @@ def _against_runtime(case, result, tally):
         except Failed as failure:
             tally["failed"] += 1
             ranks_fit = all(result.types[name].rank in (None, len(shape)) for name, shape in case.shapes.items())
-            if admitted and ranks_fit and not result.contract.gaps and _within_provisos(result, sizes):
+            has_gap = any(gap.cause.span.name in failure.nodes for gap in result.contract.gaps)
+            if admitted and ranks_fit and not has_gap and _within_provisos(result, sizes):
                 yield f"admitted: {failure} at {sizes}"
             continue
         tally["ran"] += 1

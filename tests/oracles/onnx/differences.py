@@ -13,9 +13,14 @@ EMPTY_SCAN = "a scanned input or output that is empty"
 NO_TURN = "stacked results of no turn"
 
 
+def name_of(node):
+    """The operator as the tables have it."""
+    return f"{node.domain}.{node.op_type}" if node.domain == "com.microsoft" else node.op_type
+
+
 def applying(table, node, opset, inputs, attributes):
     """The first entry of the table that covers this node on these inputs."""
-    for reason, test in table.get(node.op_type, ()):
+    for reason, test in table.get(name_of(node), ()):
         try:
             if test(*inputs, opset=opset, **attributes):
                 return reason
@@ -43,11 +48,24 @@ def _(parts, *, axis, new_axis=0, **_):
     return len({part.shape if new_axis else tuple(np.delete(part.shape, axis)) for part in parts}) > 1
 
 
-@_entry(FORBIDDEN, "MaxPool AveragePool LpPool", "a window that doesn't fit its padded input")
-def _(x, *, kernel_shape, pads=None, dilations=None, strides=None, auto_pad=b"", ceil_mode=0, **_):
+_NO_ROOM = "a window that doesn't fit its padded input"
+
+
+@_entry(FORBIDDEN, "MaxPool AveragePool LpPool", _NO_ROOM)
+def _overhangs(x, *, kernel_shape, pads=None, dilations=None, strides=None, auto_pad=b"", ceil_mode=0, **_):
     room = np.array(x.shape[2:]) + np.reshape(pads or [0, 0], (2, -1)).sum(0)
     overhang = np.array(strides or 1) - 1 if ceil_mode else 0
     return b"SAME" not in auto_pad and any(room + overhang < (np.array(kernel_shape) - 1) * (dilations or 1) + 1)
+
+
+@_entry(FORBIDDEN, "com.microsoft.QLinearAveragePool", _NO_ROOM)
+def _(x, *_scales, channels_last=0, **geometry):
+    return _overhangs(np.moveaxis(x, -1, 1) if channels_last else x, **geometry)
+
+
+@_entry(FORBIDDEN, "DeformConv", _NO_ROOM)
+def _(x, weights, *_others, **geometry):
+    return _overhangs(x, **geometry | {"kernel_shape": weights.shape[2:]})
 
 
 @_entry(REFUSED, "MaxPool AveragePool LpPool", "dilation with SAME padding, on a short axis")
@@ -184,3 +202,65 @@ def _(x, target, **_):
 @_entry(REFUSED, "MaxPool AveragePool LpPool", "SAME padding that comes out negative")
 def _(x, *, kernel_shape, strides=1, auto_pad=b"", **_):
     return b"SAME" in auto_pad and any((np.array(x.shape[2:]) - 1) % strides + 1 > kernel_shape)
+
+
+@_entry(FORBIDDEN, "RotaryEmbedding", "whole heads of odd width")
+def _(x, *_tables, rotary_embedding_dim=0, num_heads=1, **_):
+    return not rotary_embedding_dim and (x.shape[-1] // (num_heads if x.ndim == 3 else 1)) % 2
+
+
+@_entry(FORBIDDEN, "DFT", "a one-sided transform of a complex signal")
+def _(x, *_options, onesided=0, inverse=0, **_):
+    return onesided and not inverse and x.shape[-1] == 2
+
+
+@_entry(FORBIDDEN, "NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss", "labels for only some of the scores")
+def _(scores, labels, *_weights, **_):
+    rows = np.delete(scores.shape, 1)
+    return all(labels.shape <= rows) and any(labels.shape < rows)
+
+
+@_entry(FORBIDDEN, "NegativeLogLikelihoodLoss", "another number of weights than of classes")
+def _(scores, _labels, weights=None, **_):
+    return weights is not None and len(weights) != scores.shape[1]
+
+
+@_entry(FORBIDDEN, "GroupNormalization", "one scale or bias for several groups or channels")
+def _(x, scale, bias, *, num_groups, opset, **_):
+    return 1 in (scale.size, bias.size) and (x.shape[1] if opset >= 21 else num_groups) != 1
+
+
+@_entry(FORBIDDEN, "Imputer", "several values, but not one for each feature")
+def _(x, *, imputed_value_floats=(), imputed_value_int64s=(), **_):
+    return len(imputed_value_floats or imputed_value_int64s) not in (1, x.shape[-1])
+
+
+@_entry(FORBIDDEN, "LinearClassifier", "too few features")
+def _(x, *, coefficients, intercepts, **_):
+    return x.shape[-1] * len(intercepts) < len(coefficients)
+
+
+@_entry(FORBIDDEN, "LinearRegressor", "too few features")
+def _(x, *, coefficients, targets=1, **_):
+    return x.shape[-1] * targets < len(coefficients)
+
+
+@_entry(FORBIDDEN, "com.microsoft.MultiHeadAttention", "values that are wider than their past")
+def _(_query, _key=None, value=None, _bias=None, _mask=None, _scores=None, _past_key=None, past=None, *_others, **_):
+    return past is not None and value.ndim == 3 and value.shape[2] > past.shape[1] * past.shape[3]
+
+
+@_entry(FORBIDDEN, "com.microsoft.SkipLayerNormalization", "a skip connection of another batch size")
+def _(x, skip, *_factors, **_):
+    return x.ndim == skip.ndim == 3 and len(skip) not in (1, len(x))
+
+
+@_entry(FORBIDDEN, "com.microsoft.Inverse", "matrices that aren't square")
+def _(x, **_):
+    return x.shape[-1] != x.shape[-2]
+
+
+@_entry(REFUSED, "Attention", "a mask that is shorter than the queries or the keys")
+def _(query, key, _value, mask=None, past=None, *_others, **_):
+    keys = key.shape[-2] + (0 if past is None else past.shape[-2])
+    return mask is not None and (mask.shape[-1] < keys or mask.shape[-2] == 1 < query.shape[-2])

@@ -16,7 +16,9 @@ onnxruntime.set_default_logger_severity(4)
 
 
 class Failed(Exception):
-    """The node is illegal on these inputs."""
+    """A node is illegal on these inputs. `nodes` names it, and then each node whose body it stands in."""
+
+    nodes = ()
 
 
 class NoVerdict(Exception):
@@ -27,7 +29,11 @@ def run_graph(graph, opset, given):
     """The value of every name. A sequence is a list, and holds float32."""
     values = given | {each.name: numpy_helper.to_array(each) for each in graph.initializer}
     for node in graph.node:
-        values.update(zip(node.output, run_node(node, opset, values), strict=True))
+        try:
+            values.update(zip(node.output, run_node(node, opset, values), strict=True))
+        except Failed as failure:
+            failure.nodes += (node.name or node.output[0],)
+            raise
     return values
 
 
