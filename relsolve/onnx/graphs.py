@@ -115,10 +115,14 @@ class Frame:
             return False
         return True
 
-    def span(self, node: NodeProto) -> Span:
+    def name(self, node: NodeProto) -> str:
         """A node goes by its name, or else by its first output's."""
         name = node.name or next(iter(node.output), "")
-        return Span(f"{self.call}/{name}" if self.call else str(name))
+        return f"{self.call}/{name}" if self.call else str(name)
+
+    def span(self, node: NodeProto) -> Span:
+        """Where a node's errors are reported."""
+        return Span(self.name(node))
 
     def outputs(self, names: Iterable[str]) -> list[Type]:
         """The types of the graph's results."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from onnx import AttributeProto, FunctionProto, NodeProto
@@ -87,7 +86,7 @@ class Nodes:
         if relation is None:
             return self._without_relation(frame, node, key, call, inputs)
 
-        results = solver.apply(relation, inputs, attrs, num_outputs, partial(frame.span, node), key)
+        results = solver.apply(relation, inputs, attrs, num_outputs, frame.name(node), key)
         if has_subgraph:
             solver.scope.memo.pop(key, None)  # the key leaves out what the subgraphs capture
         elif key not in solver.scope.memo:

@@ -74,7 +74,7 @@ class Reporter:
         args: Sequence[Any],
         num_inputs: int,
         attrs: Attributes,
-        span: Span | Callable[[], Span],
+        span: Span | str,
     ) -> None:
         self.solver = solver
         self.scope = solver.scope
@@ -92,9 +92,7 @@ class Reporter:
     @property
     def span(self) -> Span:
         """Where errors are reported. It may be set."""
-        if callable(self._span):
-            self._span = self._span()
-        return self._span
+        return self._span if isinstance(self._span, Span) else Span(self._span)  # few are ever read
 
     @span.setter
     def span(self, span: Span) -> None:

@@ -136,13 +136,13 @@ class Solver:
         inputs: Sequence[Type | None],
         attrs: Attributes = NO_ATTRIBUTES,
         num_outputs: int = 1,
-        span: Span | Callable[[], Span] = _NOWHERE,
+        span: Span | str = _NOWHERE,
         key: Hashable = None,
     ) -> tuple[Type, ...]:
         """Add a relation with fresh outputs, run it at once, and return them.
 
         Results are memoised. A front end that has a cheaper `key` for the same relation, inputs, attributes and output
-        count asks `recall` itself first. Few spans are ever read, so one may be given as a function that makes it.
+        count asks `recall` itself first. A node's name will do for its `span`.
         """
         if key is None:
             key = (func, num_outputs, _frozen(list(attrs.items())) if attrs else None, *inputs)
