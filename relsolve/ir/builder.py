@@ -11,8 +11,18 @@ from typing import Any, cast
 from relsolve.dims import Condition, Expr, parse_condition
 from relsolve.errors import InputError
 from relsolve.ir.call_graph import CallGraph, bound_name
+from relsolve.ir.checking.functions import (
+    close_function,
+    declare_function,
+    inside_function,
+    isolated,
+    open_function,
+    result_of,
+)
+from relsolve.ir.checking.operators import apply_operator
+from relsolve.ir.checking.rules import start_checking
+from relsolve.ir.checking.statements import check_block
 from relsolve.ir.environment import Flow
-from relsolve.ir.functions import Checker
 from relsolve.ir.nodes import (
     Call,
     Constant,
@@ -60,7 +70,7 @@ class Builder:
         self, datatypes: Iterable[DataType] = (), settings: Settings | None = None, ladder: Ladder | str | None = None
     ) -> None:
         self._declarations = Module((), tuple(datatypes), (), settings or Settings())
-        self._checker = Checker(self._declarations, ladder)
+        self._checker = start_checking(self._declarations, ladder)
         self._functions: list[Function] = []
         self._body: list[Statement] | None = None
         self._flow = Flow()
@@ -84,15 +94,15 @@ class Builder:
         node = Function(name, declared, (), _as_type(returns), tuple(conditions), Span(name))
         self._body, self._flow, self._variables, self._constants = [], Flow(), set(), {}
         try:
-            with checker.isolated([node]) as isolation:
-                opened = checker.open(node)
-                with checker.inside(opened):
+            with isolated(checker, [node]) as isolation:
+                opened = open_function(checker, node)
+                with inside_function(checker, opened):
                     variables = [cast(Var, self._typed(Var(each))) for each in params]
                     self._variables.update(variables)
                     yield variables
-                    result = checker.result_of(node, self._flow)
+                    result = result_of(checker, node, self._flow)
                 node.body = tuple(self._body)
-                checker.declare(node).type = checker.close(opened, result, isolation)
+                declare_function(checker, node).type = close_function(checker, opened, result, isolation)
             self._functions.append(node)
         finally:
             self._body = None
@@ -115,7 +125,7 @@ class Builder:
         span = _new_span((name, "", 0, 0, 0, 0))
         node = Op(operator, operands, attrs, span)
         try:
-            types[node] = checker.operator(node, given)
+            types[node] = apply_operator(checker, node, given)
         except OverflowError as error:
             raise InputError(f"{operator} `{name}`: {error}") from None
         body.append(Let(name, node, None, span))
@@ -165,7 +175,7 @@ class Builder:
         bound = self._checker.env.variables
         if any(bound_name(each) in bound for each in walk(statement)):  # a name changes its meaning
             self._variables, self._constants = set(), {}
-        self._flow = self._checker.block((statement,))
+        self._flow = check_block(self._checker, (statement,))
 
     def ret(self, value: Any) -> None:
         """Add the function's `return`."""

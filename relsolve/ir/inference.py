@@ -9,7 +9,9 @@ from relsolve.dims import Condition, parse_condition, symbols_of
 from relsolve.dims.expr import Atom
 from relsolve.errors import InputError
 from relsolve.ir.call_graph import CallGraph
-from relsolve.ir.functions import Checker
+from relsolve.ir.checking.checker import Checker
+from relsolve.ir.checking.definitions import define
+from relsolve.ir.checking.rules import start_checking
 from relsolve.ir.generics.names import free_names
 from relsolve.ir.nodes import Expression, Function, Module, Param, Requires, Return
 from relsolve.ir.parsing import load
@@ -36,10 +38,10 @@ def infer(
         raise InputError("two functions of the module have the same name")
     try:
         graph = CallGraph(module.functions)
-        checker, entry_points = Checker(module, ladder), graph.entry_points()
+        checker, entry_points = start_checking(module, ladder), graph.entry_points()
         for condition in conditions:
             _assign(condition, checker, module.functions, set(entry_points))
-        checker.definitions(module.functions, graph)
+        define(checker, module.functions, graph)
     except RecursionError:
         raise InputError(f"{module.span.file}: the program is nested too deeply".removeprefix(": ")) from None
     return ProgramResult(checker, module, entry_points, conditions)

@@ -13,8 +13,8 @@ from relsolve.contract.lines import Line
 from relsolve.dims import Condition, Dim, Expr
 from relsolve.dims.expr import Atom
 from relsolve.ir import nodes
+from relsolve.ir.checking.checker import Checker
 from relsolve.ir.environment import Binding, Unit
-from relsolve.ir.functions import Checker
 from relsolve.ir.generics.instances import GenericFuncType
 from relsolve.ir.generics.names import free_names
 from relsolve.ir.nodes import Module, Node

@@ -1,0 +1,124 @@
+"""Two-way choices: their tests, and the join of what their sides give and assign."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from relsolve.dims import Condition, negate
+from relsolve.ir import nodes, primitives
+from relsolve.ir.checking.checker import Checker
+from relsolve.ir.environment import Binding, Environment, Flow
+from relsolve.ir.generics.joins import SAME_TYPE, Incompatible, ProgramPolicy
+from relsolve.ir.generics.subtyping import fit
+from relsolve.ir.nodes import Expression
+from relsolve.solver.control.branches import conditional
+from relsolve.solver.control.joins import Joiner
+from relsolve.solver.scope import Scope
+from relsolve.types import FAILED, DType, Span, TensorType, Type
+from relsolve.types.static import DimType
+
+_BOOL = TensorType(DType.BOOL, ())
+
+
+def condition_of(checker: Checker, node: Expression) -> Condition | None:
+    """The condition on dims that a test stands for; `None` if data decide."""
+    given = checker.solver.unknowns.resolve(checker.expression(node))
+    if isinstance(given, DimType):
+        return given.dim != 0
+    fit(checker.solver.reporter("if", node.span, (given,)), given, _BOOL, "its test is a bool scalar")
+    checker.solver.propagate()
+    return primitives.static_condition(given)
+
+
+def bounded_type(checker: Checker, node: Expression) -> Type:
+    """The type of an annotated value. The sides of a choice may then differ in any way that the bound allows."""
+    if type(node) is not nodes.IfElse:
+        return checker.expression(node)
+    found = checker.unit.types[node] = choice_type(checker, node, loose=True)
+    return found
+
+
+def choice_type(checker: Checker, node: nodes.IfElse, loose: bool = False) -> Type:
+    """The type of `a if test else b`."""
+    check = partial(bounded_type, checker) if loose else checker.expression
+    then, otherwise = (lambda: Flow(check(node.then), False)), (lambda: Flow(check(node.otherwise), False))
+    return either(checker, condition_of(checker, node.test), then, otherwise, node.span, loose).result or FAILED
+
+
+def either(
+    checker: Checker,
+    test: Condition | None,
+    then: Callable[[], Flow],
+    otherwise: Callable[[], Flow],
+    span: Span,
+    loose: bool,
+) -> Flow:
+    """Check two sides, of which `test` picks one, and join them."""
+    solver = checker.solver
+    sides: list[tuple[Flow, Environment, Scope]] = []
+
+    def side(check: Callable[[], Flow]) -> Callable[[], Sequence[Type]]:
+        def run() -> Sequence[Type]:
+            with checker.inner_block(span) as env:
+                sides.append((check(), env, solver.scope))
+            return ()
+
+        return run
+
+    conditional(solver, test, side(then), side(otherwise), "if", span)
+    for _, _, scope in sides if len(sides) == 2 else ():
+        watch_branch(checker, scope)
+    if len(sides) == 1:
+        checker.env.dims.update(sides[0][1].dims)
+    live = [each for each in sides if len(sides) == 1 or not each[2].failure] or sides[:1]
+    if len(live) == 1:
+        checker.env.variables.update(live[0][1].variables)
+        return live[0][0]
+
+    (first, first_env, scope), (second, second_env, _) = live
+    joiner = Joiner(solver.reporter("if", span), scope.guard, ProgramPolicy(loose, checker.unifying))
+    running_on = [env for flow, env, _ in live if flow.falls is not False]
+    if len(running_on) == 2:
+        _merge(checker, joiner._replace(policy=ProgramPolicy(unifying=checker.unifying)), first_env, second_env, span)
+    elif running_on:
+        checker.env.variables.update(running_on[0].variables)
+    result = first.result or second.result
+    if first.result and second.result:
+        try:
+            result = joiner.join(first.result, second.result)
+        except Incompatible:
+            detail = "they give {} and {}".format(*solver.unknowns.resolve((first.result, second.result)))
+            joiner.reporter.refuse("type-mismatch", SAME_TYPE, detail)
+            result = FAILED
+    solver.propagate()
+    if first.falls is second.falls:
+        return Flow(result, first.falls)
+    if scope.guard is None or first.falls is None or second.falls is None:
+        return Flow(result, None)
+    return Flow(result, (scope.guard & first.falls) | (negate(scope.guard) & second.falls))
+
+
+def watch_branch(checker: Checker, scope: Scope) -> None:
+    """Note a branch that data choose, in which relations may still require something after it has been left."""
+    if scope.guard is None and checker.solver.waiting:
+        checker.frame.left_branches.append((scope, len(scope.requirements), scope.failure))
+
+
+def _merge(checker: Checker, joiner: Joiner, first: Environment, second: Environment, span: Span) -> None:
+    """Join what the two sides assign. A variable that has no join is an error only if it is used."""
+    for name in {**first.variables, **second.variables}:
+        sources = [
+            binding for env in (first, second) if (binding := env.variable(name)) and binding.frame is checker.frame
+        ]
+        problem = next((each.problem for each in sources if each.problem), "")
+        if len(sources) < 2:
+            problem = f"is assigned in only some branches of the choice at {span or 'hand'}"
+        if not problem:
+            try:
+                checker.bind(name, joiner.join(sources[0].type, sources[1].type), span, sources)
+                continue
+            except Incompatible:
+                shown = checker.solver.unknowns.resolve((sources[0].type, sources[1].type))
+                problem = "is {} in one branch and {} in another".format(*shown)
+        checker.env.variables[name] = Binding(name, FAILED, span, checker.frame, problem=problem)

@@ -1,0 +1,192 @@
+"""The type of one function: its signature, its body, and generalising them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Any, NamedTuple
+
+from relsolve.dims import Expr
+from relsolve.ir import nodes
+from relsolve.ir.checking.annotations import bound_of, parameter_type
+from relsolve.ir.checking.checker import Checker
+from relsolve.ir.checking.statements import check_block
+from relsolve.ir.checking.values import value_type
+from relsolve.ir.environment import Binding, Environment, Flow, FunctionFrame
+from relsolve.ir.generics.generalisation import Generaliser
+from relsolve.ir.generics.instances import GenericFuncType
+from relsolve.ir.generics.names import free_names
+from relsolve.ir.nodes import Function
+from relsolve.ir.primitives import UNIT, static_condition
+from relsolve.ir.waiting import unknown_type_warnings
+from relsolve.solver.control.branches import branch
+from relsolve.types import FAILED, FuncType, TensorType, Type, Unknown
+from relsolve.types.base import HAS_UNKNOWN, leaves
+
+
+class Opened(NamedTuple):
+    """A function whose parameters are bound."""
+
+    node: Function
+    frame: FunctionFrame
+    env: Environment
+
+
+class Isolation(NamedTuple):
+    """Where the work on some function began: in a solver or a scope of its own."""
+
+    generaliser: Generaliser
+    open_reads: int
+    diagnostics: int
+
+
+def declare_function(checker: Checker, function: Function) -> Binding:
+    """Bring a function's name into scope, ahead of its type."""
+    if checker.frame.depth:
+        return checker.bind(function.name, FAILED, function.span, function)
+    binding = checker.globals.variables[function.name] = Binding(
+        function.name, FAILED, function.span, checker.frame, function
+    )
+    return binding
+
+
+def lambda_type(checker: Checker, node: nodes.Lambda) -> Type:
+    """The type of a lambda."""
+    return function_type(
+        checker, Function("lambda", node.params, (nodes.Return(node.body, node.span),), span=node.span)
+    )
+
+
+def function_type(checker: Checker, node: Function) -> FuncType:
+    """The type of a function, given those of the functions that it uses."""
+    with isolated(checker, [node]) as isolation:
+        opened = open_function(checker, node)
+        return close_function(checker, opened, body_type(checker, opened), isolation)
+
+
+@contextmanager
+def isolated(checker: Checker, functions: Sequence[Function]) -> Iterator[Isolation]:
+    """Keeps what the functions require apart from the code around them: it counts only where they are called."""
+    is_nested = checker.frame.depth > 0
+    if not is_nested:
+        checker.start_unit()
+        checker.open_reads.clear()
+        for function in functions:
+            checker.units[function.name] = checker.unit
+    solver = checker.solver
+    with branch(solver, None) if is_nested else nullcontext():
+        isolation = Isolation(Generaliser(solver), len(checker.open_reads), len(solver.diagnostics))
+        yield isolation
+        if is_nested:
+            isolation.generaliser.drop_tasks()
+
+
+@contextmanager
+def inside_function(checker: Checker, opened: Opened) -> Iterator[None]:
+    """Check code as part of a function's body."""
+    outer, checker.frame = checker.frame, opened.frame
+    try:
+        with checker.inner_block(opened.node.span, opened.env):
+            yield
+    finally:
+        checker.frame = outer
+
+
+def open_function(checker: Checker, node: Function) -> Opened:
+    """Bind the parameters, and state what the function declares that it requires."""
+    name = f"{checker.frame.name}.{node.name}" if checker.frame.depth else node.name
+    opened = Opened(node, FunctionFrame(name, node, checker.frame.depth + 1, checker.frame), Environment(checker.env))
+    checker.unit.frames[node], checker.returned[node] = opened.frame, opened.frame.returned
+    with inside_function(checker, opened):
+        declared = [parameter_type(checker, param) for param in node.params]
+        for param, given in zip(node.params, declared, strict=True):
+            opened.frame.params[param.name] = checker.unit.types[param] = given
+            checker.bind(param.name, given, param.span, param)
+        for condition in checker.assumptions.get(name, ()):
+            checker.solver.assume(condition)
+        for each in (*node.requires, *checker.demands.get(name, ())):
+            stated = static_condition(value_type(checker, each.condition, each))
+            if stated is not None:
+                checker.solver.reporter(node.name, each.span).require(stated, "its declared condition holds")
+    return opened
+
+
+def body_type(checker: Checker, opened: Opened) -> Type:
+    """Check the body; return what it gives."""
+    node = opened.node
+    with inside_function(checker, opened):
+        if node.body is None:
+            return _declared_result(checker, node)
+        return result_of(checker, node, check_block(checker, node.body))
+
+
+def result_of(checker: Checker, node: Function, flow: Flow) -> Type:
+    """What a function gives, from how its body ends."""
+    if flow.falls is False:
+        return flow.result or FAILED
+    result = checker.solver.unknowns.resolve(flow.result or UNIT)
+    declared = UNIT if node.returns is None or isinstance(node.returns, Unknown) else node.returns
+    if result not in (UNIT, FAILED) or declared is not UNIT:
+        return checker.error("missing-return", f"`{node.name}` may end without returning a value", node.span)
+    return UNIT
+
+
+def _declared_result(checker: Checker, node: Function) -> Type:
+    result = bound_of(checker, node, node.returns or UNIT, FAILED)
+    reporter = checker.solver.reporter(node.name, node.span)
+    if isinstance(result, TensorType) and result.ranked:
+        for dim in leaves(result):
+            if isinstance(dim, Expr):
+                reporter.require(dim >= 0, "no dimension of its result is negative")
+    if result.flags & HAS_UNKNOWN:
+        reporter.gap(f"only a run can tell the type that `{node.name}` gives")
+    return result
+
+
+def close_function(checker: Checker, opened: Opened, result: Type, isolation: Isolation) -> FuncType:
+    """Generalise a function whose body has been checked."""
+    solver, frame = checker.solver, opened.frame
+    frame.result = result
+    captured = [each.type for each in checker.open_reads[isolation.open_reads :] if each.frame.depth < frame.depth]
+    enclosing = frame
+    while enclosing := enclosing.outer:  # type: ignore[assignment]
+        captured += enclosing.params.values()
+    found = isolation.generaliser.generalise(frame.name, frame.params, result, captured, frame.left_branches)
+    _require_no_escape(checker, opened, captured)
+    if frame.depth == 1:
+        solver.solve()
+        checker.unit.unfinished = found.carried
+    elif solver.scope.failure:
+        solver.report_failure(solver.root, solver.scope.failure, "unsatisfiable")
+    for diagnostic in unknown_type_warnings(checker.unit, found.stuck):
+        solver.report(diagnostic)
+    checker.unit.aliases.update(found.renamed)
+    named_holes = checker.named_holes.copy()
+    checker.named_holes.clear()
+    for name, dim in named_holes:
+        checker.alias(name, solver.unknowns.resolve(dim))
+    function = found.type
+    if isinstance(function, GenericFuncType):
+        named = {name: checker.unit.aliases[name] for name in function.opaque if name in checker.unit.aliases}
+        function = function.renamed(named) if named else function
+        if any(each.severity == "error" for each in solver.diagnostics[isolation.diagnostics :]):
+            function = carrying(function, requires=())  # or each call would repeat the error
+    return function
+
+
+def _require_no_escape(checker: Checker, opened: Opened, captured: Sequence[Type]) -> None:
+    """Each call picks a function's dims anew, so a variable outside it can't have them in its type."""
+    outside = free_names(checker.solver.unknowns.resolve(tuple(captured)))
+    for name, binding in opened.env.dims.items() if outside else ():
+        is_parameter = any(name in checker.unit.introduced.get(each, ()) for each in opened.node.params)
+        if is_parameter and any(each in outside for each in free_names(binding.type)):
+            message = f"the type of a variable outside `{opened.node.name}` depends on its dim `{name}`"
+            checker.error("needs-annotation", message, opened.node.span)
+
+
+def carrying(function: GenericFuncType, **changes: Any) -> GenericFuncType:
+    """The function type with some of what it carries replaced."""
+    carried = {
+        name: getattr(function, name) for name in ("type_params", "requires", "relations", "opaque", "ensures", "gaps")
+    }
+    return GenericFuncType(function.params, function.result, **carried | changes)

@@ -1,0 +1,66 @@
+"""The types of names, constants and new references."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from relsolve.dims import Cond, Expr
+from relsolve.ir import nodes, primitives
+from relsolve.ir.checking.checker import Checker
+from relsolve.ir.generics.names import Renaming
+from relsolve.ir.generics.subtyping import blurred, is_number, number_as_tensor
+from relsolve.ir.nodes import Node
+from relsolve.types import FAILED, RefType, TensorType, TupleType, Type, Unknown
+from relsolve.types.base import UNSOLVED
+from relsolve.types.dtypes import SPELLINGS
+from relsolve.types.static import LiteralType, SliceType, type_of_value
+
+
+def variable_type(checker: Checker, node: nodes.Var) -> Type:
+    """The type of a variable, a dim or a dtype that is named."""
+    binding = checker.env.variables.get(node.name) or checker.env.variable(node.name) or checker.env.dim(node.name)
+    if binding is None:
+        if node.name in SPELLINGS:
+            return LiteralType(SPELLINGS[node.name])
+        return checker.unknown("unknown-name", "variable", node.name, checker.visible_names(), node.span)
+    checker.reads[node] = binding
+    if binding.problem:
+        return checker.error("type-mismatch", f"`{node.name}` {binding.problem}", node.span)
+    found = binding.type if binding.frame is checker.frame else checker.read(binding)
+    return checker.solver.unknowns.resolve(found) if found.flags & UNSOLVED else found
+
+
+def constant_type(checker: Checker, node: nodes.Constant) -> Type:
+    """The type of a constant, under its dtype if it has one."""
+    found = value_type(checker, node.value, node)
+    if node.dtype is None or found is FAILED:
+        return found
+    if not is_number(found):
+        return TensorType(node.dtype, ())
+    scalar = number_as_tensor(checker.solver.reporter(), found, node.dtype)
+    return scalar if scalar.dtype is node.dtype else TensorType(node.dtype, ())
+
+
+def value_type(checker: Checker, value: Any, node: Node) -> Type:
+    """The type of a Python value, in which a symbol is the dim of that name."""
+    if type(value) in (tuple, list):
+        return TupleType([value_type(checker, each, node) for each in value])
+    if isinstance(value, slice):
+        return SliceType(*[value_type(checker, each, node) for each in (value.start, value.stop, value.step)])
+    if isinstance(value, (Expr, Cond)):
+        dims = {name: checker.named_dim(name.args[0]) for name in sorted(value.symbols)}
+        for name, dim in dims.items():
+            if dim is None:
+                return checker.unknown("unknown-name", "dim", name.args[0], [], node.span)
+        if any(not isinstance(dim, Expr) or dim.atom != name for name, dim in dims.items()):
+            value = Renaming(dims)(value)
+        if isinstance(value, (bool, Cond)):
+            return primitives.boolean(value)
+    return type_of_value(value)
+
+
+def ref_type(checker: Checker, node: nodes.NewRef) -> Type:
+    """The type of a new reference, which other values may come to fill."""
+    if node.value is None:
+        return RefType(Unknown())
+    return RefType(blurred(checker.solver.reporter("ref", node.span), checker.expression(node.value)))
