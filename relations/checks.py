@@ -41,7 +41,10 @@ def is_followed(operands: Sequence[Tensor], dtype: DType = DType.INT64) -> bool:
 
     Sizes pass through narrower integers and floats only under a proviso, which a function's type can't state.
     """
-    return all(each.dtype is dtype and each.ranked for each in operands) and not all(each.weak for each in operands)
+    for each in operands:
+        if each.dtype is not dtype or not each.ranked:
+            return False
+    return not all(each.weak for each in operands)
 
 
 def give(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeAlias
 
-from relsolve import DType, Reporter, Shape, Tensor, Unknown
+from relsolve import DType, Reporter, Tensor, Unknown
 
 from ..checks import (
     INTEGER,
@@ -78,40 +78,36 @@ def _magnitude(r: Reporter, operands: Sequence[Tensor], accepts: Category) -> DT
     return real_part(accepts.check(r, promoted(r, operands)))
 
 
-def _give(
-    r: Reporter, name: str, operands: Sequence[Tensor], out: Tensor, dtype: Callable[[], DType | Unknown]
-) -> None:
-    def shape() -> Shape:
-        return r.broadcast(*[each.shape for each in operands])
-
+def _register(name: str, accepts: Category, rule: DTypeRule, *, binary: bool) -> None:
     compute = _ON_INTEGERS.get(name) or _ON_BOOLEANS.get(name)
-    tensors = [each for each in operands if not each.weak] or operands[-1:]
-    if compute and is_followed(operands, DType.BOOL if name in _ON_BOOLEANS else DType.INT64):
-        r.assign(out, computed.elementwise(r, compute, operands, dtype(), shape()))
-    elif len(tensors) == 1:
-        give_like(r, out, dtype, tensors[0])
-    else:
-        give(r, out, dtype, shape)
+    followed = DType.BOOL if name in _ON_BOOLEANS else DType.INT64
+
+    def of_one(r: Reporter, x: Tensor, out: Tensor) -> None:
+        if compute and is_followed((x,), followed):
+            r.assign(out, computed.elementwise(r, compute, (x,), rule(r, (x,), accepts), x.shape))
+        else:
+            give_like(r, out, lambda: rule(r, (x,), accepts), x)
+
+    def of_two(r: Reporter, x1: Tensor, x2: Tensor, out: Tensor) -> None:
+        dtype = partial(rule, r, (x1, x2), accepts)
+        if compute and is_followed((x1, x2), followed):
+            r.assign(out, computed.elementwise(r, compute, (x1, x2), dtype(), r.broadcast(x1.shape, x2.shape)))
+        elif x1.weak or x2.weak:
+            give_like(r, out, dtype, x2 if x1.weak else x1)
+        else:
+            give(r, out, dtype, lambda: r.broadcast(x1.shape, x2.shape))
+
+    operator(name)(of_two if binary else of_one)
 
 
 def _unary(names: str, accepts: Category, dtype: DTypeRule) -> None:
-    def register(name: str) -> None:
-        @operator(name)
-        def unary(r: Reporter, x: Tensor, out: Tensor) -> None:
-            _give(r, name, (x,), out, lambda: dtype(r, (x,), accepts))
-
     for name in names.split():
-        register(name)
+        _register(name, accepts, dtype, binary=False)
 
 
 def _binary(names: str, accepts: Category, dtype: DTypeRule) -> None:
-    def register(name: str) -> None:
-        @operator(name)
-        def binary(r: Reporter, x1: Tensor, x2: Tensor, out: Tensor) -> None:
-            _give(r, name, (x1, x2), out, lambda: dtype(r, (x1, x2), accepts))
-
     for name in names.split():
-        register(name)
+        _register(name, accepts, dtype, binary=True)
 
 
 _unary("acos acosh asin asinh atan atanh cos cosh sin sinh tan tanh", NUMERIC_OR_BOOL, _floating)

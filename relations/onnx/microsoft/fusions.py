@@ -154,7 +154,8 @@ def mixture_of_experts(
     experts, label = _routed(r, x, routes, up, out), "the experts' weights match each other and the input"
     stacked, *sides = r.shape(down, 3, "the weights are a stack of matrices")
     r.assert_eq(stacked, experts, label)
-    folds = (2,) if swiglu_fusion else (1, 2) if activation_type in ("swiglu", "geglu") else (1,)
+    is_gated = activation_type in ("swiglu", "geglu")
+    folds = (2,) if is_gated and swiglu_fusion else (1, 2) if is_gated or swiglu_fusion else (1,)
     layouts = [(*up.shape[1:], *sides), (*up.shape[:0:-1], *sides[::-1])]
     fits = [
         (taken == x.shape[-1]) & (given == x.shape[-1]) & (widened == fold * inner)

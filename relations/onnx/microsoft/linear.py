@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, ceildiv, product
 
-from ...rules import linear
+from ...rules import layout, linear
 from ..linear import biased_product, gemm, require_square, transposed
 from ..operands import dtype_of, require_choice, require_shape
 from ..quantisation import per_channel, per_tensor, quantised_product
 from .common import Options, last_dim, operator, unchecked
 
 _BIAS = "there is one bias for each column"
-_SCALES = "the scales broadcast with the product"
 
 operator("FusedGemm")(gemm)
 
@@ -95,6 +94,11 @@ def _require_bias(r: Reporter, bias: Tensor | None, columns: Dim) -> None:
         r.assert_eq(product(bias.shape), columns, _BIAS)
 
 
+def _require_scales(r: Reporter, shape: Shape, *scales: Tensor) -> None:
+    for scale in scales:
+        layout.broadcast_to(r, scale.shape, (1,) * scale.rank + shape, "the scales broadcast to the product")
+
+
 @operator("MatMulIntegerToFloat")
 def matmul_to_float(
     r: Reporter,
@@ -111,7 +115,7 @@ def matmul_to_float(
     shape = quantised_product(r, a, b, [a_zero], [b_zero])
     r.assign(out, TensorType(a_scale.dtype, shape))
     _require_bias(r, bias, b.shape[-1])
-    r.broadcast(shape, a_scale.shape, b_scale.shape, label=_SCALES)
+    _require_scales(r, shape, a_scale, b_scale)
 
 
 @operator("DynamicQuantizeMatMul")
@@ -121,7 +125,7 @@ def dynamic_quantised_matmul(
     shape = quantised_product(r, a, b, [], [b_zero])
     r.assign(out, TensorType(a.dtype, shape))
     _require_bias(r, bias, b.shape[-1])
-    r.broadcast(shape, b_scale.shape, label=_SCALES)
+    _require_scales(r, shape, b_scale)
 
 
 @operator("MatMulInteger16")

@@ -47,8 +47,7 @@ def _against_runtime(case, result, tally):
         except Failed as failure:
             tally["failed"] += 1
             ranks_fit = all(result.types[name].rank in (None, len(shape)) for name, shape in case.shapes.items())
-            has_gap = any(gap.cause.span.name in failure.nodes for gap in result.contract.gaps)
-            if admitted and ranks_fit and not has_gap and _within_provisos(result, sizes):
+            if admitted and ranks_fit and not _rests_on_a_gap(failure, result) and _within_provisos(result, sizes):
                 yield f"admitted: {failure} at {sizes}"
             continue
         tally["ran"] += 1
@@ -64,6 +63,15 @@ def _against_runtime(case, result, tally):
                 if not evaluate(each.condition, sizes)
             ]
             yield f"shut out: {broken[:1]} at {sizes}"
+
+
+def _rests_on_a_gap(failure, result):
+    """The node that failed has one; or a result with a gap didn't get the rank that its users took it to have."""
+    places = {gap.cause.span.name for gap in result.contract.gaps}
+    ranks = {name: getattr(result.types[name], "rank", None) for name in places & failure.values.keys()}
+    return not places.isdisjoint(failure.nodes) or any(
+        rank is not None and rank != failure.values[name].ndim for name, rank in ranks.items()
+    )
 
 
 def _within_provisos(result, sizes):

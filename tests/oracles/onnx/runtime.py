@@ -16,9 +16,12 @@ onnxruntime.set_default_logger_severity(4)
 
 
 class Failed(Exception):
-    """A node is illegal on these inputs. `nodes` names it, and then each node whose body it stands in."""
+    """A node is illegal on these inputs. `nodes` names it, and then each node whose body it stands in.
 
-    nodes = ()
+    `values` has what the outermost graph had computed by then.
+    """
+
+    nodes, values = (), None
 
 
 class NoVerdict(Exception):
@@ -33,6 +36,7 @@ def run_graph(graph, opset, given):
             values.update(zip(node.output, run_node(node, opset, values), strict=True))
         except Failed as failure:
             failure.nodes += (node.name or node.output[0],)
+            failure.values = values
             raise
     return values
 
