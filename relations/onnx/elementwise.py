@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from relsolve import DType, Reporter, Shape, Tensor, TensorType, Type, Unknown
+from relsolve import DType, Reporter, Shape, Tensor, TensorType, Type
 
 from ..rules.layout import broadcast_to, same_shape
 from ..values import computed, scalars
@@ -53,19 +53,16 @@ def _require_divisor(r: Reporter, divisor: Tensor) -> None:
             r.gap("its divisor depends on data")
 
 
-def _combined(
-    r: Reporter, compute: scalars.Compute, a: Tensor, b: Tensor, dtype: DType | Unknown, axis: int | None
-) -> TensorType:
-    """Before opset 7, `axis` lines the second operand up from the front, and the first has the result's shape."""
-    if axis is not None:
-        return TensorType(dtype, a.shape)
-    return computed.elementwise(r, compute, (a, b), dtype, r.broadcast(a.shape, b.shape))
-
-
 def _binary(compute: scalars.Compute, result: DType | None = None) -> Callable[..., None]:
     def rule(r: Reporter, a: Tensor, b: Tensor, out: Tensor, *, axis: int | None = None) -> None:
+        """Before opset 7, `axis` lines the second operand up from the front, and the first has the result's shape."""
         dtype = r.same_dtype(a, b)
-        r.assign(out, _combined(r, compute, a, b, result or dtype, axis))
+        shape = r.broadcast(a.shape, b.shape) if axis is None else a.shape
+        if compute is scalars.divide:
+            _require_divisor(r, b)
+        r.assign(
+            out, computed.elementwise(r, compute, (a, b), result or dtype, shape) if axis is None else a.like(result)
+        )
 
     return rule
 
@@ -81,6 +78,7 @@ operator("Sqrt")(_unary(scalars.square_root))
 operator("Add")(_binary(scalars.add))
 operator("Sub")(_binary(scalars.subtract))
 operator("Mul")(_binary(scalars.multiply))
+operator("Div")(_binary(scalars.divide))
 operator("And")(_binary(scalars.logical_and))
 operator("Or")(_binary(scalars.logical_or))
 operator("Xor")(_binary(scalars.logical_xor))
@@ -115,14 +113,6 @@ operator("Min")(_extreme(scalars.least))
 operator("Max")(_extreme(scalars.greatest))
 
 
-@operator("Div")
-def div(r: Reporter, a: Tensor, b: Tensor, out: Tensor, *, axis: int | None = None) -> None:
-    dtype = r.same_dtype(a, b)
-    shape = r.broadcast(a.shape, b.shape) if axis is None else a.shape
-    _require_divisor(r, b)
-    r.assign(out, computed.elementwise(r, scalars.divide, (a, b), dtype, shape) if axis is None else a.like())
-
-
 @operator("Mod")
 def mod(r: Reporter, a: Tensor, b: Tensor, out: Tensor, *, fmod: int, opset: int) -> None:
     """With `fmod` the remainder has the sign of the dividend, and otherwise that of the divisor."""
@@ -136,7 +126,11 @@ def mod(r: Reporter, a: Tensor, b: Tensor, out: Tensor, *, fmod: int, opset: int
 
 @operator("Pow")
 def power(r: Reporter, base: Tensor, exponent: Tensor, out: Tensor, *, axis: int | None = None) -> None:
-    r.assign(out, _combined(r, scalars.power, base, exponent, base.dtype, axis))
+    if axis is not None:
+        r.assign(out, base.like())
+        return
+    shape = r.broadcast(base.shape, exponent.shape)
+    r.assign(out, computed.elementwise(r, scalars.power, (base, exponent), base.dtype, shape))
 
 
 @operator("PRelu")
