@@ -42,7 +42,7 @@ def check_loop(checker: Checker, node: nodes.For | nodes.While) -> None:
     assigned: dict[str, Binding] = {}
     variables: list[LoopVariable] = []
     most, starts = _extent(reporter, steps)
-    forget = _checkpoint(checker)
+    forget, outer = _checkpoint(checker), reporter.scope
 
     def carry(given: Type) -> LoopVariable:
         variables.append(LoopVariable(given))
@@ -53,7 +53,7 @@ def check_loop(checker: Checker, node: nodes.For | nodes.While) -> None:
         before = dict(zip(initial, carried, strict=True))
         assigned.clear()
         assigned.update(_iteration(checker, node, before, _index(inside, steps, number)))
-        if inside.scope is not reporter.scope:
+        if inside.scope is not outer:
             watch_branch(checker, inside.scope)
         after = [inside.resolve(assigned[name].type) if name in assigned else before[name] for name in before]
         # What has failed, or never returns, adds nothing to a variable's type.

@@ -2,40 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 from relsolve.dims import Condition
-from relsolve.solver.control.branches import branch
+from relsolve.solver.control.branches import guarded
 from relsolve.solver.reporter import Reporter
 from relsolve.solver.solver import named_relation
-from relsolve.types import Diagnostic, TypeRelation
+from relsolve.types import TypeRelation
 from relsolve.types.constraints import Attributes, RelationFunction
-from relsolve.types.wording import operator_name
 
 
 def relation_name(func: RelationFunction | str) -> str:
     """What a relation is called."""
     return func if isinstance(func, str) else getattr(func, "__name__", "")
-
-
-@contextmanager
-def guarded(reporter: Reporter, guard: Condition | None) -> Iterator[None]:
-    """What is reported inside matters only if `guard` holds. `None` leaves that to data: a failure is a warning."""
-    solver, outer = reporter.solver, reporter.scope
-    with branch(solver, guard) as scope:
-        reporter.scope = scope
-        try:
-            yield
-        finally:
-            reporter.scope = outer
-    if guard is None and scope.failure:
-        cause, label = scope.failure.cause, scope.failure.label
-        message = f"{operator_name(cause)} fails whenever it is reached: it requires that {label}"
-        solver.report(Diagnostic("warning", "failing-branch", message, cause.span, (scope.failure,)))
-    if guard is None and (scope.failure or scope.requirements):
-        reporter.gap("data decide whether an operator with requirements is reached")
 
 
 class Carried:

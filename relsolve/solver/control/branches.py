@@ -45,6 +45,24 @@ def branch(solver: Solver, guard: Condition | None) -> Iterator[Scope]:
             solver.waiting, solver.queue = waiting, queue
 
 
+@contextmanager
+def guarded(reporter: Reporter, guard: Condition | None) -> Iterator[None]:
+    """What is reported inside matters only if `guard` holds. `None` leaves that to data: a failure is a warning."""
+    solver, outer = reporter.solver, reporter.scope
+    with branch(solver, guard) as scope:
+        reporter.scope = scope
+        try:
+            yield
+        finally:
+            reporter.scope = outer
+    if guard is None and scope.failure:
+        cause, label = scope.failure.cause, scope.failure.label
+        message = f"{operator_name(cause)} fails whenever it is reached: it requires that {label}"
+        solver.report(Diagnostic("warning", "failing-branch", message, cause.span, (scope.failure,)))
+    if guard is None and (scope.failure or scope.requirements):
+        reporter.gap("data decide whether an operator with requirements is reached")
+
+
 def conditional(
     solver: Solver,
     test: Condition | None,

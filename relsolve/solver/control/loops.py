@@ -7,7 +7,8 @@ from itertools import product
 from typing import NamedTuple, TypeAlias
 
 from relsolve.dims import Condition, Dim, Expr, if_else, implies
-from relsolve.solver.control.branches import conditional
+from relsolve.dims.expr import HAS_OPAQUE
+from relsolve.solver.control.branches import guarded
 from relsolve.solver.control.induction import Carried, Induction
 from relsolve.solver.reporter import Reporter
 from relsolve.types import FAILED, TensorType, Type, Unknown
@@ -49,7 +50,11 @@ def iterate(
     induction = Induction(reporter)
     fixpoint = _Fixpoint(induction, initial, body, carry)
     entered = None if starts is None else reporter.decide(starts & (most is None or most >= 1))
-    conditional(reporter.solver, entered, lambda: fixpoint.find(most), list, reporter.cause.operator, reporter.span)
+    if entered is True:
+        fixpoint.find(most)
+    elif entered is not False:
+        with guarded(reporter, None if entered is None or entered.flags & HAS_OPAQUE else entered):
+            fixpoint.find(most)
     if (confirmed := fixpoint.confirmed) is None:
         return LoopOutcome(0, [FAILED if entered is True else each for each in initial], None)
 
@@ -78,7 +83,7 @@ class _Fixpoint:
         self.confirmed: Iteration | None = None
         self.needs: list[tuple[Condition, str]] = []
 
-    def find(self, most: Dim | None) -> tuple[()]:
+    def find(self, most: Dim | None) -> None:
         induction, outer = self._induction, self._induction.reporter
         solver, index = outer.solver, induction.index
         self.carried = list(map(self._carry, self._initial))
@@ -92,7 +97,7 @@ class _Fixpoint:
             solver.propagate()
             results = inside.resolve(tuple(iteration.carried))
             if solver.scope.failure or FAILED in (*results, *iteration.gathered):
-                return ()
+                return
             revised = [each.revise(induction, given) for each, given in zip(self.carried, results, strict=True)]
             needs = [(each.condition, each.label) for each in list(solver.scope.requirements.values())[known:]]
             if first_needs is None:
@@ -104,10 +109,11 @@ class _Fixpoint:
             if most is None and (count := induction.count(None, iteration.goes_on)) is not None:
                 # Only now is it known how far the loop goes, which may steady a dim such as that of `x[i : i + 1]`.
                 solver.rollback(snapshot)
-                return self.find(count)
+                self.find(count)
+                return
             needs += first_needs  # an opaque size hides them, but the first guesses are exact for the first iteration
+        solver.propagate()  # a revision may have told a dtype
         self.confirmed, self.needs = iteration._replace(gathered=inside.resolve(tuple(iteration.gathered))), needs
-        return ()
 
 
 def _gathered(induction: Induction, part: Type, trips: Dim) -> Type:
