@@ -1,6 +1,6 @@
 """Hold the types and contracts of random graphs against onnxruntime.
 
-python -m benchmarks.onnx_random [--count N] [--seed N] [--steps NAME...]
+python -m benchmarks.onnx_random [--count N] [--seed N] [--steps NAME...] [--written]
 """
 
 import argparse
@@ -11,6 +11,7 @@ from benchmarks.isolation import try_seeds
 from tests.oracles.onnx.agreement import disagreements
 from tests.oracles.onnx.random_control import ALL_STEPS
 from tests.oracles.onnx.random_graphs import random_graph
+from tests.oracles.onnx.written import changes, with_control_flow
 
 
 def attempt(steps, seed, tally):
@@ -19,14 +20,20 @@ def attempt(steps, seed, tally):
     return disagreements(case, tally)
 
 
+def attempt_writing(steps, seed, tally):
+    return changes(with_control_flow(seed, steps), tally)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--count", type=int, default=20_000)
     parser.add_argument("--seed", type=int, default=0, help="the first seed")
     parser.add_argument("--steps", nargs="+", help="only the steps of these names, such as pad or loop")
+    parser.add_argument("--written", action="store_true", help="run what is written of graphs with control flow")
     args = parser.parse_args()
     steps = [step for step in ALL_STEPS if not args.steps or step.__name__ in args.steps]
-    return bool(try_seeds(partial(attempt, steps), range(args.seed, args.seed + args.count)))
+    seeds = range(args.seed, args.seed + args.count)
+    return bool(try_seeds(partial(attempt_writing if args.written else attempt, steps), seeds))
 
 
 if __name__ == "__main__":
