@@ -15,7 +15,7 @@ from relsolve.prover.ladder import Ladder, independent_groups
 from relsolve.result.messages import operand_lines
 from relsolve.result.provenance import Dataflow, shape_of
 from relsolve.result.result import Result
-from relsolve.types import Diagnostic, Requirement, TensorType, Unknown
+from relsolve.types import Diagnostic, Requirement, TensorType, Type, TypeCall, Unknown
 from relsolve.types.wording import demand, operator_name
 from relsolve.words import listed, one_message, resolved, unknown
 
@@ -55,7 +55,7 @@ def fixing(run: Run, dims: Mapping[str, int], shapes: Mapping[str, Sequence[int]
     if errors := [error for part in contract.parts for error in _refusals(part, flow, sizes, equations)]:
         return Fixing(refusal=general.rejected(errors))
     fill = substitution(sizes)
-    narrowed = {name: [_spelt(dim, fill(dim)) for dim in shape_of(known)] for name, known in contract.inputs.items()}
+    narrowed = {name: [_spelt(dim, fill(dim)) for dim in _dims(known)] for name, known in contract.inputs.items()}
     return Fixing(fixed, {name: each for name, each in narrowed.items() if set(each) - {None}} | dict(shapes))
 
 
@@ -74,6 +74,12 @@ def _check_names(contract: Contract, dims: Mapping[str, int], shaped: Iterable[s
 def _is_unranked(result: Result, name: str) -> bool:
     stated = result.stated_types[name]
     return isinstance(stated, Unknown) or (isinstance(stated, TensorType) and not stated.ranked)
+
+
+def _dims(known: Type) -> Sequence[Dim]:
+    """Those of a tensor, or of the one that an optional input holds."""
+    is_optional = isinstance(known, TypeCall) and known.name == "Optional"
+    return shape_of(known.parts[0] if is_optional else known)
 
 
 def _spelt(declared: Dim, narrowed: Dim) -> int | str | None:

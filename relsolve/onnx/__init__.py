@@ -9,15 +9,15 @@ from pathlib import Path
 from onnx import ModelProto
 from onnx.shape_inference import InferenceError
 
-from relsolve.contract.contract import Shapes
 from relsolve.dims import Condition
 from relsolve.onnx import files
-from relsolve.onnx.annotating import annotate
-from relsolve.onnx.checking import check, run
+from relsolve.onnx.checking import check
 from relsolve.onnx.graphs import Subgraph
+from relsolve.onnx.inference import Inference
 from relsolve.onnx.lookups import UNKNOWN_INDICES
 from relsolve.onnx.protos import DTYPES
-from relsolve.onnx.shapes import set_shapes
+from relsolve.onnx.shapes import GivenShapes, check_defaults, set_shapes
+from relsolve.onnx.writing import write_types
 from relsolve.prover.ladder import Ladder
 from relsolve.result.result import Result
 
@@ -28,7 +28,7 @@ def infer(
     model: ModelProto | bytes | str | PathLike[str],
     assume: Iterable[Condition | str] = (),
     *,
-    shapes: Shapes | None = None,
+    shapes: GivenShapes | None = None,
     output: str | PathLike[str] | None = None,
     ladder: Ladder | str | None = None,
     memo: bool = True,
@@ -44,11 +44,16 @@ def infer(
         origin, model = Path(model), files.load(Path(model))
     elif shapes or output is not None or not isinstance(model, ModelProto):
         model = _own_copy(model)
-    if shapes:
-        set_shapes(model.graph, shapes)
-    inference, result = check(model, origin, [assume] if isinstance(assume, str) else list(assume), ladder, memo=memo)
+    names = set_shapes(model.graph, shapes) if shapes else []
+    inference, result = check(
+        model, origin, [assume] if isinstance(assume, str) else list(assume), ladder, memo=memo, names=names
+    )
     if output is not None and result.ok:
-        annotate(inference)
+        if shapes:
+            check_defaults(model)
+        if inference.attribute_graphs:
+            _ = result.steps  # they are read on first use, and writing may take nodes out
+        write_types(inference)
         files.save(model, Path(output), origin or Path(output))
     return result
 
@@ -66,9 +71,9 @@ def infer_shapes(
         inference, result = check(model, None, [], None)
         if not result.ok:
             raise InferenceError("\n".join([each.message for each in result.diagnostics if each.severity == "error"]))
-        annotate(inference)
+        write_types(inference)
     else:
-        annotate(inference := run(model))
+        write_types(inference := Inference(model, presuming=False))
         inference.release()
     return model
 

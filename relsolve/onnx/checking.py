@@ -9,20 +9,12 @@ from weakref import finalize
 from onnx import ModelProto
 
 from relsolve.dims import Condition
-from relsolve.onnx.declared import check_declared
+from relsolve.onnx.declared import check_declared, disputes
 from relsolve.onnx.inference import Inference
 from relsolve.onnx.lookups import ModelResult
 from relsolve.prover.ladder import Ladder
 from relsolve.result.result import Result
-
-
-def run(model: ModelProto) -> Inference:
-    """Just the types."""
-    inference = Inference(model)
-    if not inference.trusted or inference.solver.solve():
-        return inference
-    inference.release()
-    return Inference(model, trusting=False)
+from relsolve.words import listed
 
 
 def check(
@@ -32,25 +24,27 @@ def check(
     ladder: Ladder | str | None,
     *,
     memo: bool = True,
+    names: Sequence[str] = (),
 ) -> tuple[Inference, Result]:
     """What the file declares of an unknown operator's outputs gives types, but neither errors nor requirements."""
-    inference = Inference(model, origin, assume, ladder, memo=memo)
+    inference = Inference(model, origin, assume, ladder, memo=memo, names=names)
     if not inference.trusted:
         return inference, _result(inference)
-    wary = Inference(model, origin, assume, ladder, memo=memo, trusting=False)
+    wary = Inference(model, origin, assume, ladder, memo=memo, names=names, trusting=False)
     trusting, doubting = _result(inference), _result(wary)
-    if trusting.ok:
+    disputed = disputes(inference, wary)
+    if trusting.ok and not disputed:
         trusting.contract, trusting.conditions = doubting.contract, doubting.conditions
         return inference, trusting
     if doubting.ok:
+        values = listed([f"`{name}`" for name in dict.fromkeys(inference.trusted)], most=3)
         doubting.diagnostics += [
             error._replace(
                 severity="warning",
                 code="declared-shape",
-                message=f"with the types that the file declares for unknown operators, {error.message}",
+                message=f"with the types that the file declares for unknown operators, {error.message}; see {values}",
             )
-            for error in trusting.diagnostics
-            if error.severity == "error"
+            for error in [each for each in trusting.diagnostics if each.severity == "error"] or disputed[:1]
         ]
     return wary, doubting
 

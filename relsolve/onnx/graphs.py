@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from onnx import AttributeProto, GraphProto, NodeProto, TypeProto
 
+from relsolve.dims import Condition
 from relsolve.onnx.ordering import in_order
 from relsolve.types import FAILED, Diagnostic, Span, Type
 
@@ -50,6 +51,9 @@ class Frame:
         self.num_given = 0  # the first of `types` are inputs and initializers
         self.data_dependent: dict[tuple[Any, ...], tuple[Type, ...]] = {}
         self.undescribed: set[str] = set()  # the outputs of operators that have no relation
+        self.scope = inference.solver.scope
+        self.inner: dict[int, Frame] = {}  # the last walk of each subgraph, by its `id`
+        self.has_error = False  # in a graph that never runs, where it is not reported
         types[""] = None  # an optional input that is left out
         if graph is not None:
             inference.constants.add_all(graph.initializer, types)
@@ -106,6 +110,17 @@ class Frame:
     def declared(self) -> dict[str, TypeProto]:
         """The types that the file claims for this graph's values."""
         return {info.name: info.type for info in (*self.graph.value_info, *self.graph.output)} if self.graph else {}
+
+    @property
+    def conditions(self) -> list[Condition]:
+        """What holds where this graph runs, beyond what holds outside its branch."""
+        return [*self.scope.givens, *self.scope.requirements]
+
+    def walk(self) -> Iterator[Frame]:
+        """This frame, then those of its subgraphs."""
+        yield self
+        for inner in self.inner.values():
+            yield from inner.walk()
 
     def defines(self, name: str) -> bool:
         """Whether the name has a type here, or in a graph around this one."""
@@ -179,6 +194,8 @@ class Subgraph:
         results = frame.outputs(info.name for info in graph.output)
         if outer.arguments is None:
             # What was learnt here may be forgotten when the branch ends.
-            frame.types = dict(zip(frame.types, inference.solver.resolve(tuple(frame.types.values())), strict=True))
-            inference.subgraphs[id(graph)] = frame
+            frame.types.update(
+                zip(list(frame.types), inference.solver.resolve(tuple(frame.types.values())), strict=True)
+            )
+            outer.inner[id(graph)] = frame
         return results

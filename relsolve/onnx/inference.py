@@ -29,7 +29,11 @@ MOST_BODIES = 200_000
 
 
 class Inference:
-    """Walks `model` as it is made. With `trusting`, an unknown operator's outputs have their declared types."""
+    """Walks `model` as it is made. With `trusting`, an unknown operator's outputs have their declared types.
+
+    `names` are those that the inputs' formulas may use besides their own. Without `presuming`, what a Loop stacks gets
+    the shape that it has in onnxruntime even with no iteration.
+    """
 
     def __init__(
         self,
@@ -40,16 +44,18 @@ class Inference:
         *,
         memo: bool = True,
         trusting: bool = True,
+        names: Sequence[str] = (),
+        presuming: bool = True,
     ) -> None:
         self.model, self.origin = model, origin
         self.solver = solver = Solver(module=model, gradual=True, ladder=ladder, memo=memo)
         self.constants = Constants(origin)
         self.nodes = Nodes(self, model.functions)
-        self.subgraphs: dict[int, Frame] = {}
         self.attribute_graphs: list[Subgraph] = []
         self.calling: list[Hashable] = []
         self.trusted: list[str] = []
-        self._trusting = trusting
+        self._trusting, self._names, self.presuming = trusting, names, presuming
+        self.presumes_iterations = False
         self._first_uses: dict[str, Span] = {}  # of each unknown operator
         self._bodies = 0
 
@@ -62,7 +68,7 @@ class Inference:
         self.main = main = Frame(self, opsets, {}, graph)
         # From IR version 4 on, an initializer that is also an input is only a default.
         fed = [info for info in graph.input if info.name and (model.ir_version >= 4 or info.name not in main.types)]
-        self.inputs = InputDims(solver, fed)
+        self.inputs = InputDims(solver, fed, names)
         self.input_names = [name for name, given in self.inputs.types.items() if given is not main.types.get(name)]
         self.defaulted = [name for name in self.input_names if name in main.types]
         main.types.update(self.inputs.types)
@@ -75,6 +81,15 @@ class Inference:
             if result.flags & HAS_UNKNOWN:
                 self._learn_dtype(info.type.tensor_type.elem_type, solver.unknowns.resolve(result))
         solver.settle()
+
+    def for_writing(self, *, trusting: bool) -> Inference:
+        """The model as it is now, typed by nothing but what its inputs say."""
+        ladder = self.solver.ladder
+        return Inference(self.model, self.origin, (), ladder, trusting=trusting, names=self._names, presuming=False)
+
+    def under(self, conditions: Sequence[Condition]) -> Inference:
+        """The same model under these assumptions."""
+        return Inference(self.model, self.origin, conditions, self.solver.ladder, names=self._names)
 
     def release(self) -> None:
         """Let go of the model: cycles would keep its weights until the collector runs, which weight doesn't prompt."""

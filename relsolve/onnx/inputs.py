@@ -3,26 +3,36 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from onnx import TensorShapeProto, ValueInfoProto
 
-from relsolve.dims import Dim, Expr, NotationError, symbol
+from relsolve.dims import Dim, Expr, NotationError, symbol, symbols_of
 from relsolve.dims.expr import HAS_HOLE, flags_of
 from relsolve.dims.parsing import Reader, syntax_tree
 from relsolve.errors import InputError
-from relsolve.onnx.protos import is_fixed, read_type
+from relsolve.onnx.protos import is_blank, is_fixed, layers, read_type
 from relsolve.solver.solver import Solver
 from relsolve.types import Span, Type
 
 
-class InputDims:
-    """Gives each dim of the inputs a meaning: a size, a name, or a formula over the other names."""
+def axis_name(value: str, axis: int, taken: set[str]) -> str:
+    """A new name for one of a value's dims, which is then taken."""
+    name = re.sub(r"\W", "_", f"{'dim_' * value[:1].isdigit()}{value}_{axis}")
+    while name in taken:
+        name += "_"
+    taken.add(name)
+    return name
 
-    def __init__(self, solver: Solver, inputs: Sequence[ValueInfoProto]) -> None:
+
+class InputDims:
+    """Gives each dim of the inputs a meaning: a size, a name, or a formula over the other names and `names`."""
+
+    def __init__(self, solver: Solver, inputs: Sequence[ValueInfoProto], names: Iterable[str] = ()) -> None:
         self._solver = solver
-        self._written = {dim.dim_param for info in inputs for dim in info.type.tensor_type.shape.dim}
+        shapes = [layer.tensor_type.shape for info in inputs for layer in layers(info.type)]
+        self._written = {*names, *[dim.dim_param for shape in shapes for dim in shape.dim]}
         self.meanings: dict[str, Dim] = {}
         self.unnamed: list[tuple[TensorShapeProto.Dimension, str]] = []  # with the name that each was given
         by_proto: dict[bytes, Type] = {}
@@ -45,11 +55,8 @@ class InputDims:
         text = dim.dim_param
         if not isinstance(text, str):
             raise InputError(f"input {owner!r} has a dim whose name is not UTF-8")
-        if text in ("", "?", "-1"):
-            text = re.sub(r"\W", "_", f"{'dim_' * owner[:1].isdigit()}{owner}_{axis}")
-            while text in self._written:
-                text += "_"
-            self._written.add(text)
+        if is_blank(dim):
+            text = axis_name(owner, axis, self._written)
             self.unnamed.append((dim, text))
         if text not in self.meanings:
             formula = self.formula(text)
@@ -58,6 +65,7 @@ class InputDims:
                 assert isinstance(meaning, Expr)
                 self._solver.declare(meaning)
             else:
+                self._solver.reserved_names.update([each.args[0] for each in symbols_of(formula)])
                 self._solver.reporter("input", Span(owner)).require(meaning >= 0, "its sizes are not negative")
         return self.meanings[text]
 

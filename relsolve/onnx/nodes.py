@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from onnx import AttributeProto, FunctionProto, NodeProto
 
+from relsolve.dims import if_else
 from relsolve.dims.expr import HAS_OPAQUE
 from relsolve.onnx import functions
 from relsolve.onnx.constants import MOST_INTEGERS
@@ -88,10 +89,28 @@ class Nodes:
 
         results = solver.apply(relation, inputs, attrs, num_outputs, frame.name(node), key)
         if has_subgraph:
+            if name == "onnx.Loop":
+                num_carried = len(inputs) - 2
+                results = (*results[:num_carried], *map(self._stacked, results[num_carried:]))
             solver.scope.memo.pop(key, None)  # the key leaves out what the subgraphs capture
         elif key not in solver.scope.memo:
             return self._unmemoised(frame, node, call, key, results)
         return results
+
+    def _stacked(self, stack: Type) -> Type:
+        """With no iteration, onnxruntime has 0 for each dim of a stack that the file doesn't fix."""
+        stack = self._solver.resolve(stack)
+        if not isinstance(stack, TensorType) or not isinstance(stack.shape, tuple) or not stack.shape:
+            return stack
+        trips, *dims = stack.shape
+        reporter = self._solver.reporter()
+        if all(isinstance(dim, int) for dim in dims) or reporter.proves(trips >= 1):
+            return stack
+        if self._inference.presuming:
+            self._inference.presumes_iterations = True
+            return stack
+        dims = [dim if isinstance(dim, int) else reporter.simplify(if_else(trips >= 1, dim, 0)) for dim in dims]
+        return TensorType(stack.dtype, (trips, *dims))
 
     def _stored_tensor(self, frame: Frame, node: NodeProto, key: tuple[Any, ...]) -> tuple[Type, ...] | None:
         """A third of an exporter's nodes are Constants that hold a tensor, and need none of the other checks."""

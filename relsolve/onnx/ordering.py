@@ -15,13 +15,18 @@ def subgraphs(node: NodeProto) -> Iterator[GraphProto]:
         yield from attribute.graphs
 
 
+def names_defined(graph: GraphProto) -> list[str]:
+    """A graph's own values, without those of its subgraphs."""
+    given = [info.name for info in graph.input] + [tensor.name for tensor in graph.initializer]
+    given += [tensor.values.name for tensor in graph.sparse_initializer]
+    return list(dict.fromkeys([*given, *[name for node in graph.node for name in node.output]]))
+
+
 def names_read(node: NodeProto) -> list[str]:
     """A node's inputs, and the outer names that its subgraphs capture."""
     names = node.input[:]
     for graph in subgraphs(node):
-        own = {info.name for info in graph.input} | {tensor.name for tensor in graph.initializer}
-        own.update(tensor.values.name for tensor in graph.sparse_initializer)
-        own.update(name for inner in graph.node for name in inner.output)
+        own = set(names_defined(graph))
         read = [name for inner in graph.node for name in names_read(inner)] + [info.name for info in graph.output]
         names += [name for name in read if name not in own]
     return names

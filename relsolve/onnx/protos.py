@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 
 from onnx import TensorProto, TensorShapeProto, TypeProto, helper
@@ -52,6 +52,21 @@ def read_type(proto: TypeProto, read_dim: ReadDim, unknown_length: Callable[[], 
 def is_fixed(dim: TensorShapeProto.Dimension) -> bool:
     """Whether the dim is a size. Some exporters write -1 for one that they don't know."""
     return dim.dim_value > 0 or (dim.dim_value == 0 and dim.HasField("dim_value"))
+
+
+def is_blank(dim: TensorShapeProto.Dimension) -> bool:
+    """Whether the dim has neither a size nor a name."""
+    return not is_fixed(dim) and dim.dim_param in ("", "?", "-1")
+
+
+def layers(proto: TypeProto) -> Iterator[TypeProto]:
+    """A type, then that of what it holds, and so on."""
+    yield proto
+    match proto.WhichOneof("value"):
+        case "sequence_type" | "optional_type" as kind:
+            yield from layers(getattr(proto, kind).elem_type)
+        case "map_type":
+            yield from layers(proto.map_type.value_type)
 
 
 def field(tag: bytes, payload: bytes) -> bytes:

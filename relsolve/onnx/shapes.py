@@ -2,19 +2,30 @@
 
 from __future__ import annotations
 
-from onnx import GraphProto
+from collections.abc import Mapping, Sequence
+from operator import index
+from typing import TypeAlias
 
-from relsolve.contract.contract import Shapes
+from onnx import GraphProto, ModelProto, TensorShapeProto, TypeProto
+
+from relsolve.dims import Expr, show, symbols_of
+from relsolve.dims.expr import HAS_HOLE
 from relsolve.errors import InputError
+from relsolve.onnx.protos import is_blank, is_fixed
+
+GivenShapes: TypeAlias = Mapping[str, Sequence[int | str | Expr | None]]
+"""A dim is a size, a dim of another result or its text, or `None` to leave it as it is."""
 
 
-def set_shapes(graph: GraphProto, shapes: Shapes) -> None:
-    """Change the graph in place. A name that gets a size gets it wherever the graph declares it."""
-    inputs = {info.name: info.type for info in graph.input}
+def set_shapes(graph: GraphProto, shapes: GivenShapes) -> list[str]:
+    """Change the graph in place, and return the names in the `Expr`s. A name that gets a size gets it everywhere."""
+    inputs = {info.name: _held(info.type) for info in graph.input}
     sizes: dict[str, int] = {}
     for name, shape in shapes.items():
         if name not in inputs or inputs[name].WhichOneof("value") not in ("tensor_type", None):
             raise InputError(f"the model has no tensor input `{name}`")
+        if not hasattr(shape, "__len__"):
+            raise InputError(f"the shape given for input `{name}` has no known rank")
         tensor = inputs[name].tensor_type
         if not tensor.HasField("shape"):
             tensor.shape.SetInParent()
@@ -25,13 +36,38 @@ def set_shapes(graph: GraphProto, shapes: Shapes) -> None:
         for dim, given in zip(tensor.shape.dim, shape, strict=True):
             if isinstance(given, str):
                 dim.dim_param = given
+            elif isinstance(given, Expr):
+                if not given.flags & HAS_HOLE:
+                    dim.dim_param = given.name or show(given)
             elif given is not None:
-                if dim.dim_param not in ("", "?", "-1") and sizes.setdefault(dim.dim_param, given) != given:
-                    raise InputError(f"`{dim.dim_param}` can't be both {sizes[dim.dim_param]} and {given}")
-                if not 0 <= given < 1 << 63:
-                    raise InputError(f"input `{name}` can't have a dim of size {given}")
-                dim.dim_value = given
+                _set_size(name, dim, given, sizes)
     for info in (*graph.input, *graph.value_info, *graph.output) if sizes else ():
-        for dim in info.type.tensor_type.shape.dim:
+        for dim in _held(info.type).tensor_type.shape.dim:
             if dim.dim_param in sizes:
                 dim.dim_value = sizes[dim.dim_param]
+    formulas = [dim for shape in shapes.values() for dim in shape if isinstance(dim, Expr)]
+    return [each.args[0] for each in sorted(symbols_of(*formulas))]
+
+
+def _set_size(owner: str, dim: TensorShapeProto.Dimension, size: int, sizes: dict[str, int]) -> None:
+    if not hasattr(size, "__index__") or not 0 <= size < 1 << 63:
+        raise InputError(f"input `{owner}` can't have a dim of size {size}")
+    if dim.dim_param and not is_blank(dim) and sizes.setdefault(dim.dim_param, index(size)) != size:
+        raise InputError(f"`{dim.dim_param}` can't be both {sizes[dim.dim_param]} and {size}")
+    dim.dim_value = index(size)
+
+
+def _held(proto: TypeProto) -> TypeProto:
+    return proto.optional_type.elem_type if proto.HasField("optional_type") else proto
+
+
+def check_defaults(model: ModelProto) -> None:
+    """No runtime loads a model in which an input's default is not of the input's shape."""
+    defaults = {tensor.name: list(tensor.dims) for tensor in model.graph.initializer}
+    for info in model.graph.input:
+        for dim, size in zip(info.type.tensor_type.shape.dim, defaults.get(info.name, ()), strict=False):
+            if is_fixed(dim) and dim.dim_value != size:
+                raise InputError(
+                    f"input `{info.name}` has a default of shape {defaults[info.name]}, "
+                    f"so a model in which that {size} is {dim.dim_value} wouldn't load"
+                )

@@ -130,7 +130,7 @@ def test_where_data_choose_a_failing_branch_warns_unless_both_fail(other, expect
 def test_subgraphs_are_annotated():
     annotated = relsolve.onnx.infer_shapes(model(EXACT["a carried dim grows by a symbol"][0]))
     (body,) = annotated.graph.node[-1].attribute
-    assert body.g.output[1].type.tensor_type.shape.dim[0].dim_param == "K*loop_0 + K + N"
+    assert body.g.output[1].type.tensor_type.shape.dim[0].dim_param == "K*acc_part_0 + K + N"
 
 
 LOCAL = '"" : 21, "local" : 1'

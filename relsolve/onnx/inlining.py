@@ -1,0 +1,128 @@
+"""Taking subgraphs out of a model: putting one of an If's branches in its place, and emptying a Loop's body."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper
+
+from relsolve.onnx.ordering import names_defined, subgraphs
+
+
+class Inliner:
+    """Changes a model's main graph and its subgraphs in place. Values keep their names unless two would share one."""
+
+    def __init__(self, main: GraphProto) -> None:
+        graphs = list(_within(main))
+        self._values = _Namespace([name for graph in graphs for name in names_defined(graph)])
+        self._nodes = _Namespace([node.name for graph in graphs for node in graph.node])
+
+    def inline(self, graph: GraphProto, node: NodeProto, branch: GraphProto) -> list[NodeProto]:
+        """The nodes that do in `graph` what its If `node` does by `branch`, whose initializers and types move there."""
+        computed = {name for inner in branch.node for name in inner.output}
+        renamed: dict[str, str] = {}
+        for info, output in zip(branch.output, node.output, strict=True):
+            if output and info.name in computed:
+                renamed.setdefault(info.name, output)
+        own = {name: self._values.unshared(name) for name in names_defined(branch) if name and name not in renamed}
+        for nested in list(_within(branch))[1:]:  # an If's outputs are not yet in scope within it, so names may recur
+            _rename(nested, {name: self._values.fresh(name) for name in names_defined(nested) if name in node.output})
+        _rename(branch, renamed | own)
+        graph.initializer.extend(branch.initializer)
+        graph.sparse_initializer.extend(branch.sparse_initializer)
+        described = {info.name for info in (*graph.value_info, *graph.output)}
+        for info in (*branch.value_info, *branch.output):
+            if info.name in (*own.values(), *renamed.values()) and info.name not in described and info.HasField("type"):
+                described.add(info.name)
+                graph.value_info.append(info)
+        for inner in branch.node:
+            inner.name = inner.name and self._nodes.unshared(inner.name)
+        passed = [(info.name, output) for info, output in zip(branch.output, node.output, strict=True)]
+        return [*branch.node, *[_identity(name, output) for name, output in passed if output not in ("", name)]]
+
+    def failing_if(self, test: str, value: bool) -> list[NodeProto]:
+        """Nodes that fail where the bool `test` has this value: they look it up in a table of one element."""
+        failed, index, table, found = map(self._values.fresh, ("failed", "failed_index", "one_element", "found"))
+        return [
+            helper.make_node("Identity" if value else "Not", [test], [failed]),
+            helper.make_node("Cast", [failed], [index], to=TensorProto.INT64),
+            _constant(table, TensorProto.FLOAT, [1]),
+            helper.make_node("Gather", [table, index], [found], self._nodes.fresh("fails_at_these_sizes")),
+        ]
+
+    def empty_loop(self, body: GraphProto) -> None:
+        """Make a Loop's body one that loads and fails. Each result that it stacks must have a declared dtype."""
+        going, *carried = [info.name for info in body.input[1:]]
+        stacked = body.output[1 + len(carried) :]
+        for info in body.output:
+            info.name = self._values.fresh(info.name)
+        for field in ("node", "initializer", "sparse_initializer", "value_info"):
+            body.ClearField(field)
+        true = self._values.fresh("entered")
+        body.node.extend([_constant(true, TensorProto.BOOL, [], 1), *self.failing_if(true, True)])
+        for name, info in zip((going, *carried), body.output, strict=False):
+            body.node.append(_identity(name, info.name))
+            info.ClearField("type")
+        for info in stacked:
+            tensor = info.type.tensor_type
+            body.node.append(_constant(info.name, tensor.elem_type, [0] * max(len(tensor.shape.dim), 1)))
+            tensor.ClearField("shape")
+
+
+def replace_nodes(graph: GraphProto, replacements: Mapping[int, Sequence[NodeProto]]) -> None:
+    """Put other nodes in the place of those at these positions."""
+    for position in sorted(replacements, reverse=True):
+        for offset, node in enumerate(replacements[position], 1):
+            graph.node.insert(position + offset, node)
+        del graph.node[position]
+
+
+class _Namespace:
+    def __init__(self, names: Sequence[str]) -> None:
+        self._taken: set[str] = set()
+        self._shared: set[str] = set()
+        for name in names:
+            (self._shared if name in self._taken else self._taken).add(name)
+
+    def fresh(self, stem: str) -> str:
+        name, number = stem, 0
+        while name in self._taken:
+            number += 1
+            name = f"{stem}_{number}"
+        self._taken.add(name)
+        return name
+
+    def unshared(self, name: str) -> str:
+        return self.fresh(name) if name in self._shared else name
+
+
+def _within(graph: GraphProto) -> Iterator[GraphProto]:
+    yield graph
+    for node in graph.node:
+        for inner in subgraphs(node):
+            yield from _within(inner)
+
+
+def _rename(graph: GraphProto, names: Mapping[str, str]) -> None:
+    """Rename values where they are defined and read, but not where a nested graph has its own of that name."""
+    sparse = [tensor.values for tensor in graph.sparse_initializer]
+    infos = (*graph.input, *graph.output, *graph.value_info)
+    holders: list[ValueInfoProto | TensorProto] = [*infos, *graph.initializer, *sparse]
+    for named in holders:
+        if named.name in names:
+            named.name = names[named.name]
+    for node in graph.node:
+        for listed in (node.input, node.output):
+            listed[:] = [names.get(name, name) for name in listed]
+        for inner in subgraphs(node):
+            own = set(names_defined(inner))
+            _rename(inner, {old: new for old, new in names.items() if old not in own})
+
+
+def _identity(source: str, target: str) -> NodeProto:
+    return helper.make_node("Identity", [source], [target])
+
+
+def _constant(name: str, dtype: int, shape: Sequence[int], element: int = 0) -> NodeProto:
+    elements = [] if 0 in shape else [element]
+    return helper.make_node("Constant", [], [name], value=helper.make_tensor(name, dtype, shape, elements))

@@ -1,0 +1,144 @@
+"""What is written behaves as what was read."""
+
+from collections import Counter
+
+import numpy as np
+import onnx
+import pytest
+
+import relsolve.onnx
+from relsolve import InputError
+from relsolve.frontend.sizes import fixing
+from tests.onnx.text_models import codes, model
+from tests.oracles.onnx.runtime import Failed
+from tests.oracles.onnx.written import Runner, changes, difference, with_control_flow, written
+
+SQUEEZE_IF_ONE = """(float[n, k] x) => (float[] y) <int64[1] one = {1}> {
+    a = Concat<axis = 1>(x, x)  m = Shape<start = 1>(a)  single = Equal(m, one)
+    y = If(single) <then_branch = yes () => (float[] p) { p = Squeeze(a, one) },
+                    else_branch = no () => (float[] q) <float c = {2}> { r = Mul(a, c)  q = Neg(r) }>
+    r = Relu(x) }"""
+UNKNOWN = '"" : 21, "acme" : 1'
+
+
+def ones(*shape):
+    return np.ones(shape, np.float32)
+
+
+def assert_same(original, new, *feeds):
+    assert difference(new, [(feed, Runner(original, optimised=False)(feed)) for feed in feeds]) is None
+
+
+def dims(proto):
+    return [dim.dim_param or dim.dim_value for dim in proto.tensor_type.shape.dim]
+
+
+def test_random_graphs_behave_the_same_once_written():
+    tally = Counter()
+    assert not [(seed, found) for seed in range(30) for found in changes(with_control_flow(seed), tally)]
+    assert min(tally["annotated runs"], tally["assumed runs"], tally["pinned runs"]) > 30
+
+
+def test_a_dead_branch_goes_only_if_it_is_ill_shaped():
+    original = model(SQUEEZE_IF_ONE.replace("r = Relu(x)", ""))
+    harmless = model(SQUEEZE_IF_ONE.replace("Squeeze(a, one)", "Abs(a)"))
+    assert "If" in [node.op_type for node in written(harmless).graph.node]
+    pinned = written(original, shapes={"x": [2, 3]})
+    assert "If" not in [node.op_type for node in pinned.graph.node]
+    assert_same(original, pinned, {"x": ones(2, 3)})
+
+
+def test_names_from_a_branch_do_not_collide():
+    pinned = written(model(SQUEEZE_IF_ONE), shapes={"x": [2, 3]})
+    onnx.checker.check_model(pinned, full_check=True)
+    assert Runner(pinned)({"x": ones(2, 3)})[0].tolist() == (-2 * ones(2, 6)).tolist()
+
+
+def test_a_branch_that_data_choose_still_fails():
+    original = model("""(float[n, k] x, bool c) => (float[] y) <int64[1] one = {1}> {
+        y = If(c) <then_branch = a () => (float[] p) { p = Squeeze(x, one) },
+                   else_branch = b () => (float[] q) { q = Neg(x) }> }""")
+    pinned = written(original, shapes={"x": [2, 3]})
+    assert_same(original, pinned, {"x": ones(2, 3), "c": np.array(False)})
+    with pytest.raises(Failed, match="fails_at_these_sizes"):
+        Runner(pinned)({"x": ones(2, 3), "c": np.array(True)})
+
+
+def test_a_loop_that_cannot_iterate_still_loads():
+    original = model("""(float[n, k] x, int64 trips) => (float[] y) <int64[1] one = {1}, bool go = {1}> {
+        y = Loop(trips, go, x) <body = b (int64 i, bool c, float[] v) => (bool d, float[] w)
+            { d = Identity(c)  s = Squeeze(x, one)  w = Add(v, s) }> }""")
+    assert_same(original, written(original, shapes={"x": [2, 3]}), {"x": ones(2, 3), "trips": np.array(0)})
+
+
+def test_types_do_not_lean_on_assumptions():
+    original = model("""(float[n] x) => (float[] y) <int64[1] zero = {0}, int64[1] four = {4}>
+        { a = Slice(x, zero, four)  s = Shape(a)  y = ConstantOfShape(s) }""")
+    assert_same(original, written(original, ["n >= 4"]), {"x": ones(2)}, {"x": ones(5)})
+
+
+def test_a_size_reaches_an_optional_input():
+    original = model("(optional(float[n]) x) => (float[] y) { y = OptionalGetElement(x) }")
+    fixed = fixing(lambda assume, shapes: relsolve.onnx.infer(original, assume, shapes=shapes), {"n": 3}, {})
+    graph = written(original, fixed.assumptions, fixed.shapes).graph
+    assert dims(graph.input[0].type.optional_type.elem_type) == dims(graph.output[0].type) == [3]
+
+
+def test_a_size_that_a_default_lacks_is_refused():
+    with pytest.raises(InputError, match="has a default"):
+        written(model("(float[n] w) => (float[] y) <float[2] w = {1, 2}> { y = Neg(w) }"), shapes={"w": [3]})
+
+
+def test_a_declaration_never_overrides_another():
+    original = model("(float[b, 8] x) => (float[b, 8] y) <float[1, 8] t> { t = acme.Op(x)  y = Relu(t) }", UNKNOWN)
+    for new in (written(original), relsolve.onnx.infer_shapes(original)):
+        assert dims(new.graph.output[0].type) == ["b", 8]
+    assert "`t`" in relsolve.onnx.infer(original).diagnostics[-1].message
+
+
+def test_a_declaration_fixes_no_size_of_the_inputs():
+    graph = "(float[b, 8] x) => () <float[1, 8] t> { u = Neg(x)  t = acme.Op(x)  y = Concat<axis = 1>(t, u) }"
+    assert {info.name: dims(info.type) for info in written(model(graph, UNKNOWN)).graph.value_info}["u"] == ["b", 8]
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        "(float[n, 1, 3] x) => (float[n, 3] y) { y = Squeeze(x) }",
+        """(float[n] x, bool c) => (float[n] y) { y = If(c) <
+            then_branch = a () => (float[2] p) { p = Neg(x) }, else_branch = b () => (float[n] q) { q = Abs(x) }> }""",
+        """(float[n] x, int64 m) => (float[] y) <float[1] item = {2}> { y = Loop(m, "", x)
+            <body = b (int64 i, bool c, float[?] v) => (bool d, float[2] w)
+            { d = Identity(c)  w = Concat<axis = 0>(v, item) }> }""",
+    ],
+    ids=["rank", "branch", "body"],
+)
+def test_false_declarations_are_warnings(graph):
+    assert codes(relsolve.onnx.infer(model(graph))) == [("warning", "declared-shape")]
+
+
+def test_opaque_sizes_are_named_after_their_values():
+    original = model("(float[n] x) => (int64[] y) { found = NonZero(x)  y = Concat<axis = 1>(found, found) }")
+    assert dims(relsolve.onnx.infer_shapes(original).graph.output[0].type) == [1, "2*found_1"]
+
+
+def test_denotations_of_sequences_stay():
+    original = model("(float[n] x) => (seq(float[n]) y) { y = SequenceConstruct(x) }")
+    declared = original.graph.output[0].type
+    item = declared.sequence_type.elem_type
+    declared.denotation, item.denotation, item.tensor_type.shape.dim[0].denotation = "TEXT", "AUDIO", "DATA_TIME"
+    assert relsolve.onnx.infer_shapes(original).graph.output[0].type == declared
+
+
+def test_the_inputs_of_a_scan_body_are_typed():
+    original = model("""(float[t, n] x) => (float[] y) { y = Scan<num_scan_inputs = 1,
+        body = b (float[] row) => (float[] out) { out = Neg(row) }>(x) }""")
+    [body] = [each.g for each in relsolve.onnx.infer_shapes(original).graph.node[0].attribute if each.name == "body"]
+    assert dims(body.input[0].type) == ["n"]
+
+
+def test_one_result_shapes_another_model():
+    first = relsolve.onnx.infer(model("(float[b, n] x) => (float[] y) { y = Concat<axis = 1>(x, x) }"))
+    second = model("(float[p, q] x) => (float[] y) { y = Concat<axis = 1>(x, x) }")
+    chained = relsolve.onnx.infer(second, shapes={"x": first.types["y"].shape})
+    assert str(chained.types["y"]) == "float32[b, 4*n]"
