@@ -1,4 +1,5 @@
 from .contract.contract import Contract as Contract
+from .contract.pins import Pin as Pin
 from .dims import (
     Cond as Cond,
     Condition as Condition,
@@ -25,6 +26,9 @@ from .dims import (
     upper_limit as upper_limit,
 )
 from .errors import ContractError as ContractError, InputError as InputError, RelationError as RelationError
+from .frontend.checking import check as check
+from .frontend.graph import Graph as Graph
+from .frontend.ordering import in_order as in_order
 from .ir import (
     Assert as Assert,
     Bind as Bind,
@@ -74,7 +78,7 @@ from .ir.generics.named_types import declare_type as declare_type
 from .lab.counting import counting as counting
 from .lab.drawing import write_graph as write_graph
 from .lab.events import EVENT as EVENT, Event as Event
-from .lab.graph import constraint_graph as constraint_graph
+from .lab.focus import constraint_graph as constraint_graph
 from .lab.memory import Memory as Memory, nbytes as nbytes
 from .lab.tracing import tracing as tracing
 from .problems.files import load_problem as load_problem

@@ -20,13 +20,18 @@ def resolved(name: str, known: Collection[str], kind: str) -> str:
     raise InputError(unknown(name, endings or known, kind))
 
 
-def unknown(name: str, known: Collection[str], kind: str) -> str:
-    """Says that nothing of this kind has the name, and what was probably meant."""
+def close_matches(name: str, known: Collection[str], likeness: float = 0.6) -> list[str]:
+    """The few known names that are most like this one, whatever their case."""
     from difflib import get_close_matches
 
     folded = {each.casefold(): each for each in known}
-    close = [folded[each] for each in get_close_matches(name[:200].casefold(), folded, _MOST_MATCHES)]
-    close = close or [each for key, each in folded.items() if name and name.casefold() in key][:_MOST_MATCHES]
+    return [folded[each] for each in get_close_matches(name[:200].casefold(), folded, _MOST_MATCHES, likeness)]
+
+
+def unknown(name: str, known: Collection[str], kind: str) -> str:
+    """Says that nothing of this kind has the name, and what was probably meant."""
+    close = close_matches(name, known)
+    close = close or [each for each in known if name and name.casefold() in each.casefold()][:_MOST_MATCHES]
     if close:
         return f"no {kind} is named `{name}`; did you mean {listed([f'`{each}`' for each in close], 'or')}?"
     choices = listed([f"`{each}`" for each in known], "or", _MOST_LISTED)

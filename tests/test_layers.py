@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import networkx
 import pytest
 
 import relsolve
@@ -52,6 +53,39 @@ def test_a_layer_imports_only_those_below_it(layer):
             assert package != "relations", path
             assert package != "z3" or layer == "prover", path
             assert package != "relsolve" or ".".join(module.split(".")[:2]) in allowed, (path, module)
+
+
+def run_time_imports(node):
+    """The modules that are imported anywhere under the node, lazily too, but not for type checkers alone."""
+    if isinstance(node, ast.ImportFrom):
+        yield from (f"{node.module}.{alias.name}" for alias in node.names)
+    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+        for child in ast.iter_child_nodes(node):
+            yield from run_time_imports(child)
+
+
+def test_no_modules_import_each_other_in_a_cycle():
+    paths = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in ROOT.glob("relsolve/**/*.py")
+    }
+    graph = networkx.DiGraph()
+    for module, path in paths.items():
+        for name in run_time_imports(ast.parse(path.read_text())):
+            graph.add_edge(module, name if name in paths else name.rpartition(".")[0])
+    cycles = [each for each in networkx.strongly_connected_components(graph) if len(each) > 1]
+    # The operators of a dim need the constructors that are built on it.
+    assert [each for each in cycles if not all(name.startswith("relsolve.dims") for name in each)] == []
+
+
+def test_the_solver_can_be_read_in_one_sitting():
+    assert sum(len(path.read_text().splitlines()) for path in ROOT.glob("relsolve/solver/**/*.py")) <= 2600
+
+
+def test_a_users_own_module_named_relations_does_no_harm(tmp_path):
+    (tmp_path / "relations.py").write_text("raise SystemExit('imported')")
+    script = "import relsolve.onnx, sys; assert relsolve.onnx.infer(sys.argv[1]).contract.requires"
+    subprocess.run([sys.executable, "-c", script, ROOT / "docs/examples/unet_dy18.onnx"], cwd=tmp_path, check=True)
 
 
 def test_relations_use_only_public_names():

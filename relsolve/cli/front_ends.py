@@ -4,29 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from relsolve.errors import InputError
 from relsolve.files import read_text, replacing, writing_report
 
 if TYPE_CHECKING:
-    from relsolve.contract.contract import Shapes
-    from relsolve.dims import Condition
-    from relsolve.prover.ladder import Ladder
     from relsolve.result.result import Result
 
 
 class Job(NamedTuple):
     """What a front end is asked to do. With `output`, it writes a well-typed program there, annotated.
 
-    `shapes` repeat, for a front end that can write them into its inputs, what `assume` says of their dims.
+    `options` are the keywords that every front end's `infer` takes.
     """
 
     path: Path
-    assume: list[Condition | str]
-    ladder: Ladder
     output: Path | None
-    shapes: Shapes
+    options: dict[str, Any]
 
 
 def _model(job: Job) -> Result:
@@ -34,7 +29,7 @@ def _model(job: Job) -> Result:
 
     if job.output and front_end_for(job.output) not in (_model, _model_or_problem):
         raise InputError(f"{job.output}: this is not the name of an ONNX model; name another file to write")
-    return infer(job.path, job.assume, shapes=job.shapes, output=job.output, ladder=job.ladder)
+    return infer(job.path, output=job.output, redeclare=False, **job.options)
 
 
 def _model_or_problem(job: Job) -> Result:
@@ -45,7 +40,7 @@ def _model_or_problem(job: Job) -> Result:
 
     if job.output:
         raise InputError(f"{job.path}: -o is for models and programs; `infer --json` lists a problem's types")
-    return solve_problem(job.path, job.assume, job.ladder)
+    return solve_problem(job.path, **job.options)
 
 
 def _is_model(text: str) -> bool:
@@ -62,7 +57,7 @@ def _is_model(text: str) -> bool:
 def _program(job: Job) -> Result:
     from relsolve.ir import infer
 
-    result = infer(job.path, job.assume, job.ladder)
+    result = infer(job.path, **job.options)
     if result.ok and not result.types:  # as a failed export leaves
         raise InputError(f"{job.path}: it defines no function")
     if job.output and result.ok:

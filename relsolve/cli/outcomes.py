@@ -38,9 +38,8 @@ def as_text(result: Result, lines: Iterable[str], *, warnings: bool = True, stat
     """The lines, then the diagnostics, then any statistics."""
     from relsolve.report.summary import diagnostic_lines
 
-    source = getattr(getattr(result, "module", None), "source", "")
     shown = [each for each in result.diagnostics if warnings or each.severity == "error"]
-    lines = [*lines, *[line for each in shown for line in diagnostic_lines(each, source, paint)]]
+    lines = [*lines, *[line for each in shown for line in diagnostic_lines(each, result.source, paint)]]
     return Outcome(int(not result.ok), [*lines, str(result.stats)] if stats else lines)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,7 +19,6 @@ from relsolve.files import same_file, spare
 from relsolve.words import printable
 
 if TYPE_CHECKING:
-    from relsolve.contract.contract import Shapes
     from relsolve.dims import Condition
     from relsolve.prover.ladder import Ladder
     from relsolve.result.result import Result
@@ -38,23 +36,14 @@ def result_of(args: argparse.Namespace, path: Path, ladder: Ladder | None = None
         from relsolve.lab.counting import counting
 
         front_end = counting()(front_end)
-    assume, prover = _prepared(args), ladder or Ladder.named(args.prover)
-    if not (assume or args.dim or args.shape or args.strict):
-        return front_end(Job(path, [], prover, output, {}))
-
-    from relsolve.frontend import sizes
-
-    def run(more: Sequence[Condition], shapes: Shapes, output: Path | None = None) -> Result:
-        return front_end(Job(path, [*assume, *more], prover, output, shapes))
-
-    fixed = sizes.Fixing()
-    if args.dim or args.shape:
-        fixed = sizes.fixing(run, by_name(args.dim, "--dim"), by_name(args.shape, "--shape"))
-    result = fixed.refusal or run(fixed.assumptions, fixed.shapes, None if args.strict else output)
-    if args.strict and result.ok and result.rejected(sizes.unimplied(result.contract)).ok and output:
-        run(fixed.assumptions, fixed.shapes, output)
-    result.diagnostics += sizes.stray_names(result.contract, assume, fixed.assumptions)
-    return result
+    options = {
+        "assume": _prepared(args),
+        "dims": by_name(args.dim, "--dim"),
+        "shapes": by_name(args.shape, "--shape"),
+        "strict": args.strict,
+        "ladder": ladder or Ladder.named(args.prover),
+    }
+    return front_end(Job(path, output, options))
 
 
 def _prepared(args: argparse.Namespace) -> list[Condition]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from operator import index
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from relsolve.dims import Cond, Condition, Dim, Expr, Point, show_name, substitution, symbols_of
 from relsolve.dims.expr import SIGNED, SIZE
@@ -20,9 +20,7 @@ if TYPE_CHECKING:
     from relsolve.contract.feeds import Feeds
     from relsolve.contract.lines import Line
     from relsolve.contract.nearest import Region
-
-Shapes: TypeAlias = Mapping[str, Sequence[int | str | None]]
-"""New shapes for inputs, by name. A dim is a size, the text of a dim, or `None` to leave it as it is."""
+    from relsolve.contract.pins import Pin
 
 _ASSUMED = Cause("the assumptions")
 _MOST_SUGGESTED = 4
@@ -74,6 +72,15 @@ class Contract:
     def requires(self) -> list[Requirement]:
         """The conditions as a person would write them, each with the operator that needs it."""
         return [line.requirement for line in self.lines]
+
+    @cached_property
+    def pins(self) -> list[Pin]:
+        """The dims that are declared dynamic, but can take only one size."""
+        if not self.recorded:
+            return []
+        from relsolve.contract.pins import pinned_dims
+
+        return [pin for part in self.parts for pin in pinned_dims(part)]
 
     @property
     def complete(self) -> bool:
@@ -179,7 +186,7 @@ class Contract:
         return f"{show_sizes(failing)} fails; {listed(changes, 'or')} works"
 
     def sizes_of(
-        self, shapes: Mapping[str, Sequence[int]], known: Mapping[str, int] | None = None
+        self, shapes: Mapping[str, Sequence[int | None]], known: Mapping[str, int] | None = None
     ) -> tuple[dict[str, int], list[Condition]]:
         """The sizes that these shapes of inputs fix, and any equations that they leave, such as `past + seq == 10`.
 

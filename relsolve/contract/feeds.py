@@ -11,13 +11,14 @@ from relsolve.errors import ContractError
 from relsolve.prover.ladder import Ladder
 from relsolve.types import DType, TensorType, Type
 from relsolve.types.dtypes import SPELLINGS
+from relsolve.types.static import DimType
 from relsolve.words import listed
 
 
 class _Input(NamedTuple):
     """`dims` has a name for a named dim, and `None` for one that may be anything."""
 
-    type: TensorType
+    type: TensorType | DimType
     dims: tuple[Dim | str | None, ...] | None
     dtypes: set[Any]  # the arrays' own dtype objects that were found to be right
 
@@ -32,10 +33,12 @@ class Feeds:
             for name, known in inputs.items()
             if isinstance(known, TensorType)
         }
+        integers = {name: known for name, known in inputs.items() if isinstance(known, DimType)}
+        self._inputs |= {name: _Input(known, (_pattern(known.dim),), set()) for name, known in integers.items()}
 
     def shapes(self, feeds: Mapping[str, Any]) -> dict[str, Sequence[int]]:
         """Each input's shape, once it is seen to be there and to have its dtype."""
-        shapes = {}
+        shapes: dict[str, Sequence[int]] = {}
         for name, (declared, _, dtypes) in self._inputs.items():
             array = feeds.get(name)
             if array is None:
@@ -43,6 +46,11 @@ class Feeds:
                     continue
                 given = listed([repr(other) for other, value in feeds.items() if value is not None], most=6)
                 raise ContractError(f"input `{name}` is missing; the feeds are {given or 'none'}")
+            if isinstance(declared, DimType):
+                if not hasattr(array, "__index__") or getattr(array, "shape", None):
+                    raise ContractError(f"input `{name}` is declared an integer, but is given {type(array).__name__}")
+                shapes[name] = (int(array),)  # it names a dim, as an axis does
+                continue
             try:
                 shapes[name], dtype = array.shape, array.dtype
             except AttributeError:
@@ -57,7 +65,7 @@ class Feeds:
         return shapes
 
     def sizes(
-        self, shapes: Mapping[str, Sequence[int]], sizes: dict[str, int]
+        self, shapes: Mapping[str, Sequence[int | None]], sizes: dict[str, int]
     ) -> tuple[dict[str, int], list[Condition]]:
         """`sizes`, with those that the shapes fix, and the equations that they leave, such as `past + seq == 10`."""
         formulas = []
@@ -68,6 +76,8 @@ class Feeds:
             if len(dims) != len(shape):
                 raise self._mismatch(name, shape, f"rank {len(shape)} is not {len(dims)}")
             for dim, size in zip(dims, shape, strict=True):
+                if size is None:
+                    continue
                 if type(dim) is str:
                     if sizes.setdefault(dim, size) != size:
                         raise self._mismatch(
@@ -80,7 +90,7 @@ class Feeds:
         return sizes, self._equations(formulas, shapes, sizes) if formulas else []
 
     def _equations(
-        self, formulas: list[tuple[str, Expr, int]], shapes: Mapping[str, Sequence[int]], sizes: dict[str, int]
+        self, formulas: list[tuple[str, Expr, int]], shapes: Mapping[str, Sequence[int | None]], sizes: dict[str, int]
     ) -> list[Condition]:
         """Adds to `sizes` those that the formulas leave one value for."""
         equations: list[Condition] = []
@@ -101,13 +111,13 @@ class Feeds:
                 equations = [each for each in map(substitution(sizes), equations) if each is not True]
         return equations
 
-    def _earlier(self, dim: str, size: int, shapes: Mapping[str, Sequence[int]]) -> str:
+    def _earlier(self, dim: str, size: int, shapes: Mapping[str, Sequence[int | None]]) -> str:
         for name, shape in shapes.items():
             if (dim, size) in zip(map(str, self._inputs[name].dims or ()), shape, strict=False):
                 return f"{size} in `{name}`"
         return f"{size} elsewhere"
 
-    def _mismatch(self, name: str, shape: Sequence[int], reason: str) -> ContractError:
+    def _mismatch(self, name: str, shape: Sequence[int | None], reason: str) -> ContractError:
         declared = self._inputs[name].type
         return ContractError(f"input `{name}` is declared {declared}, but is given {list(shape)}: {reason}")
 

@@ -1,23 +1,33 @@
-"""Warnings for dims that are declared dynamic, but are not."""
+"""Dims that are declared dynamic, but are not."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from math import inf
+from typing import TYPE_CHECKING, NamedTuple
 
-from relsolve.contract.contract import Contract
 from relsolve.contract.inquiry import Inquiry
-from relsolve.dims import Cond, Condition, Expr, show_name, symbols_of
+from relsolve.dims import Cond, Condition, Expr, symbols_of
 from relsolve.dims.conditions import Literal
 from relsolve.dims.expr import SIZE
 from relsolve.prover.ladder import independent_groups
-from relsolve.types import Diagnostic, Requirement
-from relsolve.types.wording import operator_name
-from relsolve.words import listed, one_message
+from relsolve.types import Requirement
+
+if TYPE_CHECKING:
+    from relsolve.contract.contract import Contract
 
 
-def pinned_dims(contract: Contract) -> Iterator[Diagnostic]:
-    """A warning for each dim that can take only one value, and for each reason that only empty tensors can run."""
+class Pin(NamedTuple):
+    """One of `dims` must be `size`, for the `culprits` to hold; perhaps only `unless_empty`, while no tensor is."""
+
+    dims: tuple[str, ...]
+    size: int
+    unless_empty: bool
+    culprits: tuple[Requirement, ...]
+
+
+def pinned_dims(contract: Contract) -> Iterator[Pin]:
+    """Each dim that can take only one value, and each reason that only empty tensors can run."""
     order = {name: position for position, name in enumerate(contract.dims)}
     requirements = {each.condition: each for each in contract.requires}
     inquiry = Inquiry(contract.ladder)
@@ -37,7 +47,7 @@ class _Group:
         self._never = inquiry.never
         self._conditions = [*assumed, *[each.condition for each in requirements]]
 
-    def pins(self, dims: list[Expr]) -> Iterator[Diagnostic]:
+    def pins(self, dims: list[Expr]) -> Iterator[Pin]:
         filled: list[Condition] = [dim >= 1 for dim in dims]
         if self._never(*self._assumed, *filled):
             filled = [each for each in filled if not self._never(*self._assumed, each)]
@@ -54,23 +64,14 @@ class _Group:
             other = self._inquiry.satisfy(*self._conditions, *filled, differs)
             free.update([each for each, size in (other.sizes or {}).items() if size != sizes.get(each)])
             if other.satisfiable is False and (culprits := self._culprits([*filled, differs])):
-                unless = "" if self._never(*self._conditions, differs) else ", unless a tensor is empty"
-                claim = f"`{name}` is declared dynamic, but can only be {sizes[name]}{unless}"
-                yield _warning(claim, culprits)
+                yield Pin((name,), sizes[name], not self._never(*self._conditions, differs), tuple(culprits))
 
-    def _only_empty(self, dims: list[Expr], filled: list[Condition]) -> Iterator[Diagnostic]:
+    def _only_empty(self, dims: list[Expr], filled: list[Condition]) -> Iterator[Pin]:
         if culprits := self._culprits(filled):
             needed = [filled[i] for i in self._inquiry.core([*filled, *self._conditions]) if i < len(filled)]
-            names = [f"`{show_name(str(dim.name))}`" for dim in dims if (dim >= 1) in needed]
-            yield _warning(f"only empty tensors can run, since {listed(names, 'or')} must be 0", culprits)
+            yield Pin(tuple([str(dim.name) for dim in dims if (dim >= 1) in needed]), 0, False, tuple(culprits))
 
     def _culprits(self, wishes: list[Condition]) -> list[Requirement]:
         """The few requirements that rule the wishes out; none if the assumptions do."""
         given = len(wishes) + len(self._assumed)
         return [self._requirements[i - given] for i in self._inquiry.core([*wishes, *self._conditions]) if i >= given]
-
-
-def _warning(claim: str, culprits: list[Requirement]) -> Diagnostic:
-    reasons = listed([f"{operator_name(each.cause)} requires {each}" for each in culprits])
-    message = one_message([f"{claim}: {reasons}"])
-    return Diagnostic("warning", "pinned-dim", message, culprits[-1].cause.span, tuple(culprits))

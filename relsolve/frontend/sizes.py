@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import index
 from types import MappingProxyType
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from relsolve.contract.contract import Contract, Shapes, mentions, show_sizes
+from relsolve.contract.contract import Contract, mentions, show_sizes
 from relsolve.contract.nearest import Region
-from relsolve.dims import Cond, Condition, Dim, equal, negate, show, substitution, symbols_of
+from relsolve.dims import Cond, Condition, Dim, Expr, equal, negate, show, substitution, symbols_of
 from relsolve.dims.expr import HAS_HOLE
 from relsolve.errors import ContractError, InputError
 from relsolve.prover.ladder import Ladder, independent_groups
@@ -19,10 +20,10 @@ from relsolve.types import Diagnostic, Requirement, TensorType, Type, TypeCall, 
 from relsolve.types.wording import demand, operator_name
 from relsolve.words import listed, one_message, resolved, unknown
 
-_MOST_IN_EXAMPLE = 24
+if TYPE_CHECKING:
+    from relsolve.frontend.checking import Read, Shapes
 
-Run: TypeAlias = Callable[[Sequence[Condition], Shapes], Result]
-"""Checks one program under more assumptions, and with new shapes for some inputs if its front end can take them."""
+_MOST_IN_EXAMPLE = 24
 
 
 class Fixing(NamedTuple):
@@ -33,35 +34,41 @@ class Fixing(NamedTuple):
     refusal: Result | None = None
 
 
-def fixing(run: Run, dims: Mapping[str, int], shapes: Mapping[str, Sequence[int]]) -> Fixing:
+def fixing(run: Read[Result], dims: Mapping[str, int], shapes: Shapes, *, redeclare: bool) -> Fixing:
     """Hold sizes against the contract. Sizes that fail get the first operator that fails, and the nearest that work."""
     general = run([], {})
-    shapes = {resolved(name, general.inputs, "input"): shape for name, shape in shapes.items()}
-    if ranks := {name: [None] * len(shape) for name, shape in shapes.items() if _is_unranked(general, name)}:
-        general = run([], ranks)
+    shapes = {resolved(name, general.inputs, "input"): _checked(name, shape) for name, shape in shapes.items()}
+    labels = {name: _relabelled(general.stated_types[name], shape, redeclare) for name, shape in shapes.items()}
+    if relabelled := {name: each for name, each in labels.items() if each is not None}:
+        general = run([], relabelled)
     contract = general.contract
     _check_names(contract, dims, shapes)
+    _check_labels(contract, shapes)
     if not general.ok:
         return Fixing(refusal=general)
     try:
-        sizes, equations = contract.sizes_of(shapes, dims)
+        sizes, equations = contract.sizes_of(_constants(shapes), dims)
     except ContractError as error:
-        return Fixing(refusal=general.rejected([Diagnostic("error", "input-shape", one_message([str(error)]))]))
+        return Fixing(refusal=general.with_diagnostics([Diagnostic("error", "input-shape", one_message([str(error)]))]))
     sizes = {name: sizes[name] for name in contract.dims if name in sizes}
     fixed = [*[equal(contract.dims[name], size) for name, size in sizes.items()], *equations]
     if core := Ladder().core(both := [*contract.assumptions, *fixed]):
         raise InputError(f"the sizes contradict the assumptions: {listed([show(both[i]) for i in core])}")
     flow = Dataflow(general)
     if errors := [error for part in contract.parts for error in _refusals(part, flow, sizes, equations)]:
-        return Fixing(refusal=general.rejected(errors))
+        return Fixing(refusal=general.with_diagnostics(errors))
     fill = substitution(sizes)
-    narrowed = {name: [_spelt(dim, fill(dim)) for dim in _dims(known)] for name, known in contract.inputs.items()}
-    return Fixing(fixed, {name: each for name, each in narrowed.items() if set(each) - {None}} | dict(shapes))
+    narrowed = {
+        name: [_spelt(dim, fill(dim)) for dim in shape_of(_held(known))] for name, known in contract.inputs.items()
+    }
+    for name, shape in _constants(shapes).items():
+        narrowed[name] = [spelt if size is None else size for spelt, size in zip(narrowed[name], shape, strict=True)]
+    return Fixing(fixed, {name: each for name, each in narrowed.items() if set(each) - {None}})
 
 
 def _check_names(contract: Contract, dims: Mapping[str, int], shaped: Iterable[str]) -> None:
     for name in shaped:
-        known = contract.inputs[name]
+        known = _held(contract.inputs[name])
         if not isinstance(known, TensorType) or not known.ranked or known.flags & HAS_HOLE:
             raise InputError(f"input `{name}` is declared {known}: only a tensor whose dims have names can get a shape")
     for name, size in dims.items():
@@ -71,15 +78,44 @@ def _check_names(contract: Contract, dims: Mapping[str, int], shaped: Iterable[s
             raise InputError(f"`{name}` is a size, so it can't be {size}")
 
 
-def _is_unranked(result: Result, name: str) -> bool:
-    stated = result.stated_types[name]
-    return isinstance(stated, Unknown) or (isinstance(stated, TensorType) and not stated.ranked)
+def _check_labels(contract: Contract, shapes: Shapes) -> None:
+    for name, shape in shapes.items():
+        for dim, label in zip(shape_of(_held(contract.inputs[name])), shape, strict=False):
+            if isinstance(label, str) and isinstance(dim, int):
+                raise InputError(f"input `{name}` is declared {contract.inputs[name]}, and its dims can't be renamed")
 
 
-def _dims(known: Type) -> Sequence[Dim]:
-    """Those of a tensor, or of the one that an optional input holds."""
-    is_optional = isinstance(known, TypeCall) and known.name == "Optional"
-    return shape_of(known.parts[0] if is_optional else known)
+def _checked(name: str, shape: Any) -> list[int | str | Expr | None]:
+    if isinstance(shape, str) or not hasattr(shape, "__len__"):
+        raise InputError(f"the shape given for input `{name}` has no known rank")
+    for dim in shape:
+        if not isinstance(dim, (str, Expr, type(None))) and not (hasattr(dim, "__index__") and 0 <= dim < 1 << 63):
+            raise InputError(f"input `{name}` can't have a dim of size {dim}")
+    return [dim if isinstance(dim, (str, Expr, type(None))) else index(dim) for dim in shape]
+
+
+def _relabelled(stated: Type, shape: Sequence[Any], redeclare: bool) -> list[Any] | None:
+    """What of a shape must be declared before its sizes can be held against the contract, if anything."""
+    held = _held(stated)
+    labels = [None if isinstance(given, int) else given for given in shape]
+    if isinstance(held, Unknown) or (isinstance(held, TensorType) and not held.ranked):
+        return labels
+    declared = shape_of(held)
+    if redeclare and len(declared) != len(shape):
+        return labels
+    for axis, dim in enumerate(declared if redeclare else ()):
+        if isinstance(dim, int) and isinstance(shape[axis], int) and dim != shape[axis]:
+            labels[axis] = shape[axis]
+    return labels if any(each is not None for each in labels) else None
+
+
+def _constants(shapes: Shapes) -> dict[str, list[int | None]]:
+    return {name: [dim if isinstance(dim, int) else None for dim in shape] for name, shape in shapes.items()}
+
+
+def _held(known: Type) -> Type:
+    """The type itself, or the one that an optional input holds."""
+    return known.parts[0] if isinstance(known, TypeCall) and known.name == "Optional" else known
 
 
 def _spelt(declared: Dim, narrowed: Dim) -> int | str | None:

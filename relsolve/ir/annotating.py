@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from relsolve.dims.expr import SIZE, Atom
 from relsolve.ir import nodes
 from relsolve.ir.generics.instances import has_failed, is_variable
 from relsolve.ir.generics.names import free_names
 from relsolve.ir.nodes import Module, Node
-from relsolve.ir.result import ProgramResult
 from relsolve.ir.scoping import ScopedRewriter
 from relsolve.types import Compound, TensorType, Type, Unknown
 from relsolve.types.static import DimType
+
+if TYPE_CHECKING:
+    from relsolve.ir.result import ProgramResult
 
 
 def annotated(result: ProgramResult) -> Module:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 
-from relsolve.dims import Condition, parse_condition, symbols_of
+from relsolve.dims import Condition, symbols_of
 from relsolve.dims.expr import Atom
 from relsolve.errors import InputError
+from relsolve.frontend.checking import Assumptions, Shapes, check
 from relsolve.ir.call_graph import CallGraph
 from relsolve.ir.checking.checker import Checker
 from relsolve.ir.checking.definitions import define
@@ -22,7 +23,13 @@ from relsolve.types.static import DimType
 
 
 def infer(
-    program: Module | str | PathLike[str], assume: Iterable[Condition | str] = (), ladder: Ladder | str | None = None
+    program: Module | str | PathLike[str],
+    assume: Assumptions = (),
+    ladder: Ladder | str | None = None,
+    *,
+    dims: Mapping[str, int] | None = None,
+    shapes: Shapes | None = None,
+    strict: bool = False,
 ) -> ProgramResult:
     """The types, contracts and diagnostics of a module, or of a `.rel` file. It never raises for a type error.
 
@@ -30,10 +37,10 @@ def infer(
     functions have them, their callers must meet it.
     """
     module = program if isinstance(program, Module) else load(program)
-    conditions = [
-        parse_condition(each) if isinstance(each, str) else each
-        for each in ([assume] if isinstance(assume, str) else assume)
-    ]
+    return check(lambda assumed, _: _infer(module, assumed, ladder), assume, dims=dims, shapes=shapes, strict=strict)
+
+
+def _infer(module: Module, conditions: Sequence[Condition], ladder: Ladder | str | None) -> ProgramResult:
     if len({each.name for each in module.functions}) < len(module.functions):
         raise InputError("two functions of the module have the same name")
     try:

@@ -5,9 +5,9 @@ An annotation is a `Type` whose names are those of the program. Each `_`, `...` 
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Final
+from typing import Any, ClassVar, Final
 
 from relsolve.dims import Condition
 from relsolve.types import DType, Span, Type
@@ -50,11 +50,10 @@ class Node:
 
     __slots__ = ()
     span: Span
+    printer: ClassVar[Callable[[Node], str]]  # `printing` supplies it, as it is built on these classes
 
     def __str__(self) -> str:
-        from relsolve.ir.printing import to_text
-
-        return to_text(self)
+        return Node.printer(self)
 
 
 class Expression(Node):

@@ -242,3 +242,6 @@ def _value(value: Any) -> tuple[str, int]:
     if isinstance(value, complex) and not value.real:
         text = f"{value.imag!r}j"
     return text, _BINDING["sign"] if text.startswith("-") else _ATOM
+
+
+Node.printer = to_text

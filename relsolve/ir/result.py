@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from relsolve.contract.contract import Contract
 from relsolve.contract.lines import Line
@@ -21,22 +21,9 @@ from relsolve.ir.nodes import Module, Node
 from relsolve.ir.primitives import tensor_name
 from relsolve.ir.traversal import walk
 from relsolve.ir.waiting import describe_all, unknown_type_warnings
-from relsolve.result.result import Result, Step
-from relsolve.solver.solver import Solver
+from relsolve.result.result import Result, Signature, Step, contract_of, gaps_of
 from relsolve.types import Diagnostic, FuncType, Type
 from relsolve.types.compound import TypeParam
-
-
-class Signature(NamedTuple):
-    """A function as its callers see it. `relations` still wait, and are solved at each call."""
-
-    heading: str
-    contract: Contract
-    relations: list[str]
-
-    def __str__(self) -> str:
-        requires = [f"requires {each.condition}" for each in self.contract.requires]
-        return "\n  ".join([self.heading, *requires, *[f"where {each}" for each in self.relations]])
 
 
 class ProgramContract(Contract):
@@ -87,29 +74,25 @@ class ProgramResult(Result):
     def __init__(
         self, checker: Checker, module: Module, entry_points: Sequence[str], assumptions: Sequence[Condition] = ()
     ) -> None:
-        self.module, self.entry_points = module, list(entry_points)
-        self._checker = checker
-        own = [checker.units[each.name] for each in module.functions]
-        self._units = list(dict.fromkeys([checker.declarations, *own]))
-        summary = Solver(module=module, ladder=checker.ladder)
-        summary.assumptions += assumptions
+        self.module, self.source, self.entry_points = module, module.source, list(entry_points)
+        self._checker, self._assumptions = checker, list(assumptions)
+        outputs = [each.name for each in module.functions]
+        self._units = list(dict.fromkeys([checker.declarations, *[checker.units[name] for name in outputs]]))
+        functions = {checker.units[name]: name for name in reversed(outputs)}
         entries = set(entry_points)
-        entry_units = {checker.units[name] for name in entry_points}
-        for unit in self._units:
-            warnings = unknown_type_warnings(unit, unit.unfinished) if unit in entry_units else ()
-            summary.diagnostics += [_aliased(unit, each) for each in (*unit.solver.diagnostics, *warnings)]
-            summary.provisos |= unit.solver.provisos
-            for name, cause in unit.solver.opaque_causes.items():
-                summary.opaque_causes.setdefault(name, cause)
         inputs = [
             f"{each.name}.{param.name}" for each in module.functions if each.name in entries for param in each.params
         ]
-        outputs = [each.name for each in module.functions]
-        super().__init__(summary, _Stated(self), inputs, outputs, lambda: list(self._dataflow()))
+        solvers = {functions.get(unit, ""): unit.solver for unit in self._units}
+        super().__init__(solvers, _Stated(self), inputs, outputs, self._dataflow)
 
-    def _solvers(self) -> dict[str, Solver]:
-        functions = {self._checker.units[name]: name for name in reversed(self.outputs)}
-        return {functions.get(unit, ""): unit.solver for unit in self._units}
+    def _reported(self) -> list[Diagnostic]:
+        entries = {self._checker.units[name] for name in self.entry_points}
+        found = []
+        for unit in self._units:
+            warnings = unknown_type_warnings(unit, unit.unfinished) if unit in entries else ()
+            found += [_aliased(unit, each) for each in (*unit.solver.diagnostics, *warnings)]
+        return found
 
     @cached_property
     def _names(self) -> dict[Binding, str]:
@@ -132,9 +115,13 @@ class ProgramResult(Result):
 
     @cached_property
     def contracts(self) -> dict[str, Contract]:
-        """For each function, the conditions on its dims that every run of it needs."""
-        units = self._checker.units
-        return {name: Result(units[name].solver, {}, (), (), list).contract for name in self.outputs}
+        """For each function, the conditions on its dims that every run of it needs. Its inputs are its parameters."""
+        contracts = {}
+        for node in self.module.functions:
+            solver = self._checker.units[node.name].solver
+            params = dict(zip([each.name for each in node.params], self._params(node.name), strict=False))
+            contracts[node.name] = contract_of(solver, gaps_of(solver), params)
+        return contracts
 
     @cached_property
     def contract(self) -> Contract:
@@ -143,7 +130,7 @@ class ProgramResult(Result):
         taken = {name.args[0] for each in entries for name in free_names(self._params(each)) if isinstance(name, Atom)}
         parts = [(part, None if name in entries else taken) for name, part in self.contracts.items()]
         inputs = {name: self.types[name] for name in self.inputs}
-        return ProgramContract(parts, self._solver.assumptions, inputs, ok=self._solver.ok)
+        return ProgramContract(parts, self._assumptions, inputs, ok=all(each.ok for each in self._solvers.values()))
 
     def _params(self, function: str) -> tuple[Type, ...]:
         return getattr(self._checker.globals.variables[function].type, "params", ())
@@ -234,7 +221,7 @@ class ProgramResult(Result):
                     yield Step("def", node.span, read_in(frame.returned), (frame.name,))
 
     def __getstate__(self) -> dict[str, Any]:
-        lazy = {name: getattr(self, name) for name in ("contracts", "signatures", "typed", "text")}
+        lazy = {name: getattr(self, name) for name in ("contracts", "typed", "text")}
         return super().__getstate__() | lazy | {"stated_types": dict(self.stated_types)}
 
 

@@ -13,6 +13,7 @@ from relsolve.errors import InputError
 from relsolve.lab.graph import Constraints, Graph, value_node
 from relsolve.result.messages import places_in_question
 from relsolve.result.provenance import Place, shape_of
+from relsolve.result.result import Result
 from relsolve.types.base import HAS_FAILED
 from relsolve.words import resolved
 
@@ -20,6 +21,17 @@ _MOST_NEIGHBOURS = 4
 _MOST_OPERANDS = 6
 _MOST_ORIGINS = 12
 _MOST_INPUTS = 8
+
+
+def constraint_graph(result: Result, around: str | None = None) -> Graph:
+    """The whole graph, or just what bears on one value, dim, operator or error.
+
+    Nodes are `value:NAME`, `dim:NAME`, and the numbered `operator:1`, `requirement:1`, `error:1` and `warning:1`.
+    Each has a `kind`; a value's is `input`, `constant`, `value` or `output`. An edge at a value has its `type`.
+    The nodes and edges that make up an error have `conflict`. Every attribute is a string, a number or a `bool`.
+    """
+    constraints = Constraints(result)
+    return constraints.graph if around is None else Focus(constraints, around).graph
 
 
 class Focus:

@@ -21,21 +21,6 @@ else:
     Graph = nx.DiGraph
 
 
-def constraint_graph(result: Result, around: str | None = None) -> Graph:
-    """The whole graph, or just what bears on one value, dim, operator or error.
-
-    Nodes are `value:NAME`, `dim:NAME`, and the numbered `operator:1`, `requirement:1`, `error:1` and `warning:1`.
-    Each has a `kind`; a value's is `input`, `constant`, `value` or `output`. An edge at a value has its `type`.
-    The nodes and edges that make up an error have `conflict`. Every attribute is a string, a number or a `bool`.
-    """
-    constraints = Constraints(result)
-    if around is None:
-        return constraints.graph
-    from relsolve.lab.focus import Focus
-
-    return Focus(constraints, around).graph
-
-
 def value_node(name: str) -> str:
     """The node for a value."""
     return f"value:{name}"

@@ -120,14 +120,13 @@ class Memory:
 
 def _run_of(result: Result, function: str | None) -> tuple[Sequence[str], Sequence[Step], Sequence[str], Contract]:
     """The inputs, steps, outputs and contract of a model, or of a function, whose values are `function.variable`."""
-    contracts: Mapping[str, Contract] = getattr(result, "contracts", {})
+    contracts = {name: each.contract for name, each in result.signatures.items()}
     if function is None and not contracts:
         return result.inputs, result.steps, result.outputs, result.contract
     if function is None:
-        entry_points: Sequence[str] = getattr(result, "entry_points", ())
-        if len(entry_points) != 1:
+        if len(result.entry_points) != 1:
             raise InputError(f"name one of the functions: {listed(list(contracts), 'or')}")
-        function = entry_points[0]
+        function = result.entry_points[0]
     if function not in contracts:
         raise InputError(unknown(function, contracts, "function"))
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -10,13 +10,14 @@ from onnx import ModelProto
 from onnx.shape_inference import InferenceError
 
 from relsolve.dims import Condition
+from relsolve.frontend.checking import Assumptions, Shapes, check
 from relsolve.onnx import files
-from relsolve.onnx.checking import check
+from relsolve.onnx.checking import check_model
 from relsolve.onnx.graphs import Subgraph
 from relsolve.onnx.inference import Inference
 from relsolve.onnx.lookups import UNKNOWN_INDICES
 from relsolve.onnx.protos import DTYPES
-from relsolve.onnx.shapes import GivenShapes, check_defaults, set_shapes
+from relsolve.onnx.shapes import check_defaults, set_shapes
 from relsolve.onnx.writing import write_types
 from relsolve.prover.ladder import Ladder
 from relsolve.result.result import Result
@@ -26,9 +27,12 @@ __all__ = ["DTYPES", "UNKNOWN_INDICES", "InferenceError", "Subgraph", "infer", "
 
 def infer(
     model: ModelProto | bytes | str | PathLike[str],
-    assume: Iterable[Condition | str] = (),
+    assume: Assumptions = (),
     *,
-    shapes: GivenShapes | None = None,
+    dims: Mapping[str, int] | None = None,
+    shapes: Shapes | None = None,
+    redeclare: bool = True,
+    strict: bool = False,
     output: str | PathLike[str] | None = None,
     ladder: Ladder | str | None = None,
     memo: bool = True,
@@ -36,25 +40,36 @@ def infer(
     """The types, the contract and the diagnostics of a model, under the assumptions.
 
     It never raises because the model is ill typed; a file that is no model is an `InputError`.
-    `shapes` take the place of those that the inputs declare.
+    `dims` and `shapes` fix sizes. Without `redeclare`, a shape can't replace a constant that its input declares.
+    With `strict`, the assumptions must imply the contract.
     With `output`, a well-typed model is written there with its types, and with its external data beside it.
     """
-    origin = None
-    if isinstance(model, (str, PathLike)):
-        origin, model = Path(model), files.load(Path(model))
-    elif shapes or output is not None or not isinstance(model, ModelProto):
-        model = _own_copy(model)
-    names = set_shapes(model.graph, shapes) if shapes else []
-    inference, result = check(
-        model, origin, [assume] if isinstance(assume, str) else list(assume), ladder, memo=memo, names=names
+    origin = Path(model) if isinstance(model, (str, PathLike)) else None
+    is_changed = dims or shapes or output is not None
+    proto = (
+        files.load(origin)
+        if origin
+        else model
+        if isinstance(model, ModelProto) and not is_changed
+        else _own_copy(model)
     )
+    names: list[str] = []
+    latest: list[Inference] = []
+
+    def read(assumed: Sequence[Condition], narrowed: Shapes) -> Result:
+        names.extend(set_shapes(proto.graph, narrowed) if narrowed else ())
+        inference, result = check_model(proto, origin, assumed, ladder, memo=memo, names=names)
+        latest[:] = [inference]
+        return result
+
+    result = check(read, assume, dims=dims, shapes=shapes, strict=strict, redeclare=redeclare)
     if output is not None and result.ok:
-        if shapes:
-            check_defaults(model)
-        if inference.attribute_graphs:
+        if dims or shapes:
+            check_defaults(proto)
+        if latest[0].attribute_graphs:
             _ = result.steps  # they are read on first use, and writing may take nodes out
-        write_types(inference)
-        files.save(model, Path(output), origin or Path(output))
+        write_types(latest[0])
+        files.save(proto, Path(output), origin or Path(output))
     return result
 
 
@@ -68,7 +83,7 @@ def infer_shapes(
     """
     model = _own_copy(model)
     if strict_mode:
-        inference, result = check(model, None, [], None)
+        inference, result = check_model(model, None, [], None)
         if not result.ok:
             raise InferenceError("\n".join([each.message for each in result.diagnostics if each.severity == "error"]))
         write_types(inference)
@@ -78,7 +93,7 @@ def infer_shapes(
     return model
 
 
-def _own_copy(model: ModelProto | bytes) -> ModelProto:
+def _own_copy(model: object) -> ModelProto:
     if isinstance(model, bytes):
         return files.parse(model)
     if not isinstance(model, ModelProto):

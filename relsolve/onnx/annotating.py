@@ -13,8 +13,8 @@ from relsolve.dims.expr import HAS_OPAQUE, flags_of
 from relsolve.onnx.graphs import Frame
 from relsolve.onnx.inference import Inference
 from relsolve.onnx.naming import OpaqueNames
-from relsolve.onnx.ordering import subgraphs
 from relsolve.onnx.protos import TypeEncoder, field, is_blank, layers, tag, varint
+from relsolve.onnx.structure import subgraphs
 from relsolve.types import TensorType, Type
 from relsolve.types.base import HAS_UNKNOWN
 

@@ -1,34 +1,25 @@
-"""Checking the types that a file declares. They are claims, and stale ones are common."""
+"""Finding a model's declared types, to check them as claims."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from onnx import ValueInfoProto
+from onnx import TypeProto
 
 from relsolve.contract.contract import show_sizes
-from relsolve.dims import Condition, Dim, Expr, Point, equal, negate, same, show, symbols_of
-from relsolve.dims.expr import HAS_OPAQUE, flags_of
+from relsolve.dims import Condition, Expr, equal, symbols_of
+from relsolve.frontend.claims import Claims, Declared, first_few, legal
 from relsolve.onnx.graphs import Frame
 from relsolve.onnx.inference import Inference
-from relsolve.onnx.ordering import subgraphs
-from relsolve.onnx.protos import DTYPES, is_fixed
-from relsolve.types import Diagnostic, DType, Span, TensorType, Type
-
-_MOST_WARNINGS = 5
+from relsolve.onnx.protos import DTYPES, label_of
+from relsolve.onnx.structure import subgraphs
+from relsolve.types import Diagnostic, Span
 
 
 def check_declared(inference: Inference) -> None:
-    """A false shape is a warning. A false dtype on an output is an error: runtimes refuse the model."""
-    solver = inference.solver
-    if not solver.ok:
-        return
-    found = [*_falsehoods(inference.main), *_false_ranks(inference)]
-    warnings = [each for each in found if each.severity == "warning"]
-    if len(warnings) > _MOST_WARNINGS:
-        message = f"{len(warnings) - _MOST_WARNINGS + 1} more declared types are false"
-        warnings[_MOST_WARNINGS - 1 :] = [warnings[_MOST_WARNINGS - 1]._replace(message=message)]
-    solver.diagnostics += [each for each in found if each.severity == "error"] + warnings
+    """Report the declarations that are false, unless the model is ill typed anyway."""
+    if inference.solver.ok:
+        inference.solver.diagnostics += first_few([*_falsehoods(inference.main), *_false_ranks(inference)])
 
 
 def disputes(trusting: Inference, wary: Inference) -> list[Diagnostic]:
@@ -42,16 +33,17 @@ def _falsehoods(frame: Frame, known: Sequence[Condition] = (), indices: Sequence
     """In a graph and those within it. `known` holds where it runs, and `indices` number its loops' iterations."""
     graph, is_main = frame.graph, frame is frame.inference.main
     assert graph is not None
-    checker = _Checker(frame.inference, known, indices)
+    claims = Claims(frame.inference.solver, frame.inference.labels, known, indices)
+    read: dict[bytes, Declared] = {}
     given = () if is_main else graph.input[2:] if indices else graph.input
     for is_output, infos in ((is_main, graph.output), (False, graph.value_info), (False, given)):
         for info in infos:
             if (actual := frame.types.get(info.name)) is None or info.name in frame.undescribed:
                 continue
-            if found := checker.falsehood(info, actual):
-                is_error = is_output and found[0] == "declared-dtype"
-                message = f"{'output ' * is_output}`{info.name}` is declared {found[1]}"
-                yield Diagnostic("error" if is_error else "warning", found[0], message, Span(str(info.name)))
+            if (key := info.type.SerializeToString()) not in read:
+                read[key] = _declared(info.type)
+            if found := claims.falsehood(str(info.name), read[key], actual, is_output=is_output):
+                yield found
     for node in graph.node if frame.inner else ():
         for body in subgraphs(node):
             if (inner := frame.inner.get(id(body))) and not inner.scope.failure:
@@ -71,9 +63,9 @@ def _false_ranks(inference: Inference) -> Iterator[Diagnostic]:
     }
     if not unconfirmed or inference.has_blind_spot:
         return
-    dims = {each.args[0]: each.dim for each in sorted(symbols_of(*inference.inputs.meanings.values()))}
+    dims = {each.args[0]: each.dim for each in sorted(symbols_of(*inference.labels.meanings.values()))}
     for least in (1, 2) if dims else ():
-        conditions = _legal(inference)
+        conditions = legal(solver)
         for wish in [*[dim >= least for dim in dims.values()], *[dim <= least for dim in dims.values()]]:
             if solver.ladder.satisfy([*conditions, wish]).satisfiable:
                 conditions.append(wish)
@@ -92,66 +84,8 @@ def _false_ranks(inference: Inference) -> Iterator[Diagnostic]:
         trial.release()
 
 
-def _legal(inference: Inference) -> list[Condition]:
-    solver = inference.solver
-    return [*solver.assumptions, *[each.condition for each in solver.requirements]]
-
-
-class _Checker:
-    def __init__(self, inference: Inference, known: Sequence[Condition], indices: Sequence[Expr]) -> None:
-        self._inference, self._solver = inference, inference.solver
-        self._known, self._indices = known, symbols_of(*indices)
-        self._verdicts: dict[tuple[bytes, Type], tuple[str, str] | None] = {}
-        self._differences: dict[tuple[Dim, Dim], str | None] = {}
-
-    def falsehood(self, info: ValueInfoProto, known: Type) -> tuple[str, str] | None:
-        """The code and the wording for what is false in a declaration, if anything is."""
-        key = (info.type.SerializeToString(), known)
-        if key not in self._verdicts:
-            self._verdicts[key] = self._compare(info, self._solver.resolve(known))
-        return self._verdicts[key]
-
-    def _compare(self, info: ValueInfoProto, known: Type) -> tuple[str, str] | None:
-        if not isinstance(known, TensorType) or not info.type.HasField("tensor_type"):
-            return None
-        tensor = info.type.tensor_type
-        dtype = DTYPES.get(tensor.elem_type)
-        if dtype and isinstance(known.dtype, DType) and dtype is not known.dtype:
-            return "declared-dtype", f"{dtype}, but is {known.dtype}"
-        if not isinstance(known.shape, tuple) or not tensor.HasField("shape"):
-            return None
-        dims = tensor.shape.dim
-        written = ", ".join([str(dim.dim_value) if is_fixed(dim) else str(dim.dim_param or "?") for dim in dims])
-        wording = f"{dtype or 'Tensor'}[{written}], but is {known}"
-        if len(dims) != len(known.shape):
-            return "declared-shape", wording
-        for dim, actual in zip(dims, known.shape, strict=True):
-            claim = self._inference.meaning(dim)
-            if claim is None or same(claim, actual) or self._rests_on_data(actual):
-                continue
-            if (claim, actual) not in self._differences:
-                self._differences[claim, actual] = self._difference(claim, actual)
-            if (where := self._differences[claim, actual]) is not None:
-                return "declared-shape", wording + where
-        return None
-
-    def _rests_on_data(self, dim: Dim) -> bool:
-        return bool(flags_of(dim) & HAS_OPAQUE) and any(
-            each.dim.flags & HAS_OPAQUE for each in symbols_of(dim) - self._indices
-        )
-
-    def _difference(self, claim: Dim, actual: Dim) -> str | None:
-        """Sizes that run and at which the two differ. Exporters don't think of empty tensors, so nor does this."""
-        solver = self._solver
-        differ = solver.root.facts.condition(negate(equal(claim, actual)))
-        symbols = sorted(symbols_of(claim, actual))
-        if isinstance(differ, bool):
-            return "" if differ else None
-        legal = [*_legal(self._inference), *self._known, *solver.provisos]
-        sizes = solver.ladder.satisfy(
-            [*legal, *[each.dim >= 1 for each in symbols if each not in self._indices], negate(equal(claim, actual))]
-        ).sizes
-        if sizes is None:
-            return None
-        point = Point(dict.fromkeys([each.args[0] for each in symbols], 1) | sizes)
-        return f" (they differ at {', '.join([f'{show(each.dim)}={point.value(each.dim)}' for each in symbols])})"
+def _declared(proto: TypeProto) -> Declared:
+    tensor = proto.tensor_type
+    return Declared(
+        DTYPES.get(tensor.elem_type), tuple(map(label_of, tensor.shape.dim)) if tensor.HasField("shape") else None
+    )

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from onnx import AttributeProto, GraphProto, NodeProto, TypeProto
 
 from relsolve.dims import Condition
-from relsolve.onnx.ordering import in_order
+from relsolve.frontend.ordering import in_order
+from relsolve.onnx.structure import names_read
 from relsolve.types import FAILED, Diagnostic, Span, Type
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ class Frame:
         self.undescribed: set[str] = set()  # the outputs of operators that have no relation
         self.scope = inference.solver.scope
         self.inner: dict[int, Frame] = {}  # the last walk of each subgraph, by its `id`
+        self.nesting_operators: set[str] = set()  # the types of the nodes that have subgraphs
         self.has_error = False  # in a graph that never runs, where it is not reported
         types[""] = None  # an optional input that is left out
         if graph is not None:
@@ -67,7 +69,7 @@ class Frame:
         done, defined = self._run_in_order(nodes)
         if done < len(nodes):
             self.order = order = [*nodes[:done]]
-            for node in in_order(nodes[done:], self.defines, self._missing):
+            for node in in_order(nodes[done:], names_read, lambda node: node.output, self.defines, self._missing):
                 defined += self._run_in_order((node,))[1]
                 order.append(node)
         if len(self.types) != self.num_given + defined:

@@ -10,25 +10,26 @@ from onnx import ModelProto, NodeProto, TensorShapeProto, TypeProto
 
 from relsolve.dims import Condition, Dim
 from relsolve.errors import InputError
+from relsolve.frontend.graph import Graph
 from relsolve.onnx.constants import Constants
 from relsolve.onnx.functions import opsets_of
 from relsolve.onnx.graphs import Frame, Subgraph
-from relsolve.onnx.inputs import InputDims
+from relsolve.onnx.inputs import Inputs
 from relsolve.onnx.nodes import Nodes, standard
 from relsolve.onnx.operators import is_too_new
-from relsolve.onnx.ordering import names_read
-from relsolve.onnx.protos import DTYPES, is_fixed, read_type
+from relsolve.onnx.protos import DTYPES, label_of, read_type
+from relsolve.onnx.structure import names_read
 from relsolve.prover.ladder import Ladder
 from relsolve.result.result import Step
 from relsolve.solver.solver import Solver
-from relsolve.types import Diagnostic, Reason, Span, TensorType, Type, Unknown
+from relsolve.types import Diagnostic, TensorType, Type, Unknown
 from relsolve.types.base import HAS_UNKNOWN
 
 MOST_NESTING = 48
 MOST_BODIES = 200_000
 
 
-class Inference:
+class Inference(Graph):
     """Walks `model` as it is made. With `trusting`, an unknown operator's outputs have their declared types.
 
     `names` are those that the inputs' formulas may use besides their own. Without `presuming`, what a Loop stacks gets
@@ -48,7 +49,7 @@ class Inference:
         presuming: bool = True,
     ) -> None:
         self.model, self.origin = model, origin
-        self.solver = solver = Solver(module=model, gradual=True, ladder=ladder, memo=memo)
+        super().__init__(solver := Solver(module=model, gradual=True, ladder=ladder, memo=memo), names)
         self.constants = Constants(origin)
         self.nodes = Nodes(self, model.functions)
         self.attribute_graphs: list[Subgraph] = []
@@ -56,7 +57,6 @@ class Inference:
         self.trusted: list[str] = []
         self._trusting, self._names, self.presuming = trusting, names, presuming
         self.presumes_iterations = False
-        self._first_uses: dict[str, Span] = {}  # of each unknown operator
         self._bodies = 0
 
         graph = model.graph
@@ -65,15 +65,15 @@ class Inference:
             if is_too_new(domain, version):
                 message = f"the installed onnx doesn't know opset {version} of {domain or 'ai.onnx'}, or its operators"
                 solver.report(Diagnostic("warning", "newer-opset", message))
-        self.main = main = Frame(self, opsets, {}, graph)
+        self.main = main = Frame(self, opsets, self.types, graph)
         # From IR version 4 on, an initializer that is also an input is only a default.
         fed = [info for info in graph.input if info.name and (model.ir_version >= 4 or info.name not in main.types)]
-        self.inputs = InputDims(solver, fed, names)
-        self.input_names = [name for name, given in self.inputs.types.items() if given is not main.types.get(name)]
-        self.defaulted = [name for name in self.input_names if name in main.types]
-        main.types.update(self.inputs.types)
+        self.fed = Inputs(self, fed)
+        self.inputs = [name for name, given in self.fed.types.items() if given is not main.types.get(name)]
+        self.defaulted = [name for name in self.inputs if name in main.types]
+        main.types.update(self.fed.types)
         # Behind an input of unknown rank, or an unknown operator, the file may know more than inference can.
-        self.has_blind_spot = any(given.flags & HAS_UNKNOWN for given in self.inputs.types.values())
+        self.has_blind_spot = any(given.flags & HAS_UNKNOWN for given in self.fed.types.values())
         solver.assume(*assume)
         main.run(graph.node)
         self.output_names = [info.name for info in graph.output]
@@ -119,14 +119,11 @@ class Inference:
     def unknown_operator(
         self, frame: Frame, node: NodeProto, name: str, inputs: Sequence[Type | None]
     ) -> tuple[Type, ...]:
-        """One warning for each operator; inference goes on around it."""
-        reporter = self.solver.reporter(name, frame.span(node), inputs)
-        reporter.gap(Reason.UNKNOWN_OPERATOR)
+        """Inference goes on around it. An opset that is too new has its own warning."""
         domain = standard(node.domain)
-        if not is_too_new(domain, frame.opsets[domain]):
-            reporter.span = self._first_uses.setdefault(name, reporter.span)
-            shown = f"{name.removeprefix('onnx.')} (opset {frame.opsets[domain]})"
-            reporter.warn("unknown-operator", f"no relation for {shown}, first used at `{reporter.span}`")
+        version = frame.opsets[domain]
+        shown = "" if is_too_new(domain, version) else f"{name.removeprefix('onnx.')} (opset {version})"
+        self.unknown(name, frame.span(node), inputs, shown)
         frame.undescribed.update(node.output)
         self.has_blind_spot = True
         declared = frame.declared if self._trusting else {}
@@ -139,17 +136,10 @@ class Inference:
         """A declared type, in which a name that the inputs don't define is an opaque size."""
 
         def read_dim(axis: int, dim: TensorShapeProto.Dimension) -> Dim:
-            meaning = self.meaning(dim)
+            meaning = self.labels.meaning(label_of(dim))
             return self.solver.fresh_opaque() if meaning is None else meaning
 
         return read_type(proto, read_dim, self.solver.fresh_opaque)
-
-    def meaning(self, dim: TensorShapeProto.Dimension) -> Dim | None:
-        """What a declared dim claims; `None` for a placeholder."""
-        if is_fixed(dim):
-            return dim.dim_value
-        text = str(dim.dim_param)
-        return self.inputs.meanings[text] if text in self.inputs.meanings else self.inputs.formula(text)
 
     def steps(self) -> Iterator[Step]:
         """The nodes of the main graph."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper
 
-from relsolve.onnx.ordering import names_defined, subgraphs
+from relsolve.onnx.structure import names_defined, subgraphs
 
 
 class Inliner:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import Counter
 
 from relsolve.result.result import Result, Step
-from relsolve.types import DType, Gap, Reason, TensorType
+from relsolve.types import DType, Gap, Reason, TensorType, Type
 
 UNKNOWN_INDICES = Reason.UNKNOWN_INDICES
 
@@ -17,31 +17,28 @@ _MOVES = "Cast Expand Flatten Gather Identity Reshape Slice Split Squeeze Tile T
 _KEEPS_ELEMENTS = frozenset(f"onnx.{op_type}" for op_type in _MOVES.split())
 
 
-class ModelResult(Result):
-    """The result for an ONNX model."""
+def without_lookups(result: Result, gaps: list[Gap]) -> list[Gap]:
+    """The gaps, but for those at which plain data are looked up."""
+    counts = Counter([gap.cause.span for gap in gaps if gap.reason is UNKNOWN_INDICES])
+    suspects = {span for span, count in counts.items() if count == 1}  # nodes that share a name keep their gaps
+    computed: set[str] = set()
+    harmless = set()
+    for step in result.each_step():
+        if not suspects:  # look-ups come early in a large model
+            break
+        if step.span in suspects:
+            suspects.remove(step.span)
+            if not any(_is_computed_index(result.types.get(name), name in computed) for name in step.inputs):
+                harmless.add(step.span)
+        if _computes(step, computed):
+            computed.update(step.outputs)
+    return [gap for gap in gaps if gap.reason is not UNKNOWN_INDICES or gap.cause.span not in harmless]
 
-    def _stated_gaps(self) -> list[Gap]:
-        gaps = super()._stated_gaps()
-        counts = Counter([gap.cause.span for gap in gaps if gap.reason is UNKNOWN_INDICES])
-        suspects = {span for span, count in counts.items() if count == 1}  # nodes that share a name keep their gaps
-        computed: set[str] = set()
-        harmless = set()
-        for step in self._steps():
-            if not suspects:  # look-ups come early in a large model
-                break
-            if step.span in suspects:
-                suspects.remove(step.span)
-                if not any(self._is_computed_index(name, computed) for name in step.inputs):
-                    harmless.add(step.span)
-            if _computes(step, computed):
-                computed.update(step.outputs)
-        return [gap for gap in gaps if gap.reason is not UNKNOWN_INDICES or gap.cause.span not in harmless]
 
-    def _is_computed_index(self, name: str, computed: set[str]) -> bool:
-        """Indices of which something is known are not mere data either."""
-        known = self.types.get(name)
-        is_index = isinstance(known, TensorType) and known.dtype in (DType.INT32, DType.INT64)
-        return is_index and (name in computed or getattr(known, "extent", None) is not None)
+def _is_computed_index(known: Type | None, is_computed: bool) -> bool:
+    """Indices of which something is known are not mere data either."""
+    is_index = isinstance(known, TensorType) and known.dtype in (DType.INT32, DType.INT64)
+    return is_index and (is_computed or getattr(known, "extent", None) is not None)
 
 
 def _computes(step: Step, computed: set[str]) -> bool:

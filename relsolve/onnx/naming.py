@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 
 from relsolve.dims import Dim, Expr, opaque, substitution
 from relsolve.dims.expr import HAS_OPAQUE
-from relsolve.onnx.inputs import axis_name
+from relsolve.frontend.labels import axis_name
 from relsolve.solver.solver import Solver
 from relsolve.types import TensorType, Type, TypeCall
 from relsolve.types.sequence import SequenceType

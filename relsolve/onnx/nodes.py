@@ -13,7 +13,7 @@ from relsolve.onnx import functions
 from relsolve.onnx.constants import MOST_INTEGERS
 from relsolve.onnx.graphs import Frame, Subgraph
 from relsolve.onnx.operators import Fault, Schema, find_schema, is_too_new, plain_value
-from relsolve.onnx.ordering import names_read
+from relsolve.onnx.structure import names_read
 from relsolve.solver.relation import Relation, find_relation
 from relsolve.types import FAILED, DType, TensorType, Type, Unknown
 from relsolve.types.base import HAS_FAILED, HAS_UNKNOWN
@@ -22,6 +22,7 @@ from relsolve.types.constraints import Attributes, RelationFunction
 if TYPE_CHECKING:
     from relsolve.onnx.inference import Inference
 
+_MOST_DIRECT = 256  # a variadic operator has no end of signatures
 _PLAIN = (AttributeProto.INT, AttributeProto.INTS, AttributeProto.FLOAT, AttributeProto.STRING)
 _LITERALS = {"int": DType.INT64, "float": DType.FLOAT32, "string": DType.STRING}
 
@@ -35,6 +36,7 @@ class Call(NamedTuple):
     attributes: Attributes
     fault: Fault | None
     has_subgraph: bool
+    direct: dict[tuple[Any, ...], RelationFunction | None] | None = None  # its schema's, if the attributes allow
 
 
 def standard(domain: str) -> str:
@@ -70,9 +72,15 @@ class Nodes:
             if key[0] == "Constant" and (results := self._stored_tensor(frame, node, key)):
                 return results
             call = self._call(frame, node, key[:3])
-        name, schema, relation, attrs, fault, has_subgraph = call
-        if has_subgraph and not all(map(frame.defines, names_read(node))):
-            return None
+        name, schema, relation, attrs, fault, has_subgraph, direct = call
+        kinds = _kinds(inputs) if direct is not None and num_outputs == 1 else None
+        if direct and kinds is not None and (prepared := direct.get(kinds)):
+            results = solver.apply(prepared, inputs, attrs, 1, frame.name(node), key)
+            return results if key in solver.scope.memo else self._unmemoised(frame, node, call, key, results)
+        if has_subgraph:
+            frame.nesting_operators.add(key[0])
+            if not all(map(frame.defines, names_read(node))):
+                return None
         flags = 0
         for given in inputs:
             if given is not None:
@@ -88,6 +96,8 @@ class Nodes:
             return self._without_relation(frame, node, key, call, inputs)
 
         results = solver.apply(relation, inputs, attrs, num_outputs, frame.name(node), key)
+        if direct is not None and kinds is not None and isinstance(relation, Relation) and len(direct) < _MOST_DIRECT:
+            direct[kinds] = relation.prepared(inputs)
         if has_subgraph:
             if name == "onnx.Loop":
                 num_carried = len(inputs) - 2
@@ -174,7 +184,8 @@ class Nodes:
             fault = fault or Fault("bad-attribute", "it has exactly one value", "")
         has_subgraph = Subgraph in map(type, attributes.values())
         taken = relation.taken(attributes) if isinstance(relation, Relation) else attributes
-        call = Call(name, schema, relation, taken, fault, has_subgraph)
+        is_plain = isinstance(relation, Relation) and not (fault or has_subgraph) and relation.fit(taken)
+        call = Call(name, schema, relation, taken, fault, has_subgraph, schema.direct if schema and is_plain else None)
         if not has_subgraph:
             self._calls[key] = call
         return call
@@ -205,6 +216,19 @@ class Nodes:
             case AttributeProto.TYPE_PROTO:
                 return self._inference.trusted_type(attribute.tp)
         return plain_value(attribute)
+
+
+def _kinds(inputs: Sequence[Any]) -> tuple[Any, ...] | None:
+    """The dtypes of inputs that are known tensors or left out; `None` if any is something else."""
+    kinds: list[Any] = []
+    for given in inputs:
+        if type(given) is TensorType and not given.flags & HAS_UNKNOWN:
+            kinds.append(given.dtype)
+        elif given is None:
+            kinds.append(None)
+        else:
+            return None
+    return tuple(kinds)
 
 
 def _literal(attributes: Attributes) -> Type:

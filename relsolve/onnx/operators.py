@@ -52,6 +52,7 @@ class Schema:
 
     def __init__(self, source: defs.OpSchema) -> None:
         self.source = source
+        self.direct: dict[tuple[Any, ...], Any] = {}  # the relation's direct form, for input dtypes that have passed
         self.inputs, self.outputs = (
             [_formal(each) for each in source.inputs],
             [_formal(each) for each in source.outputs],

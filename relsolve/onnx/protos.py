@@ -54,6 +54,11 @@ def is_fixed(dim: TensorShapeProto.Dimension) -> bool:
     return dim.dim_value > 0 or (dim.dim_value == 0 and dim.HasField("dim_value"))
 
 
+def label_of(dim: TensorShapeProto.Dimension) -> int | str | None:
+    """The dim's size, or else its text, if it has either."""
+    return dim.dim_value if is_fixed(dim) else str(dim.dim_param) or None
+
+
 def is_blank(dim: TensorShapeProto.Dimension) -> bool:
     """Whether the dim has neither a size nor a name."""
     return not is_fixed(dim) and dim.dim_param in ("", "?", "-1")

@@ -2,30 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from operator import index
-from typing import TypeAlias
-
 from onnx import GraphProto, ModelProto, TensorShapeProto, TypeProto
 
 from relsolve.dims import Expr, show, symbols_of
 from relsolve.dims.expr import HAS_HOLE
 from relsolve.errors import InputError
+from relsolve.frontend.checking import Shapes
 from relsolve.onnx.protos import is_blank, is_fixed
 
-GivenShapes: TypeAlias = Mapping[str, Sequence[int | str | Expr | None]]
-"""A dim is a size, a dim of another result or its text, or `None` to leave it as it is."""
 
-
-def set_shapes(graph: GraphProto, shapes: GivenShapes) -> list[str]:
+def set_shapes(graph: GraphProto, shapes: Shapes) -> list[str]:
     """Change the graph in place, and return the names in the `Expr`s. A name that gets a size gets it everywhere."""
     inputs = {info.name: _held(info.type) for info in graph.input}
     sizes: dict[str, int] = {}
     for name, shape in shapes.items():
         if name not in inputs or inputs[name].WhichOneof("value") not in ("tensor_type", None):
             raise InputError(f"the model has no tensor input `{name}`")
-        if not hasattr(shape, "__len__"):
-            raise InputError(f"the shape given for input `{name}` has no known rank")
         tensor = inputs[name].tensor_type
         if not tensor.HasField("shape"):
             tensor.shape.SetInParent()
@@ -40,7 +32,7 @@ def set_shapes(graph: GraphProto, shapes: GivenShapes) -> list[str]:
                 if not given.flags & HAS_HOLE:
                     dim.dim_param = given.name or show(given)
             elif given is not None:
-                _set_size(name, dim, given, sizes)
+                _set_size(dim, given, sizes)
     for info in (*graph.input, *graph.value_info, *graph.output) if sizes else ():
         for dim in _held(info.type).tensor_type.shape.dim:
             if dim.dim_param in sizes:
@@ -49,12 +41,10 @@ def set_shapes(graph: GraphProto, shapes: GivenShapes) -> list[str]:
     return [each.args[0] for each in sorted(symbols_of(*formulas))]
 
 
-def _set_size(owner: str, dim: TensorShapeProto.Dimension, size: int, sizes: dict[str, int]) -> None:
-    if not hasattr(size, "__index__") or not 0 <= size < 1 << 63:
-        raise InputError(f"input `{owner}` can't have a dim of size {size}")
-    if dim.dim_param and not is_blank(dim) and sizes.setdefault(dim.dim_param, index(size)) != size:
+def _set_size(dim: TensorShapeProto.Dimension, size: int, sizes: dict[str, int]) -> None:
+    if dim.dim_param and not is_blank(dim) and sizes.setdefault(dim.dim_param, size) != size:
         raise InputError(f"`{dim.dim_param}` can't be both {sizes[dim.dim_param]} and {size}")
-    dim.dim_value = index(size)
+    dim.dim_value = size
 
 
 def _held(proto: TypeProto) -> TypeProto:

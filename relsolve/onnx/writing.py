@@ -18,7 +18,7 @@ from relsolve.onnx.graphs import Frame, Subgraph
 from relsolve.onnx.inference import Inference
 from relsolve.onnx.inlining import Inliner, replace_nodes
 from relsolve.onnx.nodes import standard
-from relsolve.onnx.ordering import names_read, subgraphs
+from relsolve.onnx.structure import names_read, subgraphs
 from relsolve.solver.control.branches import branch
 from relsolve.types import DType, TensorType, Type
 
@@ -27,7 +27,7 @@ _BRANCHES_MAY_DIFFER = 11  # before this opset, onnx takes the shape of either b
 
 def write_types(inference: Inference) -> None:
     """Change the inference's model in place. Its result, if it has one, stays as it is."""
-    for dim, name in inference.inputs.unnamed:
+    for dim, name in inference.fed.unnamed:
         dim.dim_param = name
     has_trusted = bool(inference.trusted)
     if has_trusted:
@@ -98,6 +98,8 @@ class _Writer:
             self._annotator.write(frame, keeps_ranks=keeps_ranks)
         replacements = {}
         for position, node in enumerate(graph.node):
+            if node.op_type not in frame.nesting_operators:
+                continue
             is_told = describes and frame.undescribed.isdisjoint(node.output)
             if node.op_type == "If" and _has_typed_graphs(frame, node):
                 if (nodes := self._if(frame, graph, node, describes=is_told)) is not None:

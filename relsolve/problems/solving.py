@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import difflib
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,45 +11,63 @@ from typing import Any, TypeVar
 from relsolve.dims import Condition, Dim, Expr, all_of, parse_condition, parse_dim
 from relsolve.errors import InputError
 from relsolve.files import read_text
+from relsolve.frontend.checking import Assumptions, Shapes, check
+from relsolve.frontend.graph import Graph
+from relsolve.frontend.ordering import in_order
 from relsolve.problems import schema as models
 from relsolve.problems.files import Place, ProblemError, locating, parse_problem
 from relsolve.problems.schema import Application, Problem
 from relsolve.prover.ladder import Ladder
-from relsolve.result.result import Result, Step
+from relsolve.result.result import Result
 from relsolve.solver.relation import find_relation, relation_names
 from relsolve.solver.solver import Solver
-from relsolve.types import Diagnostic, DType, Span, TensorType, Type, Unknown, parse_type
+from relsolve.types import DType, Span, TensorType, Type, parse_type
 from relsolve.types.base import leaves
-from relsolve.types.constraints import RelationFunction
 from relsolve.types.dtypes import SPELLINGS
 from relsolve.types.settings import Settings
+from relsolve.words import close_matches
 
 Parsed = TypeVar("Parsed")
 
 
 def solve_problem(
-    problem: Problem | str | PathLike[str], assume: Iterable[Condition | str] = (), ladder: Ladder | str | None = None
+    problem: Problem | str | PathLike[str],
+    assume: Assumptions = (),
+    ladder: Ladder | str | None = None,
+    *,
+    dims: Mapping[str, int] | None = None,
+    shapes: Shapes | None = None,
+    strict: bool = False,
 ) -> Result:
     """The types, contract and diagnostics of a problem, or of the one in a file.
 
     An ill-typed problem has a result like any other. A malformed one is an `InputError` that says where.
     """
+
+    def solve(parsed: Problem) -> Result:
+        return check(
+            lambda assumed, _: _Solving(parsed, assumed, ladder).result(),
+            assume,
+            dims=dims,
+            shapes=shapes,
+            strict=strict,
+        )
+
     if isinstance(problem, Problem):
-        return _Solving(problem, assume, ladder).result()
+        return solve(problem)
     text = read_text(Path(problem))
     with locating(problem, text):
-        return _Solving(parse_problem(text), assume, ladder).result()
+        return solve(parse_problem(text))
 
 
 class _Solving:
-    def __init__(self, problem: Problem, assume: Iterable[Condition | str], ladder: Ladder | str | None) -> None:
+    def __init__(self, problem: Problem, assume: Sequence[Condition], ladder: Ladder | str | None) -> None:
         self.problem = problem
-        self.ordered = _in_order(problem.applications)
-        self.solver = solver = Solver(ladder=ladder, settings=_settings(problem.settings))
         self.given = {name for application in problem.applications for name in application.outputs}
-        self.values = {name: _declared(each, ("types", name)) for name, each in problem.types.items()}
-        self.inputs = [name for name in self.values if name not in self.given]
-        for leaf in leaves(tuple([self.values[name] for name in (*self.inputs, *self.values)])):
+        self.graph = graph = Graph(solver := Solver(ladder=ladder, settings=_settings(problem.settings)))
+        graph.types |= {name: _declared(each, ("types", name)) for name, each in problem.types.items()}
+        graph.inputs += [name for name in graph.types if name not in self.given]
+        for leaf in leaves(tuple([graph.types[name] for name in (*graph.inputs, *graph.types)])):
             if isinstance(leaf, Expr):
                 solver.declare(leaf)
         stated = [_at(("assumptions", i), parse_condition, text) for i, text in enumerate(problem.assumptions)]
@@ -60,79 +77,37 @@ class _Solving:
             solver.assume(condition)
 
     def result(self) -> Result:
-        for position, application in self.ordered:
-            self._apply(application, position)
-        if self.solver.solve():
-            self._report_waiting()
-        return Result(self.solver, self.values, self.inputs, self._outputs(), self._steps)
+        # Any order gives the same types, but against the flow every dim would be a hole first, which is far slower.
+        numbered = list(enumerate(self.problem.applications))
+        for position, application in in_order(
+            numbered, lambda each: _names_read(each[1]), lambda each: each[1].outputs
+        ):
+            place = ("applications", position)
+            _require_relation(application.relation, (*place, "relation"))
+            inputs = [self._operand(each, (*place, "inputs", i)) for i, each in enumerate(application.inputs)]
+            attrs = {
+                name: _attribute(each, (*place, "attributes", name)) for name, each in application.attributes.items()
+            }
+            self.graph.node(application.relation, inputs, application.outputs, _span(application, position), attrs)
+        return self.graph.result(self._outputs())
 
-    def _apply(self, application: Application, position: int) -> None:
-        place, span = ("applications", position), _span(application, position)
-        relation = _relation(application.relation, (*place, "relation"))
-        inputs = [self._operand(each, (*place, "inputs", i)) for i, each in enumerate(application.inputs)]
-        attrs = {name: _attribute(each, (*place, "attributes", name)) for name, each in application.attributes.items()}
-        results = self.solver.apply(relation, inputs, attrs, len(application.outputs), span)
-        for name, result in zip(application.outputs, results, strict=True):
-            if name in self.values:
-                reporter = self.solver.reporter(application.relation, span, inputs)
-                reporter.assign(result, self.values[name], f"its result has the type that `{name}` has elsewhere")
-            else:
-                self.values[name] = result
-
-    def _operand(self, operand: Any, place: Place) -> Type | None:
+    def _operand(self, operand: Any, place: Place) -> str | Type | None:
         if not isinstance(operand, str):
             return None if operand is None else TensorType.of_literal(_attribute(operand, place))
-        if operand not in self.values:
-            self._require_defined(operand, place)
-            self.values[operand] = Unknown()
-        return self.solver.unknowns.find(self.values[operand])  # type: ignore[no-any-return]
+        self._require_defined(operand, place)
+        return operand
 
     def _require_defined(self, name: str, place: Place) -> None:
-        if name not in self.values and name not in self.given:
+        if name not in self.graph.types and name not in self.given:
             raise ProblemError(place, f"{name!r} is neither in `types` nor the output of an application")
-
-    def _report_waiting(self) -> None:
-        """Warn of the relations that lack something which no other waiting relation would give."""
-        stuck = self.solver.stuck
-        awaited = {each for relation in stuck for each in relation.args[relation.num_inputs :]}
-        first = [each for each in stuck if awaited.isdisjoint(each.args[: each.num_inputs])]
-        for relation in first or stuck[:1]:
-            name, operands = getattr(relation.func, "__name__", "a relation"), relation.args[: relation.num_inputs]
-            message = f"{name} `{relation.span.name}` waits to know more than ({', '.join(map(str, operands))})"
-            self.solver.report(Diagnostic("warning", "unsolved", message, relation.span))
 
     def _outputs(self) -> list[str]:
         if self.problem.outputs is None:
             read = {name for each in self.problem.applications for name in _names_read(each)}
-            return [name for name in self.values if name in self.given and name not in read]
+            return [name for name in self.graph.types if name in self.given and name not in read]
         for position, name in enumerate(self.problem.outputs):
             self._require_defined(name, ("outputs", position))
         return self.problem.outputs
-
-    def _steps(self) -> list[Step]:
-        return [
-            Step(each.relation, _span(each, position), _names_read(each), tuple(each.outputs))
-            for position, each in self.ordered
-        ]
-
-
-def _in_order(applications: Sequence[Application]) -> list[tuple[int, Application]]:
-    """Each application, with its position, after those that feed it; otherwise, and in a cycle, as they are given.
-
-    Any order gives the same types, but against the flow every dim would be a hole first, which is far slower.
-    """
-    givers = {name: i for i in reversed(range(len(applications))) for name in applications[i].outputs}
-    ordered, seen = [], set()
-    pending = [(position, False) for position in reversed(range(len(applications)))]
-    while pending:
-        position, is_fed = pending.pop()
-        if is_fed:
-            ordered.append((position, applications[position]))
-        elif position not in seen:
-            seen.add(position)
-            pending.append((position, True))
-            pending += [(givers[name], False) for name in _names_read(applications[position])[::-1] if name in givers]
-    return ordered
 
 
 def _names_read(application: Application) -> tuple[str, ...]:
@@ -151,12 +126,10 @@ def _at(place: Place, parse: Callable[[Any], Parsed], given: Any) -> Parsed:
         raise ProblemError(place, str(error)) from None
 
 
-def _relation(name: str, place: Place) -> RelationFunction:
-    found = find_relation(name)
-    if found is None:
-        close = difflib.get_close_matches(name[:100], relation_names(name.rpartition(".")[0]), 1, 0.8)
+def _require_relation(name: str, place: Place) -> None:
+    if find_relation(name) is None:
+        close = close_matches(name, relation_names(name.rpartition(".")[0]), likeness=0.8)[:1]
         raise ProblemError(place, f"no relation is named {name!r}" + "".join(f"; is it {each!r}?" for each in close))
-    return found
 
 
 def _dtype(name: str, place: Place) -> DType:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import inf
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from relsolve.dims import all_of, show
 from relsolve.dims.conditions import Literal, parts_of
@@ -31,14 +31,6 @@ _WIDEST_COLUMN = 48
 _LABEL_WIDTH = 10
 
 
-class Function(Protocol):
-    """What a result that has `signatures` holds for each function."""
-
-    heading: str
-    contract: Contract
-    relations: list[str]
-
-
 def plain(text: str, style: str) -> str:
     """The text without a style."""
     return text
@@ -48,17 +40,17 @@ def summary(title: str, result: Result, paint: Paint = plain) -> Iterator[str]:
     """The verdict, the signature and the contract. An ill-typed program has no contract to show."""
     verdict = paint("ok", "green") if result.ok else paint("fails" if result.contract.ok else "ill typed", "red")
     yield f"{paint(printable(title), 'bold')}: {verdict}"
-    functions: Mapping[str, Function] | None = getattr(result, "signatures", None)
-    if functions is None:
+    functions = result.signatures
+    if not functions:
         for label, names in (("inputs", result.inputs), ("outputs", result.outputs)):
             yield from _block(label, _typed(result, names))
     yield from _block("assumes", [", ".join(map(show, each))] if (each := result.contract.assumptions) else [])
-    for function in (functions or {}).values():
+    for function in functions.values():
         yield f"  {printable(function.heading)}"
         rows = [*_block("where", function.relations), *_requirements(function.contract, paint)]
         yield from [f"  {row}" for row in rows]
     if result.contract.ok:
-        if functions is None:
+        if not functions:
             nothing = "nothing more" if result.contract.assumptions else "nothing"
             yield from list(_requirements(result.contract, paint)) or _block("requires", [nothing])
         yield from _block("may fail", _gaps(result.contract.gaps))

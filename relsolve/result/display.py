@@ -19,8 +19,8 @@ _MOST_DIAGNOSTICS = 5
 def result_html(result: Result) -> Html:
     """The verdict, the signature, the contract and the diagnostics; the other values are folded away."""
     verdict = badge("ok", "good") if result.ok else badge("ill typed", "bad")
-    signatures = getattr(result, "signatures", None)
-    if signatures is None:
+    signatures = result.signatures
+    if not signatures:
         signature = [
             section("Inputs", _typed(result, result.inputs)),
             section("Outputs", _typed(result, result.outputs)),

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
+from relsolve.contract.pins import Pin
 from relsolve.dims import Condition, Dim, Expr, same, show, show_name, substitution, symbols_of
 from relsolve.dims.expr import HAS_HOLE
 from relsolve.prover.ladder import Ladder
 from relsolve.result.provenance import Dataflow, Place, shape_of
 from relsolve.types import Diagnostic, Requirement, TensorType, Type
 from relsolve.types.base import map_leaves
-from relsolve.types.wording import demand, instead, located
+from relsolve.types.wording import demand, instead, located, operator_name
 from relsolve.words import listed, one_message
 
 _Mark: TypeAlias = tuple[int, int]  # an operand's position, and an axis
@@ -35,6 +36,21 @@ def elaborated(diagnostics: Sequence[Diagnostic], flow: Dataflow, assumptions: S
             lines.append(f"{listed(names, most=3)} {'fails' if len(names) == 1 else 'fail'} for the same reason.")
         results.append(first._replace(message=one_message(lines)))
     return results
+
+
+def pin_warning(pin: Pin) -> Diagnostic:
+    """The warning for a dim that is dynamic in name only."""
+    if pin.size == 0:
+        claim = (
+            f"only empty tensors can run, since {listed([f'`{show_name(each)}`' for each in pin.dims], 'or')} must be 0"
+        )
+    else:
+        claim = f"`{pin.dims[0]}` is declared dynamic, but can only be {pin.size}"
+        claim += ", unless a tensor is empty" * pin.unless_empty
+    reasons = listed([f"{operator_name(each.cause)} requires {each}" for each in pin.culprits])
+    return Diagnostic(
+        "warning", "pinned-dim", one_message([f"{claim}: {reasons}"]), pin.culprits[-1].cause.span, pin.culprits
+    )
 
 
 def _root_cause(diagnostic: Diagnostic, flow: Dataflow) -> object:

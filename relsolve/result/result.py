@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -25,105 +25,121 @@ class Step(NamedTuple):
     outputs: tuple[str, ...]
 
 
+class Signature(NamedTuple):
+    """A function as its callers see it. `relations` still wait, and are solved at each call."""
+
+    heading: str
+    contract: Contract
+    relations: list[str]
+
+    def __str__(self) -> str:
+        requires = [f"requires {each.condition}" for each in self.contract.requires]
+        return "\n  ".join([self.heading, *requires, *[f"where {each}" for each in self.relations]])
+
+
 class Result:
     """The types, the contract and the diagnostics of a program. Each part is worked out when first read.
 
-    `stated_types` are as their operators gave them, before later facts simplified them.
+    A graph has one solver, and a program one for each function, by name. `stated_types` are as their operators gave
+    them, before later facts simplified them. If they rest on declarations, the contract is that of `basis`, which
+    doesn't. `screen` drops the gaps that the front end knows to be harmless.
     """
+
+    source = ""  # the text that the spans point into
+    entry_points: Sequence[str] = ()  # the functions that nothing calls
 
     def __init__(
         self,
-        solver: Solver,
+        solvers: Solver | Mapping[str, Solver],
         stated_types: Mapping[str, Type],
         inputs: Sequence[str],
         outputs: Sequence[str],
         steps: Callable[[], Iterable[Step]],
-        optional_inputs: Sequence[str] = (),
+        *,
+        optional_inputs: Collection[str] = (),
+        basis: Result | None = None,
+        screen: Callable[[Result, list[Gap]], list[Gap]] | None = None,
     ) -> None:
-        self.ok = solver.solve()
-        self.provisos: list[Requirement] = list(solver.provisos.values())
-        self.opaque_causes: dict[str, Cause] = solver.opaque_causes
+        self._solvers = {"": solvers} if isinstance(solvers, Solver) else solvers
+        self._solver, *_ = every = list(self._solvers.values())
+        self.ok = all([solver.solve() for solver in every])  # noqa: C419 (each must run)
+        self.provisos: list[Requirement] = list({k: v for each in every for k, v in each.provisos.items()}.values())
+        self.opaque_causes: dict[str, Cause] = {k: v for each in every[::-1] for k, v in each.opaque_causes.items()}
         self.stated_types = stated_types
         self.inputs, self.outputs = list(inputs), list(outputs)
-        self._solver, self._steps, self._optional_inputs = solver, steps, optional_inputs
+        self._steps, self._optional_inputs, self._basis, self._screen = steps, optional_inputs, basis, screen
 
     @cached_property
     def diagnostics(self) -> list[Diagnostic]:
         """The errors, each with its proof, and the warnings."""
-        solver = self._solver
-        found = list(solver.diagnostics)
-        if found:
-            from relsolve.result.messages import elaborated
-            from relsolve.result.provenance import Dataflow
+        found = self._reported()
+        pins = self.contract.pins if self.contract.ok else []
+        if not (found or pins):
+            return []
+        from relsolve.result.messages import elaborated, pin_warning
+        from relsolve.result.provenance import Dataflow
 
-            found = elaborated(found, Dataflow(self), solver.assumptions)
-        if self.ok and self.contract.recorded:
-            from relsolve.contract.pins import pinned_dims
+        return [*elaborated(found, Dataflow(self), self.contract.assumptions), *map(pin_warning, pins)]
 
-            found += [warning for part in self.contract.parts for warning in pinned_dims(part)]
-        return found
+    def _reported(self) -> list[Diagnostic]:
+        return list(self._solver.diagnostics)
 
-    def rejected(self, errors: Iterable[Diagnostic]) -> Self:
-        """This result, with any errors added that lie in what was asked of the program, and not in the program."""
-        if errors := list(errors):
-            self.diagnostics[:0] = errors
-            self.conditions += [(each.message, False) for each in errors]
+    def with_diagnostics(self, more: Iterable[Diagnostic]) -> Self:
+        """This result, with more to say of what was asked of the program. Errors go first, and make it fail."""
+        more = list(more)
+        errors = [each for each in more if each.severity == "error"]
+        if more:
+            self.diagnostics[:] = [*errors, *self.diagnostics, *[each for each in more if each.severity != "error"]]
+        if errors:
+            self.conditions.extend([(each.message, False) for each in errors])
             self.ok = False
         return self
 
     @cached_property
     def types(self) -> dict[str, Type]:
         """Each value's type, by name. Inputs keep the names that they were declared with."""
-        solver = self._solver
-        resolved = {each: solver.resolve(each) for each in dict.fromkeys(self.stated_types.values())}
-        types = {name: resolved[stated] for name, stated in self.stated_types.items()}
-        return types | {name: solver.unknowns.resolve(self.stated_types[name]) for name in self.inputs}
+        resolved = {each: self._solver.resolve(each) for each in dict.fromkeys(self.stated_types.values())}
+        return {name: resolved[stated] for name, stated in self.stated_types.items()} | self._input_types()
+
+    def _input_types(self) -> dict[str, Type]:
+        return {name: self._solver.unknowns.resolve(self.stated_types[name]) for name in self.inputs}
 
     @cached_property
     def steps(self) -> Sequence[Step]:
         """The operators, each after those that feed it."""
         return list(self._steps())
 
+    def each_step(self) -> Iterable[Step]:
+        """`steps`, for a reader that may need only the first few."""
+        return self.steps if "steps" in vars(self) else self._steps()
+
+    @cached_property
+    def signatures(self) -> dict[str, Signature]:
+        """Each function's signature, with what it requires. A graph has none."""
+        return {}
+
     @cached_property
     def contract(self) -> Contract:
         """The conditions on the input sizes that every run needs."""
-        solver = self._solver
-        checks = [each for condition, each in solver.root.requirements.items() if condition.flags & HAS_OPAQUE]
-        gaps = [
-            *self._stated_gaps(),
-            *[Gap(Reason.CHECKS_OPAQUE_SIZE, each.cause) for each in checks],
-            *[Gap(Reason.UNKNOWN_RANK, task.cause) for task in solver.waiting],
-        ]
-        return Contract(
-            solver.requirements,
-            list(dict.fromkeys(gaps)),
-            solver.assumptions,
-            ok=solver.ok,
-            inputs={name: solver.unknowns.resolve(self.stated_types[name]) for name in self.inputs},
-            optional=self._optional_inputs,
-            ladder=solver.ladder,
-        )
-
-    def _stated_gaps(self) -> list[Gap]:
-        return list(self._solver.gaps)
-
-    def _solvers(self) -> Mapping[str, Solver]:
-        """By the function that each checked."""
-        return {"": self._solver}
+        if self._basis:
+            return self._basis.contract
+        gaps = gaps_of(self._solver)
+        gaps = self._screen(self, gaps) if self._screen else gaps
+        return contract_of(self._solver, gaps, self._input_types(), self._optional_inputs)
 
     @cached_property
     def stats(self) -> Stats:
         """How much work solving has taken. Some figures are kept only under `relsolve.counting()`."""
         from relsolve.result.stats import Stats
 
-        return Stats.of(list(self._solvers().values()), len(self.steps))
+        return Stats.of(list(self._solvers.values()), len(self.steps))
 
     @cached_property
     def conditions(self) -> list[Labelled]:
         """The assumptions, and the requirements as their operators stated them, each after a label."""
         from relsolve.result.stated import stated_conditions
 
-        return stated_conditions(self._solvers())
+        return stated_conditions((self._basis or self)._solvers)
 
     def smtlib(self) -> str:
         """An SMT-LIB 2 script that is `unsat` if the program is ill typed. The contract admits each of its models."""
@@ -137,6 +153,32 @@ class Result:
         return result_html(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        parts = ("types", "steps", "contract", "diagnostics", "stats", "conditions")
+        parts = ("types", "steps", "signatures", "contract", "diagnostics", "stats", "conditions")
         lazy = {name: getattr(self, name) for name in parts}
         return {name: value for name, value in (vars(self) | lazy).items() if not name.startswith("_")}
+
+
+def gaps_of(solver: Solver) -> list[Gap]:
+    """Those that relations stated, checks that only a run can make, and relations that still wait."""
+    checks = [each for condition, each in solver.root.requirements.items() if condition.flags & HAS_OPAQUE]
+    gaps = [
+        *solver.gaps,
+        *[Gap(Reason.CHECKS_OPAQUE_SIZE, each.cause) for each in checks],
+        *[Gap(Reason.UNKNOWN_RANK, task.cause) for task in solver.waiting],
+    ]
+    return list(dict.fromkeys(gaps))
+
+
+def contract_of(
+    solver: Solver, gaps: Sequence[Gap], inputs: Mapping[str, Type], optional: Collection[str] = ()
+) -> Contract:
+    """What a finished solver requires of these inputs."""
+    return Contract(
+        solver.requirements,
+        gaps,
+        solver.assumptions,
+        ok=solver.ok,
+        inputs=inputs,
+        optional=optional,
+        ladder=solver.ladder,
+    )

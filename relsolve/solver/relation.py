@@ -14,7 +14,7 @@ from relsolve.errors import InputError
 from relsolve.solver.attributes import Expectation, expectation
 from relsolve.solver.reporter import Reporter
 from relsolve.solver.views import Stop, Suspend, View
-from relsolve.types import TensorType, Unknown
+from relsolve.types import TensorType, Type, Unknown
 from relsolve.types.base import HAS_UNKNOWN
 from relsolve.types.constraints import Attributes, RelationFunction
 
@@ -94,6 +94,36 @@ class Relation:
         finally:
             reporter.stops = False
         return True
+
+    def prepared(self, inputs: Sequence[Type | None]) -> RelationFunction | None:
+        """The direct form, for uses with one output, known tensors where `inputs` has them, and attributes that `fit`.
+
+        All that `__call__` checks and arranges on each use is done once. `None` if such uses need the general form.
+        """
+        plan = self._plans.get((len(inputs), len(inputs) + 1))
+        if plan is None or plan.unused:
+            return None
+        for (_, parameter), given in zip(plan.parameters, inputs, strict=False):
+            if not (parameter.optional if given is None else type(given) is TensorType and given.ranked):
+                return None
+        if not plan.parameters[-1][1].viewed:
+            return None
+        rule, arrange = self.rule, plan.arrange
+
+        def direct(args: Sequence[Any], num_inputs: int, attrs: Attributes, reporter: Reporter) -> bool:
+            reporter.stops = True
+            given: list[Any] = [*args, reporter, None]
+            given[num_inputs] = View(reporter, given[num_inputs])
+            rule(*arrange(given), **attrs)
+            return True
+
+        vars(direct)["hides_output"], direct.__name__ = True, self.__name__
+        return direct
+
+    def fit(self, attrs: Attributes) -> bool:
+        """Whether the rule can be given these attributes as they are, with nothing to check."""
+        is_exact = self.takes_any_attribute or self._names.issuperset(attrs)
+        return is_exact and not (self.strict or self.typed) and all(map(attrs.__contains__, self.required))
 
     def _plan(self, num_inputs: int, num_args: int, reporter: Reporter) -> _Plan:
         taken: list[_Parameter] = []

@@ -8,7 +8,6 @@ import pytest
 
 import relsolve.onnx
 from relsolve import InputError
-from relsolve.frontend.sizes import fixing
 from tests.onnx.text_models import codes, model
 from tests.oracles.onnx.runtime import Failed
 from tests.oracles.onnx.written import Runner, changes, difference, with_control_flow, written
@@ -77,10 +76,10 @@ def test_types_do_not_lean_on_assumptions():
     assert_same(original, written(original, ["n >= 4"]), {"x": ones(2)}, {"x": ones(5)})
 
 
-def test_a_size_reaches_an_optional_input():
+def test_a_size_reaches_an_optional_input(tmp_path):
     original = model("(optional(float[n]) x) => (float[] y) { y = OptionalGetElement(x) }")
-    fixed = fixing(lambda assume, shapes: relsolve.onnx.infer(original, assume, shapes=shapes), {"n": 3}, {})
-    graph = written(original, fixed.assumptions, fixed.shapes).graph
+    relsolve.onnx.infer(original, dims={"n": 3}, output=tmp_path / "out.onnx")
+    graph = onnx.load(tmp_path / "out.onnx").graph
     assert dims(graph.input[0].type.optional_type.elem_type) == dims(graph.output[0].type) == [3]
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from math import inf
-from typing import Self, TypeAlias
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 from relsolve.dims import Cond, Condition, Dim, all_of, equal, negate
 from relsolve.dims.conditions import Junction, Literal, at_least, parts_of
@@ -17,7 +17,9 @@ from relsolve.prover.cases import polynomials as polys
 from relsolve.prover.cases.branching import Branching
 from relsolve.prover.cases.inequalities import ContradictionError, System
 from relsolve.prover.cases.polynomials import Meter, Poly
-from relsolve.prover.procedures.procedure import Decision
+
+if TYPE_CHECKING:
+    from relsolve.prover.procedures.procedure import Decision
 
 _Branch: TypeAlias = Callable[["_Case"], None]  # narrows a copy of a case
 

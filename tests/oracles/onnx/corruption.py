@@ -11,7 +11,7 @@ from onnx.backend.test.loader import load_model_tests
 
 import relsolve.onnx
 from relsolve import InputError
-from relsolve.onnx.ordering import subgraphs
+from relsolve.onnx.structure import subgraphs
 from tests.onnx import microsoft_rows, standard_rows
 from tests.onnx.operator_tables import rows
 from tests.onnx.test_node_cases import prepared

@@ -6,7 +6,7 @@ import numpy as np
 import onnxruntime
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-from relsolve.onnx.ordering import names_read
+from relsolve.onnx.structure import names_read
 from tests.oracles.onnx.differences import EMPTY_SCAN, FORBIDDEN, NO_TURN, REFUSED, applying
 
 MOST_ELEMENTS = 200_000

@@ -9,7 +9,7 @@ import onnx
 import onnxruntime
 
 import relsolve.onnx
-from relsolve.onnx.ordering import subgraphs
+from relsolve.onnx.structure import subgraphs
 from tests.oracles.onnx.random_control import ALL_STEPS, branch, loop, scan, while_loop
 from tests.oracles.onnx.random_graphs import random_graph
 from tests.oracles.onnx.runtime import Failed, NoVerdict, run_graph

@@ -1,0 +1,50 @@
+"""Checking a program under its user's options. The policy is the same for every front end."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TypeAlias, TypeVar, cast
+
+from relsolve.dims import Condition, Expr, parse_condition
+from relsolve.result.result import Result
+
+Assumptions: TypeAlias = Iterable[Condition | str]
+
+Shapes: TypeAlias = Mapping[str, Sequence[int | str | Expr | None]]
+"""Shapes for inputs, by name. A dim is a size, a dim of another result or its text, or `None` to leave it as it is."""
+
+Kind = TypeVar("Kind", bound=Result)
+
+Read: TypeAlias = Callable[[Sequence[Condition], Shapes], Kind]
+"""Types a loaded program under assumptions. A front end that can declare its inputs anew gives them the shapes."""
+
+
+def check(
+    read: Read[Kind],
+    assume: Assumptions = (),
+    *,
+    dims: Mapping[str, int] | None = None,
+    shapes: Shapes | None = None,
+    strict: bool = False,
+    redeclare: bool = False,
+) -> Kind:
+    """The result of the last of a few calls of `read`, each with narrower shapes than the one before.
+
+    `dims` and `shapes` fix sizes, which must meet the contract; with `redeclare`, `shapes` may replace the constants
+    that inputs declare. With `strict`, the assumptions must imply the contract.
+    """
+    given = [assume] if isinstance(assume, str) else assume
+    assumed = [parse_condition(each) if isinstance(each, str) else each for each in given]
+    if not (assumed or dims or shapes or strict):
+        return read([], {})
+
+    from relsolve.frontend import sizes
+
+    def run(more: Sequence[Condition], shapes: Shapes) -> Kind:
+        return read([*assumed, *more], shapes)
+
+    fixed = sizes.fixing(run, dims or {}, shapes or {}, redeclare=redeclare) if dims or shapes else sizes.Fixing()
+    result = cast("Kind | None", fixed.refusal) or run(fixed.assumptions, fixed.shapes)
+    if strict and result.ok:
+        result.with_diagnostics(sizes.unimplied(result.contract))
+    return result.with_diagnostics(sizes.stray_names(result.contract, assumed, fixed.assumptions))
