@@ -6,17 +6,19 @@ from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from relsolve.dims import Dim, Expr, hole, symbol
 from relsolve.ir import nodes
 from relsolve.ir.generics.instances import GenericFuncType
 from relsolve.ir.generics.names import Renaming
 from relsolve.ir.nodes import Block, Module, Node
-from relsolve.ir.result import ProgramResult
 from relsolve.ir.traversal import map_children
 from relsolve.types import Compound, TensorType, Unknown
 from relsolve.types.static import ANY_FLOAT, LiteralType, SliceType
+
+if TYPE_CHECKING:
+    from relsolve.ir.result import ProgramResult
 
 
 class ScopedRewriter:
