@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     "cli",
     "lab",
+    "torch",
     "onnx",
     "ir",
     "problems",

@@ -5,12 +5,17 @@ from relsolve import Dim, Reason, Reporter, Shape, Tensor, any_of, minimum
 from ..values.elements import extent
 
 
-def within_axis(r: Reporter, indices: Tensor, length: Dim, unless_empty: Shape = ()) -> None:
-    """Each index is in `[-length, length)`. None is read if there are none, or if a dim of `unless_empty` is 0."""
+def within_axis(r: Reporter, indices: Tensor, length: Dim, unless_empty: Shape = (), *, from_back: bool = True) -> None:
+    """Each index is in `[-length, length)`, and is negative only if it may count `from_back`.
+
+    None is read if there are none, or if a dim of `unless_empty` is 0.
+    """
     bounds = extent(indices)
     if bounds is None and indices.values != ():
         r.gap(Reason.UNKNOWN_INDICES if isinstance(length, int) else "its indices depend on data")
-    in_range = r.decide(length >= 1 if bounds is None else (bounds[0] >= -length) & (bounds[1] < length))
+    in_range = r.decide(
+        length >= 1 if bounds is None else (bounds[0] >= (-length if from_back else 0)) & (bounds[1] < length)
+    )
     if in_range is not True:
         none_read = [dim == 0 for dim in indices.shape + unless_empty]
         r.require(any_of([in_range, *none_read]), "the indices are within the axis")

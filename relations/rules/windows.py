@@ -25,7 +25,7 @@ def reach(kernel: Dim, dilation: int) -> Dim:
 
 
 def window_count(
-    r: Reporter, size: Dim, span: Dim, stride: int, before: Dim = 0, after: Dim = 0, *, ceil: bool = False
+    r: Reporter, size: Dim, span: Dim, stride: Dim, before: Dim = 0, after: Dim = 0, *, ceil: bool = False
 ) -> Dim:
     """How many windows of `span` elements fit on a padded axis.
 

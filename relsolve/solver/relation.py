@@ -166,6 +166,13 @@ class Relation:
         """The attributes that the rule asks for."""
         return attrs if self.takes_any_attribute else {name: attrs[name] for name in self.attributes if name in attrs}
 
+    def accepts(self, attrs: Attributes) -> bool:
+        """Whether the attributes, all of which the rule names, fit their annotations and include the required ones."""
+        expected = self._expectations
+        return all(name in attrs for name in self.required) and all(
+            expected[name].admits(value) for name, value in attrs.items()
+        )
+
     def _check(self, attrs: Attributes, reporter: Reporter) -> None:
         for name, value in attrs.items():
             expected = self._expectations.get(name)

@@ -1,0 +1,19 @@
+"""The `aten` dialect: PyTorch's operators, as they behave on the CPU.
+
+Parameters have the names of the operator's schemas, with `x` for `self` or `input`; one rule serves every overload.
+A rule has one output, which is a tuple if the operator returns several tensors or none.
+"""
+
+from . import creation, elementwise, indexing, layout, linear, normalisation, reductions, scalars, windows
+
+__all__ = [
+    "creation",
+    "elementwise",
+    "indexing",
+    "layout",
+    "linear",
+    "normalisation",
+    "reductions",
+    "scalars",
+    "windows",
+]

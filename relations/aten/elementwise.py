@@ -1,0 +1,324 @@
+"""Functions of each element. Operands broadcast, and their dtypes promote.
+
+An operator whose name ends in `_` works in place: its result has the shape and the dtype of its first operand.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Literal, NamedTuple
+
+from relsolve import DType, Reporter, Shape, Tensor, TensorType, Type
+
+from ..checks import (
+    FLOATING,
+    INTEGER,
+    INTEGER_OR_BOOL,
+    NUMERIC,
+    NUMERIC_OR_BOOL,
+    REAL,
+    REAL_OR_BOOL,
+    Category,
+    real_part,
+)
+from ..rules import layout
+from ..values import computed, scalars
+from ..values.elements import extent
+from .common import (
+    INEXACT,
+    Number,
+    common_dtype,
+    converted,
+    give_all,
+    is_empty,
+    operand,
+    operator,
+    policy,
+    promoted,
+    require_dtype,
+    tensor,
+)
+from .indexing import nonzero_places
+
+_CATEGORIES = {"bool": 0, "uint": 1, "int": 1, "float": 2, "complex": 3}
+_FOLLOWED = (DType.INT64, DType.INT32, DType.FLOAT32, DType.FLOAT64)
+
+
+def _inexact(r: Reporter, operands: Sequence[Tensor]) -> DType:
+    """Integers are computed on as floats."""
+    dtype = common_dtype(r, operands)
+    return dtype if dtype.kind in INEXACT.kinds else policy(r).default_float
+
+
+def _bool(*_: object) -> DType:
+    return DType.BOOL
+
+
+def _double(r: Reporter, operands: Sequence[Tensor]) -> DType:
+    return DType.COMPLEX128 if promoted(r, operands).kind == "complex" else DType.FLOAT64
+
+
+def _counted(r: Reporter, operands: Sequence[Tensor]) -> DType:
+    """Booleans are computed on as integers."""
+    dtype = common_dtype(r, operands)
+    return DType.INT64 if dtype is DType.BOOL else dtype
+
+
+class Function(NamedTuple):
+    """Operands are converted to the dtype that it `computes_in`, from which `gives` finds the result's."""
+
+    accepts: Category = NUMERIC_OR_BOOL
+    computes_in: Callable[[Reporter, Sequence[Tensor]], DType] = common_dtype
+    gives: Callable[[DType], DType] | None = None
+    on_numbers: scalars.Compute | None = None
+    on_booleans: scalars.Compute | None = None
+
+    def __call__(self, r: Reporter, operands: Sequence[Tensor], in_place: bool = False) -> Tensor:
+        inner = self.accepts.check(r, self.computes_in(r, operands))
+        dtype = self.gives(inner) if self.gives else inner
+        shape = result_shape(r, operands, in_place)
+        compute = self.on_booleans if inner is DType.BOOL else self.on_numbers if inner in _FOLLOWED else None
+        if compute and all(each.values or each.extent for each in operands):
+            followed = [converted(r, each, inner) for each in operands]
+            result = operand(computed.elementwise(r, compute, followed, dtype, shape))
+        else:
+            result = tensor(dtype, shape)
+        return stored(r, result, operands[0]) if in_place else result
+
+
+def result_shape(r: Reporter, operands: Sequence[Tensor], in_place: bool) -> Shape:
+    """The shape to which the operands broadcast."""
+    shape = operands[0].shape
+    for other in operands[1:]:
+        if in_place:
+            layout.broadcast_to(r, other.shape, shape, "the operand broadcasts to the tensor that is written")
+        else:
+            shape = r.broadcast(shape, other.shape)
+    return shape
+
+
+def stored(r: Reporter, result: Tensor, target: Tensor) -> Tensor:
+    """A result, once it is written to `target`."""
+    given, dtype = r.known_dtype(result), r.known_dtype(target)
+    if _CATEGORIES[given.kind] > _CATEGORIES[dtype.kind]:
+        r.refuse("dtype-mismatch", f"the result can be stored as {dtype}", f"it is {given}")
+    return converted(r, result, dtype)
+
+
+def _with_in_place(names: str) -> Callable[[Callable[[bool], Callable[..., None]]], None]:
+    """Register what a function makes of `in_place`, under the names and under those of their in-place forms."""
+    changing = [f"__i{name[2:]}" if name.startswith("__") else f"{name}_" for name in names.split()]
+
+    def register(rule_for: Callable[[bool], Callable[..., None]]) -> None:
+        operator(names)(rule_for(False))
+        operator(" ".join(changing))(rule_for(True))
+
+    return register
+
+
+def _unary(names: str, function: Function) -> None:
+    @_with_in_place(names)
+    def _(in_place: bool) -> Callable[..., None]:
+        def rule(r: Reporter, x: Tensor, out: Tensor) -> None:
+            r.assign(out, function(r, (x,), in_place))
+
+        return rule
+
+
+def _binary(names: str, function: Function) -> None:
+    @_with_in_place(names)
+    def _(in_place: bool) -> Callable[..., None]:
+        def rule(r: Reporter, x: Tensor, other: Tensor, out: Tensor) -> None:
+            r.assign(out, function(r, (x, other), in_place))
+
+        return rule
+
+
+_TRANSCENDENTAL, _REAL_TRANSCENDENTAL = Function(INEXACT, _inexact), Function(FLOATING, _inexact)
+_unary("acos acosh asin asinh atan atanh cos cosh sin sinc sinh tan tanh", _TRANSCENDENTAL)
+_unary("arccos arccosh arcsin arcsinh arctan arctanh special_sinc special_expit", _TRANSCENDENTAL)
+_unary("exp exp2 expm1 log log10 log1p log2 reciprocal rsqrt sigmoid", _TRANSCENDENTAL)
+_unary("sqrt", _TRANSCENDENTAL._replace(on_numbers=scalars.square_root))
+_unary("deg2rad digamma erf erfc erfinv i0 lgamma logit mvlgamma polygamma rad2deg", _REAL_TRANSCENDENTAL)
+_unary(
+    "special_entr special_erf special_erfc special_erfcx special_erfinv special_i0 special_i0e special_i1 special_i1e "
+    "special_log_ndtr special_logit special_ndtr special_ndtri",
+    _REAL_TRANSCENDENTAL,
+)
+_unary("celu elu gelu hardshrink hardsigmoid hardswish leaky_relu log_sigmoid mish selu", Function(FLOATING))
+_unary("frac softplus softshrink", Function(FLOATING))
+_unary("silu", Function(INEXACT))
+_unary("hardtanh relu6 threshold", Function(REAL))
+_unary("relu", Function(REAL, on_numbers=scalars.positive_part))
+_unary("fix round trunc", Function(REAL))
+_unary("floor", Function(REAL, on_numbers=lambda r, dtype, a: a if dtype.is_integer else scalars.floor(r, dtype, a)))
+_unary("ceil", Function(REAL, on_numbers=lambda r, dtype, a: a if dtype.is_integer else scalars.ceil(r, dtype, a)))
+_unary("abs absolute", Function(NUMERIC, gives=real_part, on_numbers=scalars.absolute))
+_unary("angle", Function(INEXACT, _inexact, real_part))
+_unary("neg negative", Function(NUMERIC, on_numbers=scalars.negative))
+_unary("sign", Function(REAL_OR_BOOL, on_numbers=scalars.sign))
+_unary("square", Function(computes_in=_counted, on_numbers=lambda r, dtype, a: scalars.multiply(r, dtype, a, a)))
+_unary("conj _conj conj_physical _conj_physical nan_to_num sgn", Function())
+_unary("isfinite isinf isnan isreal", Function(gives=_bool))
+_unary("isneginf isposinf signbit", Function(REAL_OR_BOOL, gives=_bool))
+_unary("logical_not", Function(computes_in=_bool, on_booleans=scalars.logical_not))
+_unary("bitwise_not", Function(INTEGER_OR_BOOL, on_booleans=scalars.logical_not))
+
+MULTIPLY = Function(on_numbers=scalars.multiply, on_booleans=scalars.logical_and)
+LEAST = Function(REAL_OR_BOOL, on_numbers=scalars.least)
+GREATEST = Function(REAL_OR_BOOL, on_numbers=scalars.greatest)
+_DIVIDE = Function(INEXACT, _inexact, on_numbers=scalars.divide)
+_binary("mul multiply", MULTIPLY)
+_binary("minimum", LEAST)
+_binary("maximum", GREATEST)
+_binary("true_divide", _DIVIDE)
+_binary("fmax fmin", Function(REAL_OR_BOOL))
+_binary("gcd lcm", Function(INTEGER))
+_binary("bitwise_left_shift bitwise_right_shift __lshift__ __rshift__", Function(INTEGER))
+_binary("arctan2 atan2 copysign special_xlog1py special_xlogy special_zeta xlogy", _REAL_TRANSCENDENTAL)
+_binary("hypot igamma igammac logaddexp2 nextafter", Function(FLOATING))
+_binary("logaddexp", Function(INEXACT))
+_binary("isclose", Function(gives=_bool))
+_binary("eq", Function(gives=_bool, on_numbers=scalars.equal))
+_binary("ne not_equal", Function(gives=_bool, on_numbers=scalars.not_equal))
+_binary("lt less", Function(REAL_OR_BOOL, gives=_bool, on_numbers=scalars.less))
+_binary("le less_equal", Function(REAL_OR_BOOL, gives=_bool, on_numbers=scalars.less_equal))
+_binary("gt greater", Function(REAL_OR_BOOL, gives=_bool, on_numbers=scalars.greater))
+_binary("ge greater_equal", Function(REAL_OR_BOOL, gives=_bool, on_numbers=scalars.greater_equal))
+for _name, _logic in (("and", scalars.logical_and), ("or", scalars.logical_or), ("xor", scalars.logical_xor)):
+    _binary(f"logical_{_name}", Function(computes_in=_bool, on_booleans=_logic))
+    _binary(f"bitwise_{_name} __{_name}__", Function(INTEGER_OR_BOOL, on_booleans=_logic))
+
+
+def _sum(names: str, function: Function, *, reverse: bool = False) -> None:
+    @_with_in_place(names)
+    def _(in_place: bool) -> Callable[..., None]:
+        def rule(r: Reporter, x: Tensor, other: Tensor, out: Tensor, *, alpha: Number = 1) -> None:
+            for each in (x, other):
+                function.accepts.check(r, r.known_dtype(each))
+            is_plain = type(alpha) is int and alpha == 1
+            scaled = function if is_plain else function._replace(on_numbers=None)
+            r.assign(out, scaled(r, (other, x) if reverse else (x, other), in_place))
+
+        return rule
+
+
+_sum("add", Function(on_numbers=scalars.add))
+_sum("sub subtract", Function(NUMERIC, on_numbers=scalars.subtract))
+_sum("rsub", Function(NUMERIC, on_numbers=scalars.subtract), reverse=True)
+
+
+def _divided(r: Reporter, compute: scalars.Compute, x: Tensor, other: Tensor, in_place: bool) -> Tensor:
+    """A division that rounds. Integers can't be divided by 0."""
+    if not common_dtype(r, (x, other)).is_integer:
+        return Function(REAL)(r, (x, other), in_place)
+    shape, ends = result_shape(r, (x, other), in_place), extent(other)
+    if other.values and None not in other.values and other.dtype is not DType.BOOL:
+        for divisor in dict.fromkeys(other.values):
+            r.require((divisor != 0) | is_empty(shape), "the divisor is not 0")
+    elif not ends or not r.proves((ends[0] >= 1) | (ends[1] <= -1)):
+        r.gap("its divisor may be 0")
+    is_safe = not other.values or all(each is None or r.proves(each != 0) for each in other.values if each is not True)
+    return Function(REAL, on_numbers=compute if is_safe else None)(r, (x, other), in_place)
+
+
+def _division(names: str, compute: scalars.Compute) -> None:
+    @_with_in_place(names)
+    def _(in_place: bool) -> Callable[..., None]:
+        def rule(r: Reporter, x: Tensor, other: Tensor, out: Tensor) -> None:
+            r.assign(out, _divided(r, compute, x, other, in_place))
+
+        return rule
+
+
+_division("floor_divide", scalars.floor_divide)
+_division("remainder", scalars.remainder)
+_division("fmod", scalars.truncated_remainder)
+
+
+@_with_in_place("div divide")
+def _div(in_place: bool) -> Callable[..., None]:
+    def rule(
+        r: Reporter, x: Tensor, other: Tensor, out: Tensor, *, rounding_mode: Literal["floor", "trunc"] | None = None
+    ) -> None:
+        if rounding_mode is None:
+            r.assign(out, _DIVIDE(r, (x, other), in_place))
+        else:
+            compute = scalars.floor_divide if rounding_mode == "floor" else scalars.divide
+            r.assign(out, _divided(r, compute, x, other, in_place))
+
+    return rule
+
+
+def _power(function: Function, in_place: bool) -> Callable[..., None]:
+    def rule(r: Reporter, x: Tensor, exponent: Tensor, out: Tensor) -> None:
+        if exponent.weak and exponent.values and function.computes_in(r, (x, exponent)).is_integer:
+            r.require(exponent.values[0] >= 0, "an integer is not raised to a negative power")
+        r.assign(out, function(r, (x, exponent), in_place))
+
+    return rule
+
+
+_with_in_place("pow")(
+    partial(
+        _power, Function(on_numbers=lambda r, dtype, *row: scalars.power(r, dtype, *row) if dtype.is_integer else None)
+    )
+)
+_with_in_place("float_power")(partial(_power, Function(computes_in=_double)))
+
+
+@_with_in_place("addcmul addcdiv")
+def _addcmul(in_place: bool) -> Callable[..., None]:
+    def rule(r: Reporter, x: Tensor, tensor1: Tensor, tensor2: Tensor, out: Tensor) -> None:
+        r.assign(out, Function(NUMERIC)(r, (x, tensor1, tensor2), in_place))
+
+    return rule
+
+
+@_with_in_place("lerp")
+def _lerp(in_place: bool) -> Callable[..., None]:
+    def rule(r: Reporter, x: Tensor, end: Tensor, weight: Tensor, out: Tensor) -> None:
+        r.same_dtype(x, end, *[weight] * bool(weight.rank))
+        r.assign(out, Function(INEXACT)(r, (x, end, weight), in_place))
+
+    return rule
+
+
+@_with_in_place("clamp clip clamp_min clamp_max")
+def _clamp(in_place: bool) -> Callable[..., None]:
+    def rule(r: Reporter, x: Tensor, min: Tensor | None, max: Tensor | None, out: Tensor) -> None:
+        limits = [each for each in (min, max) if each is not None]
+        r.require(bool(limits), "a limit is given")
+        result = Function(REAL_OR_BOOL)(r, (x, *limits), in_place)
+        if result.dtype in (DType.INT32, DType.INT64):
+            low, high = (each and converted(r, each, result.dtype) for each in (min, max))
+            result = operand(computed.clip(r, converted(r, x, result.dtype), low, high, result.shape))
+        r.assign(out, result)
+
+    return rule
+
+
+def _chosen(r: Reporter, test: Tensor, a: Tensor, b: Tensor, dtype: DType, shape: Shape) -> TensorType:
+    if test.dtype is not DType.BOOL:
+        return TensorType(dtype, shape)
+    return computed.where(r, test, converted(r, a, dtype), converted(r, b, dtype), shape)
+
+
+@operator("where")
+def where(r: Reporter, condition: Tensor, x: Tensor | None, other: Tensor | None, out: Type) -> None:
+    """Each element from `x` or from `other`. Without them, the places where the condition holds."""
+    if x is None or other is None:
+        give_all(r, out, *nonzero_places(r, condition))
+        return
+    require_dtype(r, condition, "the condition is", DType.BOOL, DType.UINT8)
+    shape = result_shape(r, (condition, x, other), in_place=False)
+    r.assign(out, _chosen(r, condition, x, other, common_dtype(r, (x, other)), shape))
+
+
+@_with_in_place("masked_fill")
+def _masked_fill(in_place: bool) -> Callable[..., None]:
+    def rule(r: Reporter, x: Tensor, mask: Tensor, value: Tensor, out: Tensor) -> None:
+        require_dtype(r, mask, "the mask is", DType.BOOL)
+        r.shape(value, 0, "the value is a scalar")
+        r.assign(out, _chosen(r, mask, value, x, r.known_dtype(x), result_shape(r, (x, mask), in_place)))
+
+    return rule

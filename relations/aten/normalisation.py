@@ -1,0 +1,142 @@
+"""Normalisation, and softmax."""
+
+from collections.abc import Sequence
+
+from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, Type, product, same
+
+from ..checks import FLOATING
+from ..rules import layout
+from .common import axis_of, give_all, is_empty, operator, require_dtype, require_filled, tensor
+
+
+@operator("softmax _softmax _safe_softmax special_softmax log_softmax _log_softmax special_log_softmax")
+def softmax(
+    r: Reporter, x: Tensor, out: Tensor, *, dim: int, dtype: DType | None = None, half_to_float: bool = False
+) -> None:
+    axis_of(r, x, dim)
+    r.assign(out, x.like(FLOATING.check(r, DType.FLOAT32 if half_to_float else dtype or r.known_dtype(x))))
+
+
+def _statistics_dtype(r: Reporter, x: Tensor, *parameters: Tensor | None) -> DType:
+    """The dtype of the parameters, which is that of `x`, or float32 beside 16-bit floats."""
+    dtype = FLOATING.check(r, r.known_dtype(x))
+    given = [each for each in parameters if each is not None]
+    for each in given:
+        require_dtype(r, each, "the parameters are", dtype, *[DType.FLOAT32] * (dtype.bits == 16))
+    return r.known_dtype(given[0]) if given else dtype
+
+
+def _leading_axes(r: Reporter, x: Tensor, normalized_shape: Sequence[Dim], *parameters: Tensor | None) -> Shape:
+    """The axes before those that are normalised."""
+    shape = tuple(normalized_shape)
+    r.require(1 <= len(shape) <= x.rank, "the input has the axes that are normalised")
+    layout.same_shape(r, x.shape[-len(shape) :], shape, "the input ends in the shape that is normalised")
+    for each in parameters:
+        if each is not None:
+            layout.same_shape(r, each.shape, shape, "the parameters have the shape that is normalised")
+    return x.shape[: -len(shape)]
+
+
+@operator("layer_norm")
+def layer_norm(
+    r: Reporter, x: Tensor, weight: Tensor | None, bias: Tensor | None, out: Tensor, *, normalized_shape: Sequence[Dim]
+) -> None:
+    _statistics_dtype(r, x, weight, bias)
+    _leading_axes(r, x, normalized_shape, weight, bias)
+    r.assign(out, x.like())
+
+
+@operator("native_layer_norm")
+def native_layer_norm(
+    r: Reporter, x: Tensor, weight: Tensor | None, bias: Tensor | None, out: Type, *, normalized_shape: Sequence[Dim]
+) -> None:
+    shape = _leading_axes(r, x, normalized_shape, weight, bias) + (1,) * len(normalized_shape)
+    statistic = tensor(_statistics_dtype(r, x, weight, bias), shape)
+    give_all(r, out, x.like(), statistic, statistic)
+
+
+@operator("rms_norm")
+def rms_norm(r: Reporter, x: Tensor, weight: Tensor | None, out: Tensor, *, normalized_shape: Sequence[Dim]) -> None:
+    _leading_axes(r, x, normalized_shape, weight)
+    r.assign(out, x.like())
+
+
+def _channels(r: Reporter, x: Tensor, *parameters: Tensor | None, unless: Shape = ()) -> TensorType:
+    """Each parameter has one element for each channel. Return the type of such a parameter."""
+    r.require(x.rank >= 2, "the input has a batch and channels")
+    for each in parameters:
+        if each is not None and not same(count := product(each.shape), x.shape[1]):
+            agree = (x.shape[1] == count) | is_empty(unless)
+            r.require(agree, "the parameters have one element for each channel", (x.shape[1], count), (1, 0))
+    return TensorType(_statistics_dtype(r, x, *parameters), (x.shape[1],))
+
+
+@operator("batch_norm")
+def batch_norm(
+    r: Reporter,
+    x: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    out: Tensor,
+    *,
+    training: bool = False,
+) -> None:
+    r.require(training or None not in (running_mean, running_var), "running statistics are given, unless in training")
+    _channels(r, x, weight, bias, running_mean, running_var, unless=x.shape)
+    r.assign(out, x.like())
+
+
+@operator("native_batch_norm _native_batch_norm_legit _native_batch_norm_legit_no_training")
+def native_batch_norm(
+    r: Reporter,
+    x: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    out: Type,
+    *,
+    training: bool = False,
+) -> None:
+    """The batch's statistics are empty unless in training."""
+    statistic = _channels(r, x, weight, bias, running_mean, running_var)
+    if training:
+        require_filled(r, x.shape, "the batch has elements")
+    else:
+        statistic = TensorType(statistic.dtype, (0,))
+    give_all(r, out, x.like(), statistic, statistic)
+
+
+def _grouped(r: Reporter, x: Tensor, weight: Tensor | None, bias: Tensor | None, groups: Dim) -> TensorType:
+    parameter = _channels(r, x, weight, bias)
+    r.require_at_least(groups, 1, "there is a group")
+    r.assert_eq(x.shape[1] % groups, 0, "the channels divide into groups")
+    return TensorType(parameter.dtype, (x.shape[0], groups))
+
+
+@operator("group_norm")
+def group_norm(
+    r: Reporter, x: Tensor, weight: Tensor | None, bias: Tensor | None, out: Tensor, *, num_groups: Dim
+) -> None:
+    _grouped(r, x, weight, bias, num_groups)
+    r.assign(out, x.like())
+
+
+@operator("native_group_norm")
+def native_group_norm(
+    r: Reporter,
+    x: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    out: Type,
+    *,
+    N: Dim,
+    C: Dim,
+    HxW: Dim,
+    group: Dim,
+) -> None:
+    statistic = _grouped(r, x, weight, bias, group)
+    r.assert_eq(product(x.shape), N * C * HxW, "the input has the sizes that are stated")
+    give_all(r, out, x.like(), statistic, statistic)

@@ -1,0 +1,1 @@
+"""PyTorch programs: saved ones, and live modules."""
