@@ -14,6 +14,7 @@ from relsolve.onnx.graphs import Frame
 from relsolve.onnx.inference import Inference
 from relsolve.onnx.naming import OpaqueNames
 from relsolve.onnx.protos import TypeEncoder, field, is_blank, layers, tag, varint
+from relsolve.onnx.scopes import graph_of
 from relsolve.onnx.structure import subgraphs
 from relsolve.types import TensorType, Type
 from relsolve.types.base import HAS_UNKNOWN
@@ -34,7 +35,7 @@ class Annotator:
 
     def write(self, frame: Frame, *, keeps_ranks: bool) -> None:
         """The types of what a graph computes. With `keeps_ranks`, each of its outputs that has a rank keeps one."""
-        graph = _graph(frame)
+        graph = graph_of(frame)
         types, encoded = self._encoded(frame)
         ranked = {info.name for info in graph.output} if keeps_ranks else set()
         for info, known in [(info, types[info.name]) for info in _described(graph) if info.name in types]:
@@ -44,7 +45,7 @@ class Annotator:
 
     def write_inputs(self, frame: Frame, *, first: int) -> None:
         """The types of a body's inputs, from this position on."""
-        infos = _graph(frame).input[first:]
+        infos = graph_of(frame).input[first:]
         self._names.learn({info.name: frame.types[info.name] for info in infos})
         encoder = TypeEncoder(self._names.spelt)
         for info in infos:
@@ -52,7 +53,7 @@ class Annotator:
 
     def fill(self, frame: Frame, sure: Frame) -> None:
         """Add types that may be false, only where the file says nothing, and only in the dims that `sure` lacks."""
-        graph = _graph(frame)
+        graph = graph_of(frame)
         types, encoded = self._encoded(frame)
         resolve = sure.inference.solver.unknowns.resolve
         types = {name: known for name, known in types.items() if resolve(sure.types[name]).flags & _VAGUE}
@@ -97,11 +98,6 @@ def forget_dims(graph: GraphProto) -> None:
     for node in graph.node:
         for inner in subgraphs(node):
             forget_dims(inner)
-
-
-def _graph(frame: Frame) -> GraphProto:
-    assert frame.graph is not None
-    return frame.graph
 
 
 def _described(graph: GraphProto) -> tuple[ValueInfoProto, ...]:

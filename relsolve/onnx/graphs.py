@@ -177,7 +177,9 @@ class Subgraph:
     """A graph attribute, as its operator's relation sees it: call it with the types of its inputs."""
 
     def __init__(self, outer: Frame, graph: GraphProto) -> None:
-        self._outer, self._graph = outer, graph
+        self.outer, self._graph = outer, graph
+        self.callers = [each for each in outer.inference.calling if each]  # the functions that it stands in
+        self.last: Frame | None = None
         outer.inference.attribute_graphs.append(self)
         self.num_inputs, self.num_outputs = len(graph.input), len(graph.output)
 
@@ -187,9 +189,9 @@ class Subgraph:
 
     def __call__(self, *inputs: Type) -> list[Type]:
         """The types of its outputs. Those of the last call are the ones written into the model."""
-        outer, graph = self._outer, self._graph
+        outer, graph = self.outer, self._graph
         inference = outer.inference
-        frame = Frame(inference, outer.opsets, Names(outer.types), graph, outer.arguments, outer.call)
+        self.last = frame = Frame(inference, outer.opsets, Names(outer.types), graph, outer.arguments, outer.call)
         frame.types.update(zip([info.name for info in graph.input], inputs, strict=False))
         with inference.nested():
             frame.run(graph.node)

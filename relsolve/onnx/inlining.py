@@ -1,21 +1,23 @@
-"""Taking subgraphs out of a model: putting one of an If's branches in its place, and emptying a Loop's body."""
+"""Taking subgraphs out: putting a branch or a function's body in a node's place, and emptying a Loop."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper
+from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto, helper
 
-from relsolve.onnx.structure import names_defined, subgraphs
+from relsolve.onnx.functions import opsets_of, with_arguments
+from relsolve.onnx.structure import names_defined, subgraphs, within
 
 
 class Inliner:
     """Changes a model's main graph and its subgraphs in place. Values keep their names unless two would share one."""
 
-    def __init__(self, main: GraphProto) -> None:
-        graphs = list(_within(main))
-        self._values = _Namespace([name for graph in graphs for name in names_defined(graph)])
-        self._nodes = _Namespace([node.name for graph in graphs for node in graph.node])
+    def __init__(self, model: ModelProto) -> None:
+        self._model = model
+        graphs = list(within(model.graph))
+        self._values = Namespace([name for graph in graphs for name in names_defined(graph)])
+        self._nodes = Namespace([node.name for graph in graphs for node in graph.node])
 
     def inline(self, graph: GraphProto, node: NodeProto, branch: GraphProto) -> list[NodeProto]:
         """The nodes that do in `graph` what its If `node` does by `branch`, whose initializers and types move there."""
@@ -25,7 +27,7 @@ class Inliner:
             if output and info.name in computed:
                 renamed.setdefault(info.name, output)
         own = {name: self._values.unshared(name) for name in names_defined(branch) if name and name not in renamed}
-        for nested in list(_within(branch))[1:]:  # an If's outputs are not yet in scope within it, so names may recur
+        for nested in list(within(branch))[1:]:  # an If's outputs are not yet in scope within it, so names may recur
             _rename(nested, {name: self._values.fresh(name) for name in names_defined(nested) if name in node.output})
         _rename(branch, renamed | own)
         graph.initializer.extend(branch.initializer)
@@ -39,6 +41,23 @@ class Inliner:
             inner.name = inner.name and self._nodes.unshared(inner.name)
         passed = [(info.name, output) for info, output in zip(branch.output, node.output, strict=True)]
         return [*branch.node, *[_identity(name, output) for name, output in passed if output not in ("", name)]]
+
+    def unfold(self, graph: GraphProto, call: NodeProto, function: FunctionProto) -> list[NodeProto]:
+        """The nodes that do in `graph` what its node `call` does by `function`."""
+        imported = opsets_of(self._model.opset_import)
+        for domain, version in opsets_of(function.opset_import).items():
+            if domain not in imported:
+                self._model.opset_import.add(domain=domain, version=version)
+        outputs = [ValueInfoProto(name=name) for name in function.output[: len(call.output)]]
+        body = GraphProto(node=function.node, output=outputs)
+        _fill_attributes(body, {each.name: each for each in (*function.attribute_proto, *call.attribute)})
+        prefix = call.name or function.name
+        for each in list(within(body))[::-1]:
+            _rename(each, {name: self._values.fresh(f"{prefix}/{name}") for name in names_defined(each) if name})
+            for node in each.node:
+                node.name = node.name and self._nodes.fresh(f"{prefix}/{node.name}")
+        _rename(body, dict.fromkeys(function.input, "") | dict(zip(function.input, call.input, strict=False)))
+        return self.inline(graph, call, body)
 
     def failing_if(self, test: str, value: bool) -> list[NodeProto]:
         """Nodes that fail where the bool `test` has this value: they look it up in a table of one element."""
@@ -77,7 +96,9 @@ def replace_nodes(graph: GraphProto, replacements: Mapping[int, Sequence[NodePro
         del graph.node[position]
 
 
-class _Namespace:
+class Namespace:
+    """The names that are taken, of values or of nodes."""
+
     def __init__(self, names: Sequence[str]) -> None:
         self._taken: set[str] = set()
         self._shared: set[str] = set()
@@ -96,13 +117,6 @@ class _Namespace:
         return self.fresh(name) if name in self._shared else name
 
 
-def _within(graph: GraphProto) -> Iterator[GraphProto]:
-    yield graph
-    for node in graph.node:
-        for inner in subgraphs(node):
-            yield from _within(inner)
-
-
 def _rename(graph: GraphProto, names: Mapping[str, str]) -> None:
     """Rename values where they are defined and read, but not where a nested graph has its own of that name."""
     sparse = [tensor.values for tensor in graph.sparse_initializer]
@@ -117,6 +131,14 @@ def _rename(graph: GraphProto, names: Mapping[str, str]) -> None:
         for inner in subgraphs(node):
             own = set(names_defined(inner))
             _rename(inner, {old: new for old, new in names.items() if old not in own})
+
+
+def _fill_attributes(graph: GraphProto, arguments: Mapping[str, AttributeProto]) -> None:
+    for node in graph.node:
+        for inner in subgraphs(node):
+            _fill_attributes(inner, arguments)
+        if (filled := with_arguments(node, arguments)) is not node:
+            node.CopyFrom(filled)
 
 
 def _identity(source: str, target: str) -> NodeProto:

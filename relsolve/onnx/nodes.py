@@ -50,7 +50,7 @@ class Nodes:
     def __init__(self, inference: Inference, local: Sequence[FunctionProto]) -> None:
         self._inference = inference
         self._solver = inference.solver
-        self._functions = {(standard(each.domain), each.name, each.overload): each for each in local}
+        self.functions = {(standard(each.domain), each.name, each.overload): each for each in local}
         self._calls: dict[tuple[Any, ...], Call] = {}
 
     def apply(self, frame: Frame, node: NodeProto, key: tuple[Any, ...]) -> tuple[Type, ...] | None:
@@ -64,7 +64,7 @@ class Nodes:
             key = (*key[:2], (attributes, *frame.opsets.items()), *key[3:])
             if (known := solver.recall(key)) is not None:
                 return known
-        if self._functions and (function := self._functions.get((standard(key[1]), key[0], node.overload))):
+        if self.functions and (function := self.functions.get((standard(key[1]), key[0], node.overload))):
             return functions.call(frame, node, function, inputs)
 
         call = self._calls.get(key[:3])

@@ -15,6 +15,14 @@ def subgraphs(node: NodeProto) -> Iterator[GraphProto]:
         yield from attribute.graphs
 
 
+def within(graph: GraphProto) -> Iterator[GraphProto]:
+    """A graph, then those in it at any depth."""
+    yield graph
+    for node in graph.node:
+        for inner in subgraphs(node):
+            yield from within(inner)
+
+
 def names_defined(graph: GraphProto) -> list[str]:
     """A graph's own values, without those of its subgraphs."""
     given = [info.name for info in graph.input] + [tensor.name for tensor in graph.initializer]

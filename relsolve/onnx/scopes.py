@@ -1,0 +1,37 @@
+"""Going back into a subgraph after the whole model is typed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from onnx import GraphProto, NodeProto
+
+from relsolve.onnx.graphs import Frame
+from relsolve.onnx.structure import subgraphs
+from relsolve.solver.control.branches import branch
+
+
+def graph_of(frame: Frame) -> GraphProto:
+    """The graph of a frame that is no function body."""
+    assert frame.graph is not None
+    return frame.graph
+
+
+def typed_graphs(frame: Frame, node: NodeProto) -> list[Frame]:
+    """The frames of those of a node's subgraphs that were typed."""
+    return [frame.inner[id(each)] for each in subgraphs(node) if id(each) in frame.inner]
+
+
+@contextmanager
+def inside(outer: Frame, inner: Frame) -> Iterator[bool]:
+    """Under the facts of a subgraph; false if it can't run, by itself or by what was learnt after it."""
+    with branch(outer.inference.solver, None) as scope:
+        is_consistent = inner.scope is outer.scope or all(map(scope.give, inner.conditions))
+        yield is_consistent and not inner.has_error and not inner.scope.failure
+
+
+def can_run(outer: Frame, inner: Frame) -> bool:
+    """False only if every run that enters the subgraph fails."""
+    with inside(outer, inner) as is_possible:
+        return is_possible
