@@ -22,6 +22,7 @@ class Job(NamedTuple):
     path: Path
     output: Path | None
     options: dict[str, Any]
+    fixed_defaults: bool = False
 
 
 def _model(job: Job) -> Result:
@@ -29,7 +30,7 @@ def _model(job: Job) -> Result:
 
     if job.output and front_end_for(job.output) not in (_model, _model_or_problem):
         raise InputError(f"{job.output}: this is not the name of an ONNX model; name another file to write")
-    return infer(job.path, output=job.output, redeclare=False, **job.options)
+    return infer(job.path, output=job.output, redeclare=False, fixed_defaults=job.fixed_defaults, **job.options)
 
 
 def _model_or_problem(job: Job) -> Result:

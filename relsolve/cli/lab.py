@@ -17,6 +17,7 @@ from relsolve.files import writing_report
 from relsolve.words import printable
 
 if TYPE_CHECKING:
+    from relsolve.dims import Dim
     from relsolve.result.result import Result
 
 
@@ -79,6 +80,14 @@ def _exported(args: argparse.Namespace, export: Callable[[Result], bytes]) -> Ou
     return as_text(result, [], warnings=False, stats=args.stats)
 
 
+def _amount(size: Dim) -> str:
+    """A formula in bytes, or a number in the unit that suits it."""
+    if not isinstance(size, int) or size < 1024:
+        return f"{size} bytes"
+    power = min((size.bit_length() - 1) // 10, 5)
+    return f"{size / 1024**power:,.1f} {'KMGTP'[power - 1]}iB ({size:,} bytes)"
+
+
 def _memory(args: argparse.Namespace) -> Outcome:
     from relsolve.words import listed
 
@@ -89,7 +98,7 @@ def _memory(args: argparse.Namespace) -> Outcome:
         memory = relsolve.Memory(result, args.function)
         places = [step and str(step.span) for step, _ in memory.peaks]
         record = {"total": str(memory.total), "peak": str(memory.peak), "peak_at": places, "unsized": memory.unsized}
-        lines = [f"total     {memory.total} bytes", f"peak      {memory.peak} bytes"]
+        lines = [f"total     {_amount(memory.total)}", f"peak      {_amount(memory.peak)}"]
         lines += [f"peak at   {listed([f'`{each}`' for each in places if each], 'or', 4)}"] * any(places)
         unsized = listed([f"`{name}`" for name in memory.unsized], most=4)
         lines += [f"left out  {unsized}, of unknown size"] * bool(unsized)

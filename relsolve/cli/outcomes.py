@@ -36,10 +36,10 @@ class Outcome(NamedTuple):
 
 def as_text(result: Result, lines: Iterable[str], *, warnings: bool = True, stats: bool = False) -> Outcome:
     """The lines, then the diagnostics, then any statistics."""
-    from relsolve.report.summary import diagnostic_lines
+    from relsolve.report.summary import diagnostics_text
 
     shown = [each for each in result.diagnostics if warnings or each.severity == "error"]
-    lines = [*lines, *[line for each in shown for line in diagnostic_lines(each, result.source, paint)]]
+    lines = [*lines, *diagnostics_text(shown, result.source, paint)]
     return Outcome(int(not result.ok), [*lines, str(result.stats)] if stats else lines)
 
 

@@ -19,7 +19,6 @@ from relsolve.files import same_file, spare
 from relsolve.words import printable
 
 if TYPE_CHECKING:
-    from relsolve.dims import Condition
     from relsolve.prover.ladder import Ladder
     from relsolve.result.result import Result
 
@@ -43,16 +42,18 @@ def result_of(args: argparse.Namespace, path: Path, ladder: Ladder | None = None
         "strict": args.strict,
         "ladder": ladder or Ladder.named(args.prover),
     }
-    return front_end(Job(path, output, options))
+    return front_end(Job(path, output, options, args.fixed_defaults))
 
 
-def _prepared(args: argparse.Namespace) -> list[Condition]:
-    """Load the plugins and read the assumptions."""
-    from relsolve.dims import parse_condition
+def _prepared(args: argparse.Namespace) -> list[str]:
+    """Load the plugins, and see that the assumptions can be read."""
+    from relsolve.dims.parsing import names_in_condition
 
     for plugin in args.plugin:
         load_plugin(plugin)
-    return list(map(parse_condition, args.assume))
+    for text in args.assume:
+        names_in_condition(text)
+    return list(args.assume)
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -60,7 +61,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--assume", action="append", default=[], metavar="COND", help="take this for granted")
     add("--dim", action="extend", default=[], type=dim_option, metavar="NAME=INT", help="give a dim a size")
-    add("--shape", action="extend", default=[], type=shape_option, metavar="INPUT:1x3x8", help="give an input a shape")
+    add("--shape", action="extend", default=[], type=shape_option, metavar="INPUT:1,n,_", help="give an input a shape")
+    add("--fixed-defaults", action="store_true", help="an initializer that is also an input is a constant")
     add("--strict", action="store_true", help="fail unless the assumptions imply the contract")
     add("--plugin", action="append", default=[], type=Path, metavar="FILE.py", help="load more relations")
     add("--prover", default="full", choices=("full", "algebra", "z3", "constants"), help="how to decide conditions")

@@ -43,14 +43,16 @@ class Contract:
         ok: bool,
         inputs: Mapping[str, Type] | None = None,
         optional: Collection[str] = (),
+        read_if: Mapping[str, Condition] | None = None,
         ladder: Ladder | None = None,
     ) -> None:
         self.recorded = list(recorded)
         self.gaps = list(gaps)
         self.assumptions = list(assumptions)
         self.inputs = dict(inputs or {})
+        self.read_if = dict(read_if or {})  # for an input that only some branches read, when one of them runs
         self.ladder = ladder or Ladder()
-        self.ok, self._optional = ok, frozenset(optional)
+        self.ok, self.optional = ok, frozenset(optional)
 
     @cached_property
     def dims(self) -> dict[str, Expr]:
@@ -94,8 +96,10 @@ class Contract:
 
     @cached_property
     def _obligations(self) -> list[Requirement]:
+        from relsolve.contract.feeds import element_ranges
+
         assumed = [Requirement(each, each, "", _ASSUMED) for each in self.assumptions]
-        return assumed + [each for part in self.parts for each in part.requires]
+        return assumed + element_ranges(self.inputs) + [each for part in self.parts for each in part.requires]
 
     @cached_property
     def _conditions(self) -> list[Condition]:
@@ -122,7 +126,7 @@ class Contract:
     def _feeds(self) -> Feeds:
         from relsolve.contract.feeds import Feeds
 
-        return Feeds(self.inputs, self._optional)
+        return Feeds(self.inputs, self.optional, self.read_if)
 
     def holds(self, sizes: Mapping[str, int]) -> bool:
         """Whether the contract admits these sizes."""
@@ -196,7 +200,7 @@ class Contract:
 
     def check(self, feeds: Mapping[str, Any]) -> dict[str, int]:
         """Raise `ContractError` unless the program can run on these arrays, given by input name. Return their sizes."""
-        sizes, equations = self._feeds.sizes(self._feeds.shapes(feeds), {})
+        sizes, equations = self._feeds.sizes(self._feeds.shapes(feeds), self._feeds.elements(feeds))
         if self._admits(sizes, equations):
             return sizes
         violated = self._violated(sizes, equations) if self.ok else []

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from relsolve.dims import Condition, Dim, Expr, Point, equal, show, substitution, symbols_of
-from relsolve.dims.expr import HAS_HOLE
+from relsolve.dims import Cond, Condition, Dim, Expr, Point, equal, show, substitution, symbol, symbols_of
+from relsolve.dims.expr import HAS_HOLE, SIGNED
 from relsolve.errors import ContractError
 from relsolve.prover.ladder import Ladder
-from relsolve.types import DType, TensorType, Type
+from relsolve.types import Cause, DType, Requirement, Span, TensorType, Type
 from relsolve.types.dtypes import SPELLINGS
 from relsolve.types.static import DimType
 from relsolve.words import listed
@@ -26,8 +26,9 @@ class _Input(NamedTuple):
 class Feeds:
     """The declared inputs, in a form that is quick to match."""
 
-    def __init__(self, inputs: Mapping[str, Type], optional: Collection[str]) -> None:
-        self._optional = optional
+    def __init__(self, inputs: Mapping[str, Type], optional: Collection[str], read_if: Mapping[str, Condition]) -> None:
+        self._optional, self._read_if = optional, read_if
+        self._elements = {name: named for name, known in inputs.items() if (named := named_elements(known))}
         self._inputs = {
             name: _Input(known, tuple(map(_pattern, known.shape)) if isinstance(known.shape, tuple) else None, set())
             for name, known in inputs.items()
@@ -64,12 +65,31 @@ class Feeds:
                     dtypes.add(dtype)
         return shapes
 
+    def elements(self, feeds: Mapping[str, Any]) -> dict[str, int]:
+        """The values of the named elements."""
+        found: dict[str, int] = {}
+        for name, named in self._elements.items():
+            flat = _flattened(feeds[name])
+            if any(not isinstance(each, int) for each in flat):
+                raise ContractError(f"input `{name}` is declared {self._inputs[name].type}, but is given {flat[0]!r}")
+            found |= {element: int(flat[position]) for element, position in named.items() if position < len(flat)}
+        return found
+
+    def _unread(self, sizes: Mapping[str, int]) -> set[str]:
+        fill = substitution(sizes)
+        verdicts = {condition: fill(condition) for condition in set(self._read_if.values())}
+        return {name for name, condition in self._read_if.items() if verdicts[condition] is False}
+
     def sizes(
         self, shapes: Mapping[str, Sequence[int | None]], sizes: dict[str, int]
     ) -> tuple[dict[str, int], list[Condition]]:
-        """`sizes`, with those that the shapes fix, and the equations that they leave, such as `past + seq == 10`."""
+        """`sizes`, with those that the shapes fix, and the equations that they leave, such as `past + seq == 10`.
+
+        An input that the chosen branch never reads is held only to its rank and its constants, as runtimes hold it.
+        """
         formulas = []
-        for name, shape in shapes.items():
+        unread = self._unread(sizes) if self._read_if else ()
+        for name, shape in sorted(shapes.items(), key=lambda item: item[0] in unread) if unread else shapes.items():
             dims = self._inputs[name].dims
             if dims is None:
                 continue
@@ -79,12 +99,12 @@ class Feeds:
                 if size is None:
                     continue
                 if type(dim) is str:
-                    if sizes.setdefault(dim, size) != size:
+                    if sizes.setdefault(dim, size) != size and name not in unread:
                         raise self._mismatch(
                             name, shape, f"`{dim}` is {size} here and {self._earlier(dim, sizes[dim], shapes)}"
                         )
                 elif type(dim) is Expr:
-                    formulas.append((name, dim, size))
+                    formulas += [] if name in unread else [(name, dim, size)]
                 elif dim is not None and dim != size:
                     raise self._mismatch(name, shape, f"{size} is not {dim}")
         return sizes, self._equations(formulas, shapes, sizes) if formulas else []
@@ -104,10 +124,10 @@ class Feeds:
                 answer = ladder.satisfy(equations)
                 if answer.satisfiable is False:
                     raise self._mismatch(name, shapes[name], f"{show(dim)} can't be {size}") from None
-                for symbol in sorted(symbols_of(*equations)) if answer.sizes else ():
-                    value = (answer.sizes or {})[symbol.args[0]]
-                    if ladder.satisfy([*equations, symbol.dim != value]).satisfiable is False:
-                        sizes[symbol.args[0]] = value
+                for unknown in sorted(symbols_of(*equations)) if answer.sizes else ():
+                    value = (answer.sizes or {})[unknown.args[0]]
+                    if ladder.satisfy([*equations, unknown.dim != value]).satisfiable is False:
+                        sizes[unknown.args[0]] = value
                 equations = [each for each in map(substitution(sizes), equations) if each is not True]
         return equations
 
@@ -120,6 +140,36 @@ class Feeds:
     def _mismatch(self, name: str, shape: Sequence[int | None], reason: str) -> ContractError:
         declared = self._inputs[name].type
         return ContractError(f"input `{name}` is declared {declared}, but is given {list(shape)}: {reason}")
+
+
+def named_elements(known: Type) -> dict[str, int]:
+    """The names that an input's elements have, each with its position in row-major order."""
+    values = known.values if isinstance(known, TensorType) else None
+    return {
+        min(each.symbols).args[0]: position
+        for position, each in enumerate(values or ())
+        if isinstance(each, (Expr, Cond)) and len(each.symbols) == 1 and min(each.symbols).kind == SIGNED
+    }
+
+
+def element_ranges(inputs: Mapping[str, Type]) -> list[Requirement]:
+    """What their dtypes say of the named elements: a boolean is 0 or 1, and an unsigned integer is not negative."""
+    ranges = []
+    for name, known in inputs.items():
+        kind = known.dtype.kind if isinstance(known, TensorType) and isinstance(known.dtype, DType) else "int"
+        for element in [symbol(each, signed=True) for each in named_elements(known)]:
+            within = (element >= 0) & (kind == "uint" or element <= 1)
+            ranges += [Requirement(within, within, "its dtype has the value", Cause("input", Span(name)))] * (
+                kind != "int"
+            )
+    return ranges
+
+
+def _flattened(given: Any) -> list[Any]:
+    """The elements of an array, a runtime's own value, nested lists or a number."""
+    given = given if hasattr(given, "tolist") or not hasattr(given, "numpy") else given.numpy()
+    given = given.tolist() if hasattr(given, "tolist") else given
+    return [each for part in given for each in _flattened(part)] if isinstance(given, (list, tuple)) else [given]
 
 
 def _pattern(dim: Dim) -> Dim | str | None:

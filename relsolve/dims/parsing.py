@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import operator
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -67,7 +67,7 @@ class Reader:
     name, even one that cancels. `resolve` may give a name a meaning other than a symbol.
     """
 
-    def __init__(self, signed: Collection[str] = (), resolve: Callable[[str], Dim | None] | None = None) -> None:
+    def __init__(self, signed: Container[str] = (), resolve: Callable[[str], Dim | None] | None = None) -> None:
         self.names: dict[str, Dim] = {}
         self.premises: list[tuple[Condition, ast.expr]] = []
         self._signed = signed
@@ -118,7 +118,7 @@ class Reader:
                 numerator, denominator = self._fraction(node.operand)
                 return -numerator if isinstance(node.op, ast.USub) else numerator, denominator
             case ast.IfExp():
-                test = self._condition(node.test)
+                test = self._flag(node.test) if _is_name(node.test) else self._condition(node.test)
                 with self._guarded(test):
                     then = self._dim(node.body)
                 with self._guarded(negate(test)):
@@ -194,6 +194,8 @@ class Reader:
                 return negate(self._condition(node.operand))
             case ast.Constant(value=bool(value)):
                 return value
+            case ast.Name(id=name) | ast.Constant(value=str(name)) if name in self._signed:
+                return self._flag(node)
             case ast.IfExp():
                 test = self._condition(node.test)
                 with self._guarded(test):
@@ -201,6 +203,9 @@ class Reader:
                 with self._guarded(negate(test)):
                     return all_of((implies(test, then), any_of((test, self._condition(node.orelse)))))
         raise unexpected(node, "a condition, such as `n >= 1`")
+
+    def _flag(self, node: ast.expr) -> Condition:
+        return negate(equal(self._dim(node), 0))
 
     def _short_circuit(self, is_and: bool, lazy_parts: Iterator[Condition]) -> Condition:
         """Each part is read only where Python would evaluate it."""
@@ -233,6 +238,10 @@ class Reader:
                 raise unexpected(node, "a comparison of dims, or `in (a, b, ...)`")
 
 
+def _is_name(node: ast.expr) -> bool:
+    return isinstance(node, ast.Name) or (isinstance(node, ast.Constant) and isinstance(node.value, str))
+
+
 def _bounded(dim: Dim) -> Dim:
     if isinstance(dim, int) and abs(dim) > MAX_MAGNITUDE:
         raise TooLargeError("a number is too large")
@@ -255,7 +264,7 @@ def _refuse_undefined(reader: Reader) -> None:
             raise NotationError(f"{_excerpt(ast.unparse(node))} is never defined", node)
 
 
-def parse_dim(text: str, signed: Collection[str] = ()) -> Dim:
+def parse_dim(text: str, signed: Container[str] = ()) -> Dim:
     """The dim that `text` spells. Names are sizes unless listed in `signed`."""
     reader = Reader(signed)
     dim = reader.dim(syntax_tree(text))
@@ -263,9 +272,19 @@ def parse_dim(text: str, signed: Collection[str] = ()) -> Dim:
     return dim
 
 
-def parse_condition(text: str, signed: Collection[str] = ()) -> Condition:
+def parse_condition(text: str, signed: Container[str] = ()) -> Condition:
     """The condition that `text` spells; false wherever it would divide by 0."""
     reader = Reader(signed)
     condition = reader.condition(syntax_tree(text))
     _refuse_undefined(reader)
     return all_of([condition, *[premise for premise, _ in reader.premises]])
+
+
+def names_in_condition(text: str) -> list[str]:
+    """The names in a condition, before it is known which of them may be negative."""
+    tree = syntax_tree(text)
+    names = [each.id if isinstance(each, ast.Name) else getattr(each, "value", "") for each in ast.walk(tree)]
+    reader = Reader([each for each in names if isinstance(each, str)])
+    reader.condition(tree)
+    _refuse_undefined(reader)
+    return list(reader.names)

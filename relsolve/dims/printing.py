@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from unicodedata import is_normalized
 
 from relsolve.dims import bounds, conditions, division, ranges as sets
-from relsolve.dims.expr import DIV, HAS_DIV, HOLE, IF, SYMBOLS, Atom, Dim, Expr, Monomial, all_terms, collect
+from relsolve.dims.expr import DIV, HAS_DIV, HOLE, IF, SIGNED, SYMBOLS, Atom, Dim, Expr, Monomial, all_terms, collect
 
 if TYPE_CHECKING:
     from relsolve.dims.conditions import Condition, Literal
@@ -150,7 +150,13 @@ def _atom(atom: Atom) -> _Text:
         return _operation(args[0], "//" if kind == DIV else " % ", args[1])
     if kind == IF:
         then, otherwise = _within(_dim(args[1]), _OR), _within(_dim(args[2]), _OR)
-        return f"{then} if {show(args[0])} else {otherwise}", _CHOICE
+        test = args[0]
+        if isinstance(test, conditions.Literal) and (flag := test.poly.atom) and flag.kind == SIGNED:
+            if test.ranges == ((0, 0),):
+                then, otherwise, test = otherwise, then, test.poly
+            elif test.ranges == sets.complement(((0, 0),)):
+                test = test.poly
+        return f"{then} if {show(test)} else {otherwise}", _CHOICE
     return f"{kind}({', '.join(map(show, args))})", _ATOM
 
 

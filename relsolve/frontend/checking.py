@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeAlias, TypeVar, cast
 
-from relsolve.dims import Condition, Expr, parse_condition
+from relsolve.dims import Condition, Expr
 from relsolve.result.result import Result
 
 Assumptions: TypeAlias = Iterable[Condition | str]
@@ -15,7 +15,7 @@ Shapes: TypeAlias = Mapping[str, Sequence[int | str | Expr | None]]
 
 Kind = TypeVar("Kind", bound=Result)
 
-Read: TypeAlias = Callable[[Sequence[Condition], Shapes], Kind]
+Read: TypeAlias = Callable[[Sequence[Condition | str], Shapes], Kind]
 """Types a loaded program under assumptions. A front end that can declare its inputs anew gives them the shapes."""
 
 
@@ -33,14 +33,14 @@ def check(
     `dims` and `shapes` fix sizes, which must meet the contract; with `redeclare`, `shapes` may replace the constants
     that inputs declare. With `strict`, the assumptions must imply the contract.
     """
-    given = [assume] if isinstance(assume, str) else assume
-    assumed = [parse_condition(each) if isinstance(each, str) else each for each in given]
+    # Text stays text until the front end knows which of its names may be negative.
+    assumed = [assume] if isinstance(assume, str) else list(assume)
     if not (assumed or dims or shapes or strict):
         return read([], {})
 
     from relsolve.frontend import sizes
 
-    def run(more: Sequence[Condition], shapes: Shapes) -> Kind:
+    def run(more: Sequence[Condition | str], shapes: Shapes) -> Kind:
         return read([*assumed, *more], shapes)
 
     fixed = sizes.fixing(run, dims or {}, shapes or {}, redeclare=redeclare) if dims or shapes else sizes.Fixing()

@@ -10,6 +10,7 @@ from relsolve.dims.expr import HAS_OPAQUE, flags_of
 from relsolve.frontend.labels import Label, Labels
 from relsolve.solver.solver import Solver
 from relsolve.types import Diagnostic, DType, Span, TensorType, Type
+from relsolve.words import listed
 
 _MOST_WARNINGS = 5
 
@@ -43,7 +44,13 @@ class Claims:
             return None
         code, wording = verdict
         message = f"{'output ' * is_output}`{name}` is declared {wording}"
-        return Diagnostic("error" if is_output and code == "declared-dtype" else "warning", code, message, Span(name))
+        return Diagnostic(
+            "error" if is_output and code == "declared-dtype" else "warning",
+            code,
+            message,
+            Span(name),
+            detail=(wording,),
+        )
 
     def _compare(self, declared: Declared, actual: Type) -> tuple[str, str] | None:
         if not isinstance(actual, TensorType):
@@ -90,11 +97,20 @@ def legal(solver: Solver) -> list[Condition]:
     return [*solver.assumptions, *[each.condition for each in solver.requirements]]
 
 
+def _for_all(first: Diagnostic, others: Sequence[Diagnostic]) -> Diagnostic:
+    names = listed([f"`{each.span.name}`" for each in others], most=2)
+    return first._replace(message=f"{first.message}; the same goes for {names}") if others else first
+
+
 def first_few(falsehoods: Iterable[Diagnostic]) -> list[Diagnostic]:
     """The errors, and then only so many warnings: one stale size makes hundreds of declarations false."""
     found = list(falsehoods)
-    warnings = [each for each in found if each.severity == "warning"]
+    alike: dict[object, list[Diagnostic]] = {}
+    for each in found:
+        if each.severity == "warning":
+            alike.setdefault(each.detail or each, []).append(each)
+    warnings = [_for_all(first, others) for first, *others in alike.values()]
     if len(warnings) > _MOST_WARNINGS:
-        message = f"{len(warnings) - _MOST_WARNINGS + 1} more declared types are false"
+        message = f"{sum(map(len, list(alike.values())[_MOST_WARNINGS - 1 :]))} more declared types are false"
         warnings[_MOST_WARNINGS - 1 :] = [warnings[_MOST_WARNINGS - 1]._replace(message=message)]
     return [each for each in found if each.severity == "error"] + warnings

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 from operator import index
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from relsolve.contract.contract import Contract, mentions, show_sizes
 from relsolve.contract.nearest import Region
-from relsolve.dims import Cond, Condition, Dim, Expr, equal, negate, show, substitution, symbols_of
-from relsolve.dims.expr import HAS_HOLE
+from relsolve.dims import Cond, Condition, Dim, Expr, equal, negate, parse_dim, show, substitution, symbols_of
+from relsolve.dims.expr import HAS_HOLE, HAS_OPAQUE, flags_of
+from relsolve.dims.parsing import names_in_condition
 from relsolve.errors import ContractError, InputError
 from relsolve.prover.ladder import Ladder, independent_groups
 from relsolve.result.messages import operand_lines
@@ -37,19 +40,19 @@ class Fixing(NamedTuple):
 def fixing(run: Read[Result], dims: Mapping[str, int], shapes: Shapes, *, redeclare: bool) -> Fixing:
     """Hold sizes against the contract. Sizes that fail get the first operator that fails, and the nearest that work."""
     general = run([], {})
-    shapes = {resolved(name, general.inputs, "input"): _checked(name, shape) for name, shape in shapes.items()}
+    shapes = _by_input(shapes, general.inputs)
     labels = {name: _relabelled(general.stated_types[name], shape, redeclare) for name, shape in shapes.items()}
     if relabelled := {name: each for name, each in labels.items() if each is not None}:
         general = run([], relabelled)
     contract = general.contract
     _check_names(contract, dims, shapes)
-    _check_labels(contract, shapes)
     if not general.ok:
         return Fixing(refusal=general)
     try:
         sizes, equations = contract.sizes_of(_constants(shapes), dims)
     except ContractError as error:
         return Fixing(refusal=general.with_diagnostics([Diagnostic("error", "input-shape", one_message([str(error)]))]))
+    equations += _renamings(contract, shapes)
     sizes = {name: sizes[name] for name in contract.dims if name in sizes}
     fixed = [*[equal(contract.dims[name], size) for name, size in sizes.items()], *equations]
     if core := Ladder().core(both := [*contract.assumptions, *fixed]):
@@ -78,11 +81,28 @@ def _check_names(contract: Contract, dims: Mapping[str, int], shaped: Iterable[s
             raise InputError(f"`{name}` is a size, so it can't be {size}")
 
 
-def _check_labels(contract: Contract, shapes: Shapes) -> None:
+def _by_input(shapes: Shapes, inputs: Sequence[str]) -> dict[str, list[int | str | Expr | None]]:
+    """A `*` in a name matches any text. An input that is named in full doesn't take a pattern's shape."""
+    matched: dict[str, list[int | str | Expr | None]] = {}
+    named = {}
+    for name, shape in shapes.items():
+        if "*" not in name or name in inputs:
+            named[resolved(name, inputs, "input")] = _checked(name, shape)
+        elif found := [each for each in inputs if fnmatchcase(each, re.sub(r"[[?]", r"[\g<0>]", name))]:
+            matched |= dict.fromkeys(found, _checked(name, shape))
+        else:
+            raise InputError(unknown(name, inputs, "input"))
+    return matched | named
+
+
+def _renamings(contract: Contract, shapes: Shapes) -> list[Condition]:
+    """Names and formulas as equations, for a front end that couldn't declare its inputs anew."""
+    equations = []
     for name, shape in shapes.items():
         for dim, label in zip(shape_of(_held(contract.inputs[name])), shape, strict=False):
-            if isinstance(label, str) and isinstance(dim, int):
-                raise InputError(f"input `{name}` is declared {contract.inputs[name]}, and its dims can't be renamed")
+            if isinstance(label, (str, Expr)) and not (isinstance(dim, Expr) and dim.name == str(label)):
+                equations.append(equal(dim, parse_dim(label) if isinstance(label, str) else label))
+    return [each for each in equations if each is not True and not flags_of(each) & (HAS_HOLE | HAS_OPAQUE)]
 
 
 def _checked(name: str, shape: Any) -> list[int | str | Expr | None]:
@@ -184,11 +204,11 @@ def _counterexample(contract: Contract, requirement: Requirement) -> dict[str, i
 
 
 def stray_names(
-    contract: Contract, assumptions: Sequence[Condition], fixed: Sequence[Condition]
+    contract: Contract, assumptions: Sequence[Condition | str], fixed: Sequence[Condition]
 ) -> Iterator[Diagnostic]:
     """A warning for each name in the assumptions that the program lacks, since it may be misspelt."""
-    for symbol in sorted(symbols_of(*assumptions) - symbols_of(*fixed)):
-        if (name := symbol.args[0]) not in contract.dims:
-            yield Diagnostic(
-                "warning", "unknown-dim", one_message([f"in an assumption, {unknown(name, contract.dims, 'dim')}"])
-            )
+    names = {each.args[0] for each in symbols_of(*[each for each in assumptions if not isinstance(each, str)])}
+    names.update(*[names_in_condition(each) for each in assumptions if isinstance(each, str)])
+    for name in sorted(names - {each.args[0] for each in symbols_of(*fixed)} - contract.dims.keys()):
+        message = f"in an assumption, {unknown(name, contract.dims, 'dim')}"
+        yield Diagnostic("warning", "unknown-dim", one_message([message]))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from os import PathLike
 
-from relsolve.dims import Condition, symbols_of
+from relsolve.dims import Condition, parse_condition, symbols_of
 from relsolve.dims.expr import Atom
 from relsolve.errors import InputError
 from relsolve.frontend.checking import Assumptions, Shapes, check
@@ -40,7 +40,8 @@ def infer(
     return check(lambda assumed, _: _infer(module, assumed, ladder), assume, dims=dims, shapes=shapes, strict=strict)
 
 
-def _infer(module: Module, conditions: Sequence[Condition], ladder: Ladder | str | None) -> ProgramResult:
+def _infer(module: Module, assume: Sequence[Condition | str], ladder: Ladder | str | None) -> ProgramResult:
+    conditions = [parse_condition(each) if isinstance(each, str) else each for each in assume]
     if len({each.name for each in module.functions}) < len(module.functions):
         raise InputError("two functions of the module have the same name")
     try:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import cast
 
 from onnx import ModelProto
 from onnx.shape_inference import InferenceError
@@ -12,11 +13,13 @@ from onnx.shape_inference import InferenceError
 from relsolve.dims import Condition
 from relsolve.frontend.checking import Assumptions, Shapes, check
 from relsolve.onnx import files
-from relsolve.onnx.checking import check_model
+from relsolve.onnx.checking import first_reading, judge
+from relsolve.onnx.defaults import fix_defaults
 from relsolve.onnx.graphs import Subgraph
 from relsolve.onnx.inference import Inference
 from relsolve.onnx.lookups import UNKNOWN_INDICES
 from relsolve.onnx.protos import DTYPES
+from relsolve.onnx.reading import with_true_labels
 from relsolve.onnx.shapes import check_defaults, set_shapes
 from relsolve.onnx.writing import write_types
 from relsolve.prover.ladder import Ladder
@@ -32,6 +35,7 @@ def infer(
     dims: Mapping[str, int] | None = None,
     shapes: Shapes | None = None,
     redeclare: bool = True,
+    fixed_defaults: bool = False,
     strict: bool = False,
     output: str | PathLike[str] | None = None,
     ladder: Ladder | str | None = None,
@@ -41,24 +45,30 @@ def infer(
 
     It never raises because the model is ill typed; a file that is no model is an `InputError`.
     `dims` and `shapes` fix sizes. Without `redeclare`, a shape can't replace a constant that its input declares.
+    With `fixed_defaults`, an initializer that is also an input is a constant.
     With `strict`, the assumptions must imply the contract.
     With `output`, a well-typed model is written there with its types, and with its external data beside it.
     """
     origin = Path(model) if isinstance(model, (str, PathLike)) else None
-    is_changed = dims or shapes or output is not None
-    proto = (
-        files.load(origin)
-        if origin
-        else model
-        if isinstance(model, ModelProto) and not is_changed
-        else _own_copy(model)
-    )
-    names: list[str] = []
+    is_kept = isinstance(model, ModelProto) and not (dims or shapes or fixed_defaults or output is not None)
+    proto = files.load(origin) if origin else cast(ModelProto, model) if is_kept else _own_copy(model)
+    if fixed_defaults:
+        fix_defaults(proto)
+    unused = [first_reading(proto, origin, ladder, memo=memo)]
+    reading = unused[0].reading
     latest: list[Inference] = []
 
-    def read(assumed: Sequence[Condition], narrowed: Shapes) -> Result:
-        names.extend(set_shapes(proto.graph, narrowed) if narrowed else ())
-        inference, result = check_model(proto, origin, assumed, ladder, memo=memo, names=names)
+    def read(assumed: Sequence[Condition | str], narrowed: Shapes) -> Result:
+        nonlocal reading
+        if narrowed:
+            reading = set_shapes(proto.graph, narrowed, reading)
+        if unused and not (assumed or narrowed):
+            inference = unused.pop()
+        else:
+            while unused:
+                unused.pop().release()
+            inference = Inference(proto, origin, assumed, ladder, memo=memo, reading=reading)
+        inference, result = judge(inference)
         latest[:] = [inference]
         return result
 
@@ -83,12 +93,12 @@ def infer_shapes(
     """
     model = _own_copy(model)
     if strict_mode:
-        inference, result = check_model(model, None, [], None)
+        inference, result = judge(first_reading(model, None, None, memo=True))
         if not result.ok:
             raise InferenceError("\n".join([each.message for each in result.diagnostics if each.severity == "error"]))
         write_types(inference)
     else:
-        write_types(inference := Inference(model, presuming=False))
+        write_types(inference := with_true_labels(Inference(model, presuming=False)))
         inference.release()
     return model
 

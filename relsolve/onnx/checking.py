@@ -2,35 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from pathlib import Path
 from weakref import finalize
 
 from onnx import ModelProto
 
-from relsolve.dims import Condition
 from relsolve.onnx.declared import check_declared, disputes
+from relsolve.onnx.defaults import advice_on_defaults
 from relsolve.onnx.inference import Inference
 from relsolve.onnx.lookups import without_lookups
+from relsolve.onnx.reading import deciding_elements, label_warnings, when_read, with_true_labels
 from relsolve.prover.ladder import Ladder
 from relsolve.result.result import Result
 from relsolve.words import listed
 
 
-def check_model(
-    model: ModelProto,
-    origin: Path | None,
-    assume: Sequence[Condition | str],
-    ladder: Ladder | str | None,
-    *,
-    memo: bool = True,
-    names: Sequence[str] = (),
-) -> tuple[Inference, Result]:
+def first_reading(model: ModelProto, origin: Path | None, ladder: Ladder | str | None, *, memo: bool) -> Inference:
+    """The model without assumptions, with its mistaken labels mended, and names only for the elements that decide."""
+    inference = with_true_labels(Inference(model, origin, (), ladder, memo=memo))
+    deciding = deciding_elements(inference) if inference.labels.elements else frozenset()
+    if len(deciding) == len(inference.labels.elements):
+        inference.reading = inference.reading._replace(elements=deciding)
+        return inference
+    plainer = inference.again(elements=deciding)
+    inference.release()
+    return plainer
+
+
+def judge(inference: Inference) -> tuple[Inference, Result]:
     """What the file declares of an unknown operator's outputs gives types, but neither errors nor requirements."""
-    inference = Inference(model, origin, assume, ladder, memo=memo, names=names)
     if not inference.trusted:
         return inference, _result(inference)
-    wary = Inference(model, origin, assume, ladder, memo=memo, names=names, trusting=False)
+    wary = inference.under(inference.solver.assumptions, trusting=False)
     doubting = _result(wary)
     trusting = _result(inference, basis=doubting)
     disputed = disputes(inference, wary)
@@ -52,6 +55,7 @@ def check_model(
 def _result(inference: Inference, basis: Result | None = None) -> Result:
     inference.solver.solve()
     check_declared(inference)
+    inference.solver.diagnostics += [*label_warnings(inference), *advice_on_defaults(inference)]
     types = {str(name): known for name, known in inference.types.items() if name}
     outputs = [name for name in inference.output_names if name in types]
     result = Result(
@@ -61,6 +65,7 @@ def _result(inference: Inference, basis: Result | None = None) -> Result:
         outputs,
         inference.steps,
         optional_inputs=inference.defaulted,
+        read_if=when_read(inference),
         basis=basis,
         screen=without_lookups,
     )

@@ -41,7 +41,7 @@ def _falsehoods(frame: Frame, known: Sequence[Condition] = (), indices: Sequence
             if (actual := frame.types.get(info.name)) is None or info.name in frame.undescribed:
                 continue
             if (key := info.type.SerializeToString()) not in read:
-                read[key] = _declared(info.type)
+                read[key] = declared_type(info.type)
             if found := claims.falsehood(str(info.name), read[key], actual, is_output=is_output):
                 yield found
     for node in graph.node if frame.inner else ():
@@ -84,7 +84,8 @@ def _false_ranks(inference: Inference) -> Iterator[Diagnostic]:
         trial.release()
 
 
-def _declared(proto: TypeProto) -> Declared:
+def declared_type(proto: TypeProto) -> Declared:
+    """What the file says of a tensor."""
     tensor = proto.tensor_type
     return Declared(
         DTYPES.get(tensor.elem_type), tuple(map(label_of, tensor.shape.dim)) if tensor.HasField("shape") else None

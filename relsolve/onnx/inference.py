@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from onnx import ModelProto, NodeProto, TensorShapeProto, TypeProto
 
@@ -29,11 +30,19 @@ MOST_NESTING = 48
 MOST_BODIES = 200_000
 
 
+class Reading(NamedTuple):
+    """How a model's inputs are read."""
+
+    names: tuple[str, ...] = ()  # what their formulas may use, besides their own names
+    literal: frozenset[str] = frozenset()  # formulas that are taken for names
+    elements: frozenset[str] | None = None  # the elements that get names; `None` for all that could
+    fixed_defaults: bool = False
+
+
 class Inference(Graph):
     """Walks `model` as it is made. With `trusting`, an unknown operator's outputs have their declared types.
 
-    `names` are those that the inputs' formulas may use besides their own. Without `presuming`, what a Loop stacks gets
-    the shape that it has in onnxruntime even with no iteration.
+    Without `presuming`, what a Loop stacks gets the shape that it has in onnxruntime even with no iteration.
     """
 
     def __init__(
@@ -45,17 +54,18 @@ class Inference(Graph):
         *,
         memo: bool = True,
         trusting: bool = True,
-        names: Sequence[str] = (),
+        reading: Reading = Reading(),  # noqa: B008
         presuming: bool = True,
     ) -> None:
         self.model, self.origin = model, origin
-        super().__init__(solver := Solver(module=model, gradual=True, ladder=ladder, memo=memo), names)
+        super().__init__(solver := Solver(module=model, gradual=True, ladder=ladder, memo=memo), reading.names)
+        self.labels.literal |= reading.literal
         self.constants = Constants(origin)
         self.nodes = Nodes(self, model.functions)
         self.attribute_graphs: list[Subgraph] = []
         self.calling: list[Hashable] = []
         self.trusted: list[str] = []
-        self._trusting, self._names, self.presuming = trusting, names, presuming
+        self._trusting, self.reading, self.presuming = trusting, reading, presuming
         self.presumes_iterations = False
         self._bodies = 0
 
@@ -67,11 +77,13 @@ class Inference(Graph):
                 solver.report(Diagnostic("warning", "newer-opset", message))
         self.main = main = Frame(self, opsets, self.types, graph)
         # From IR version 4 on, an initializer that is also an input is only a default.
-        fed = [info for info in graph.input if info.name and (model.ir_version >= 4 or info.name not in main.types)]
+        overridable = model.ir_version >= 4 and not reading.fixed_defaults
+        fed = [info for info in graph.input if info.name and (overridable or info.name not in main.types)]
         self.fed = Inputs(self, fed)
         self.inputs = [name for name, given in self.fed.types.items() if given is not main.types.get(name)]
         self.defaulted = [name for name in self.inputs if name in main.types]
-        main.types.update(self.fed.types)
+        for name, given in self.fed.types.items():
+            main.types[name] = given if name in main.types else self.labels.with_elements(name, given, reading.elements)
         # Behind an input of unknown rank, or an unknown operator, the file may know more than inference can.
         self.has_blind_spot = any(given.flags & HAS_UNKNOWN for given in self.fed.types.values())
         solver.assume(*assume)
@@ -85,11 +97,26 @@ class Inference(Graph):
     def for_writing(self, *, trusting: bool) -> Inference:
         """The model as it is now, typed by nothing but what its inputs say."""
         ladder = self.solver.ladder
-        return Inference(self.model, self.origin, (), ladder, trusting=trusting, names=self._names, presuming=False)
+        return Inference(self.model, self.origin, (), ladder, trusting=trusting, reading=self.reading, presuming=False)
 
-    def under(self, conditions: Sequence[Condition]) -> Inference:
+    def again(self, **changes: Any) -> Inference:
+        """The same model without assumptions, with some fields of its `Reading` changed."""
+        solver, reading = self.solver, self.reading._replace(**changes)
+        options = {"memo": solver.memoises, "trusting": self._trusting, "presuming": self.presuming}
+        return Inference(self.model, self.origin, (), solver.ladder, reading=reading, **options)
+
+    def under(self, conditions: Sequence[Condition], *, trusting: bool = True) -> Inference:
         """The same model under these assumptions."""
-        return Inference(self.model, self.origin, conditions, self.solver.ladder, names=self._names)
+        solver = self.solver
+        return Inference(
+            self.model,
+            self.origin,
+            conditions,
+            solver.ladder,
+            memo=solver.memoises,
+            trusting=trusting,
+            reading=self.reading,
+        )
 
     def release(self) -> None:
         """Let go of the model: cycles would keep its weights until the collector runs, which weight doesn't prompt."""

@@ -8,11 +8,12 @@ from relsolve.dims import Expr, show, symbols_of
 from relsolve.dims.expr import HAS_HOLE
 from relsolve.errors import InputError
 from relsolve.frontend.checking import Shapes
+from relsolve.onnx.inference import Reading
 from relsolve.onnx.protos import is_blank, is_fixed
 
 
-def set_shapes(graph: GraphProto, shapes: Shapes) -> list[str]:
-    """Change the graph in place, and return the names in the `Expr`s. A name that gets a size gets it everywhere."""
+def set_shapes(graph: GraphProto, shapes: Shapes, reading: Reading) -> Reading:
+    """Change the graph in place, and return how to read it now. A name that gets a size gets it everywhere."""
     inputs = {info.name: _held(info.type) for info in graph.input}
     sizes: dict[str, int] = {}
     for name, shape in shapes.items():
@@ -38,7 +39,9 @@ def set_shapes(graph: GraphProto, shapes: Shapes) -> list[str]:
             if dim.dim_param in sizes:
                 dim.dim_value = sizes[dim.dim_param]
     formulas = [dim for shape in shapes.values() for dim in shape if isinstance(dim, Expr)]
-    return [each.args[0] for each in sorted(symbols_of(*formulas))]
+    names = [each.args[0] for each in sorted(symbols_of(*formulas))]
+    # The user's own formula is no mistake.
+    return reading._replace(names=(*reading.names, *names), literal=reading.literal - set(map(show, formulas)))
 
 
 def _set_size(dim: TensorShapeProto.Dimension, size: int, sizes: dict[str, int]) -> None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from relsolve.onnx.annotating import Annotator, forget_dims
 from relsolve.onnx.declared import disputes
+from relsolve.onnx.defaults import outputs_right_by_default
 from relsolve.onnx.graphs import Frame
 from relsolve.onnx.inference import Inference
 from relsolve.onnx.pruning import BRANCHES_MAY_DIFFER, prune
@@ -47,6 +48,7 @@ def _fill_in(inference: Inference) -> None:
 def _written(inference: Inference, *, overrides: bool) -> bool:
     """Write the types, unless nodes have to change first."""
     main, annotator = inference.main, Annotator(inference, overrides=overrides)
+    main.undescribed.update(outputs_right_by_default(inference))
     if not inference.attribute_graphs:
         annotator.write(main, keeps_ranks=True)
         return True

@@ -61,7 +61,7 @@ def solve_problem(
 
 
 class _Solving:
-    def __init__(self, problem: Problem, assume: Sequence[Condition], ladder: Ladder | str | None) -> None:
+    def __init__(self, problem: Problem, assume: Sequence[Condition | str], ladder: Ladder | str | None) -> None:
         self.problem = problem
         self.given = {name for application in problem.applications for name in application.outputs}
         self.graph = graph = Graph(solver := Solver(ladder=ladder, settings=_settings(problem.settings)))

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from relsolve.contract.contract import mentions
-from relsolve.dims import Dim, Expr, same, show, show_name
+from relsolve.dims import Condition, Dim, Expr, same, show, show_name, symbols_of
 from relsolve.report.records import Record, requirement_record
-from relsolve.report.summary import columns, operators
+from relsolve.report.rows import columns
+from relsolve.report.summary import operators
 from relsolve.result.provenance import Dataflow, Place, shape_of
-from relsolve.types import FAILED, Compound
+from relsolve.types import FAILED, Compound, Requirement
 from relsolve.types.wording import demand, located
 from relsolve.words import listed, printable, resolved
 
 if TYPE_CHECKING:
-    from relsolve.result.result import Result
+    from relsolve.result.result import Result, Step
 
 _LONGEST_CHAIN = 12
 _MOST_CONDITIONS = 24
@@ -141,6 +143,7 @@ def _dim(result: Result, name: str) -> Explanation:
     required = [line for line in contract.lines if mentions(line.condition, name)]
     sources = {id(each) for line in required for each in line.sources}
     recorded = [each for each in contract.recorded if id(each) in sources or mentions(each.condition, name)]
+    recorded += _also_pinning(result, name, recorded)
     assumed = [show(each) for each in contract.assumptions if mentions(each, name)]
 
     rows = [(each, "assumed") for each in assumed]
@@ -161,3 +164,30 @@ def _dim(result: Result, name: str) -> Explanation:
         "recorded": list(map(requirement_record, recorded)),
     }
     return Explanation(lines, record)
+
+
+def _also_pinning(result: Result, name: str, recorded: Sequence[Requirement]) -> list[Requirement]:
+    """The later nodes that would pin the dim by themselves. Each has to be mended before it is dynamic again."""
+    contract = result.contract
+    size = next((pin.size for pin in contract.pins if pin.dims == (name,)), None)
+    if size is None:
+        return []
+
+    @cache
+    def pins(condition: Condition) -> bool:
+        filled = [each.dim >= 1 for each in sorted(symbols_of(condition))]
+        return contract.ladder.satisfy([condition, *filled, contract.dims[name] != size]).satisfiable is False
+
+    def key(step: Step) -> tuple[object, ...]:
+        return step.operator, *map(result.stated_types.get, (*step.inputs, "", *step.outputs))
+
+    found = [each for each in (*recorded, *result.restated) if mentions(each.stated, name) and pins(each.stated)]
+    by_span = {each.cause.span: each for each in reversed(found)}
+    # A node that was the same as an earlier one took its result from the memo, and stated nothing.
+    by_key = {key(step): by_span[step.span] for step in result.steps if step.span in by_span}
+    listed_spans = {each.cause.span for each in recorded}
+    return [
+        first._replace(cause=first.cause._replace(span=step.span))
+        for step in result.steps
+        if step.span not in listed_spans and (first := by_span.get(step.span) or by_key.get(key(step)))
+    ]

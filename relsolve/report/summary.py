@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from math import inf
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from relsolve.dims import all_of, show
 from relsolve.dims.conditions import Literal, parts_of
-from relsolve.types.dtypes import SPELLINGS
+from relsolve.report.plain_forms import PlainForms
+from relsolve.report.rows import Paint, alike, columns, plain, span_of
 from relsolve.types.wording import located
 from relsolve.words import listed, printable
 
@@ -20,41 +20,31 @@ if TYPE_CHECKING:
     from relsolve.result.result import Result
     from relsolve.types import Cause, Diagnostic, Gap, Requirement
 
-Paint: TypeAlias = Callable[[str, str], str]
-"""Gives text a style: bold, dim, red, green or yellow."""
-
-_WORD = re.compile(r"\w+(?:[./]\w+)*")
-_FEWEST_ALIKE = 3
 _MOST_VALUES = 16
 _MOST_REASONS = 3
-_WIDEST_COLUMN = 48
 _LABEL_WIDTH = 10
-
-
-def plain(text: str, style: str) -> str:
-    """The text without a style."""
-    return text
 
 
 def summary(title: str, result: Result, paint: Paint = plain) -> Iterator[str]:
     """The verdict, the signature and the contract. An ill-typed program has no contract to show."""
     verdict = paint("ok", "green") if result.ok else paint("fails" if result.contract.ok else "ill typed", "red")
     yield f"{paint(printable(title), 'bold')}: {verdict}"
-    functions = result.signatures
+    functions, forms = result.signatures, PlainForms(result.contract)
     if not functions:
-        for label, names in (("inputs", result.inputs), ("outputs", result.outputs)):
-            yield from _block(label, _typed(result, names))
+        yield from _block("inputs", _typed(result, result.inputs, forms, result.contract.optional))
+        yield from _block("outputs", _typed(result, result.outputs, forms))
     yield from _block("assumes", [", ".join(map(show, each))] if (each := result.contract.assumptions) else [])
     for function in functions.values():
         yield f"  {printable(function.heading)}"
-        rows = [*_block("where", function.relations), *_requirements(function.contract, paint)]
+        rows = [*_block("where", function.relations), *_requirements(function.contract, paint, show)]
         yield from [f"  {row}" for row in rows]
     if result.contract.ok:
         if not functions:
             nothing = "nothing more" if result.contract.assumptions else "nothing"
-            yield from list(_requirements(result.contract, paint)) or _block("requires", [nothing])
+            yield from list(_requirements(result.contract, paint, forms.condition)) or _block("requires", [nothing])
         yield from _block("may fail", _gaps(result.contract.gaps))
         yield from _block("dims hold", _provisos(result.provisos))
+    yield from _block("left out", ["the cases of empty or gigantic inputs; --json has them"] * forms.is_used)
 
 
 def _block(label: str, rows: Iterable[str], escape: Callable[[str], str] = printable) -> Iterator[str]:
@@ -62,41 +52,22 @@ def _block(label: str, rows: Iterable[str], escape: Callable[[str], str] = print
         yield f"  {'' if position else label:<{_LABEL_WIDTH}}{escape(row)}"
 
 
-def _alike(rows: Iterable[str]) -> list[list[int]]:
-    """The positions of the rows, grouped where three or more differ only in the numbers within their names."""
-    patterns: dict[str, list[int]] = {}
-    for position, row in enumerate(rows):
-        patterns.setdefault(_WORD.sub(_pattern, row), []).append(position)
-    groups = [group for group in patterns.values() if len(group) >= _FEWEST_ALIKE]
-    return sorted(groups + [[i] for group in patterns.values() if len(group) < _FEWEST_ALIKE for i in group])
-
-
-def _pattern(word: re.Match[str]) -> str:
-    return word[0] if word[0].isdigit() or word[0] in SPELLINGS else re.sub(r"\d+", "#", word[0])
-
-
-def _typed(result: Result, names: Sequence[str]) -> list[str]:
-    types = [str(result.types[name]) for name in names]
+def _typed(result: Result, names: Sequence[str], forms: PlainForms, defaulted: Collection[str] = ()) -> list[str]:
+    counted = [name for name in names if name in defaulted]
+    names = [name for name in names if name not in defaulted] if len(counted) > 1 else names
+    texts = {known: forms.type(known) for known in dict.fromkeys([result.types[name] for name in names])}
+    types = [texts[result.types[name]] for name in names]
     rows = []
-    for group in _alike([f"{name}: {known}" for name, known in zip(names, types, strict=True)]):
+    for group in alike(
+        [f"{name}: {known}" for name, known in zip(names, types, strict=True)], lambda i, j: types[i] == types[j]
+    ):
         differ = any(types[i] != types[group[0]] for i in group)
-        rows.append((len(group), f"{_span_of([names[i] for i in group])}: {types[group[0]]}{', and so on' * differ}"))
+        rows.append((len(group), f"{span_of([names[i] for i in group])}: {types[group[0]]}{', and so on' * differ}"))
     if len(rows) > _MOST_VALUES:
         rows[_MOST_VALUES - 1 :] = [
             (0, f"and {sum([count for count, _ in rows[_MOST_VALUES - 1 :]])} more; --json lists all")
         ]
-    return [row for _, row in rows]
-
-
-def _span_of(names: Sequence[str]) -> str:
-    """`past.{0..79}.key`, as a shell would expand it."""
-    if len(names) == 1:
-        return names[0]
-    for number in re.finditer(r"\d+", names[0]):
-        before, first, after = names[0][: number.start()], int(number[0][:18]), names[0][number.end() :]
-        if set(names) == {f"{before}{first + i}{after}" for i in range(len(names))}:
-            return f"{before}{{{first}..{first + len(names) - 1}}}{after}"
-    return f"{names[0]} and {len(names) - 1} alike"
+    return [row for _, row in rows] + [f"{'and ' * bool(rows)}{len(counted):,} that have defaults"] * (len(counted) > 1)
 
 
 def _says_not_empty(line: Line) -> bool:
@@ -104,25 +75,19 @@ def _says_not_empty(line: Line) -> bool:
     return isinstance(condition, Literal) and condition.poly.name is not None and condition.ranges == ((1, inf),)
 
 
-def _requirements(contract: Contract, paint: Paint) -> Iterator[str]:
+def _requirements(contract: Contract, paint: Paint, spell: Callable[[Condition], str]) -> Iterator[str]:
     lines = [line for line in contract.lines if not _says_not_empty(line)]
-    texts = [show(line.condition) for line in lines]
+    texts = [spell(line.condition) for line in lines]
     rows = [
         (
             texts[first] + f", and {len(others)} alike" * bool(others),
             operators([each.cause for each in lines[first].sources]),
         )
-        for first, *others in _alike(texts)
+        for first, *others in alike(texts)
     ]
     if filled := [show(line.condition) for line in contract.lines if _says_not_empty(line)]:
         rows.append((listed(filled, most=6), "not empty"))
     return _block("requires", columns(rows, paint), escape=str)
-
-
-def columns(rows: Sequence[tuple[str, str]], paint: Paint = plain) -> list[str]:
-    """Each text with its note beside it, the notes lined up."""
-    width = max([len(text) for text, _ in rows if len(text) <= _WIDEST_COLUMN], default=0)
-    return [f"{printable(text):<{width}}   {paint(printable(note), 'dim')}" for text, note in rows]
 
 
 def operators(causes: Sequence[Cause]) -> str:
@@ -151,6 +116,17 @@ def _provisos(provisos: Sequence[Requirement]) -> list[str]:
         f"while {listed(list(map(show, parts_of(all_of(limits), is_and=True))), most=3)}: {reason}"
         for reason, limits in reasons.items()
     ]
+
+
+def diagnostics_text(diagnostics: Sequence[Diagnostic], source: str, paint: Paint = plain) -> Iterator[str]:
+    """Each error, and one of each set of warnings that differ only in their layers' numbers."""
+    rows = [
+        each.message if each.severity == "warning" and not each.span.line else str(i)
+        for i, each in enumerate(diagnostics)
+    ]
+    for first, *others in alike(rows, lambda first, second: True):
+        *lines, last = diagnostic_lines(diagnostics[first], source, paint)
+        yield from [*lines, last + f" (and {len(others)} alike)" * bool(others)]
 
 
 def diagnostic_lines(diagnostic: Diagnostic, source: str = "", paint: Paint = plain) -> list[str]:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from relsolve.contract.contract import Contract
+from relsolve.dims import Condition, symbols_of
 from relsolve.dims.expr import HAS_OPAQUE
 from relsolve.solver.solver import Solver
 from relsolve.types import Cause, Diagnostic, Gap, Reason, Requirement, Span, Type
@@ -57,6 +58,7 @@ class Result:
         steps: Callable[[], Iterable[Step]],
         *,
         optional_inputs: Collection[str] = (),
+        read_if: Mapping[str, Condition] | None = None,
         basis: Result | None = None,
         screen: Callable[[Result, list[Gap]], list[Gap]] | None = None,
     ) -> None:
@@ -68,6 +70,7 @@ class Result:
         self.stated_types = stated_types
         self.inputs, self.outputs = list(inputs), list(outputs)
         self._steps, self._optional_inputs, self._basis, self._screen = steps, optional_inputs, basis, screen
+        self._read_if = read_if
 
     @cached_property
     def diagnostics(self) -> list[Diagnostic]:
@@ -125,7 +128,18 @@ class Result:
             return self._basis.contract
         gaps = gaps_of(self._solver)
         gaps = self._screen(self, gaps) if self._screen else gaps
-        return contract_of(self._solver, gaps, self._input_types(), self._optional_inputs)
+        return contract_of(self._solver, gaps, self._input_types(), self._optional_inputs, self._read_if)
+
+    @cached_property
+    def restated(self) -> list[Requirement]:
+        """What operators require of a pinned dim after an earlier one has pinned it, and so isn't in the contract."""
+        pinned = {name for pin in self.contract.pins for name in pin.dims}
+        return [
+            Requirement(stated, stated, label, task.cause)
+            for solver in (self._basis or self)._solvers.values()
+            for stated, label, task in (solver.restated if pinned else ())
+            if any(each.args[0] in pinned for each in symbols_of(stated))
+        ]
 
     @cached_property
     def stats(self) -> Stats:
@@ -153,7 +167,7 @@ class Result:
         return result_html(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        parts = ("types", "steps", "signatures", "contract", "diagnostics", "stats", "conditions")
+        parts = ("types", "steps", "signatures", "contract", "diagnostics", "stats", "conditions", "restated")
         lazy = {name: getattr(self, name) for name in parts}
         return {name: value for name, value in (vars(self) | lazy).items() if not name.startswith("_")}
 
@@ -170,7 +184,11 @@ def gaps_of(solver: Solver) -> list[Gap]:
 
 
 def contract_of(
-    solver: Solver, gaps: Sequence[Gap], inputs: Mapping[str, Type], optional: Collection[str] = ()
+    solver: Solver,
+    gaps: Sequence[Gap],
+    inputs: Mapping[str, Type],
+    optional: Collection[str] = (),
+    read_if: Mapping[str, Condition] | None = None,
 ) -> Contract:
     """What a finished solver requires of these inputs."""
     return Contract(
@@ -180,5 +198,6 @@ def contract_of(
         ok=solver.ok,
         inputs=inputs,
         optional=optional,
+        read_if=read_if,
         ladder=solver.ladder,
     )

@@ -6,9 +6,9 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from relsolve.dims import Cond, Condition, Dim, Expr, hole, opaque, parse_condition
+from relsolve.dims import Cond, Condition, Dim, Expr, hole, opaque, parse_condition, substitution
 from relsolve.dims.conditions import Junction, Literal, implies, negate, parts_of
-from relsolve.dims.expr import HAS_HOLE, HAS_OPAQUE, Atom, flags_of
+from relsolve.dims.expr import HAS_HOLE, HAS_OPAQUE, SIGNED, Atom, flags_of
 from relsolve.errors import InputError, RelationError
 from relsolve.prover.algebra.piecewise import LONG, condition_by_cases, without_dead_cases
 from relsolve.prover.asking import facts_for
@@ -77,6 +77,8 @@ class Solver:
         self.provisos: dict[Cond, Requirement] = {}
         self.opaque_causes: dict[str, Cause] = {}
         self.reserved_names: set[str] = set()
+        self.signed_names: dict[str, Dim] = {}  # the declared dims that may be negative
+        self.restated: list[tuple[Condition, str, Reporter]] = []  # what earlier requirements may have settled
         self.excused: set[Variable] = set()  # unknown only because something failed
         self.waiting: dict[Reporter, None] = {}
         self.queue: OrderedDict[Reporter, None] = OrderedDict()
@@ -106,11 +108,15 @@ class Solver:
     def declare(self, dim: Expr) -> None:
         """Introduce named dims. Of two that turn out equal, the one declared first names both."""
         self.root.facts.declare(dim)
-        self.reserved_names.update(symbol.args[0] for symbol in dim.symbols)
+        for symbol in dim.symbols:
+            self.reserved_names.add(symbol.args[0])
+            if symbol.kind == SIGNED:
+                self.signed_names[symbol.args[0]] = symbol.dim
 
     def assume(self, *conditions: Condition | str) -> None:
         """Take the conditions for granted from now on."""
-        new = [parse_condition(each) if isinstance(each, str) else each for each in conditions]
+        new = [parse_condition(each, self.signed_names) if isinstance(each, str) else each for each in conditions]
+        new = list(map(substitution(self.signed_names), new)) if self.signed_names else new
         every = self.assumptions + new
         if new and (self.ladder.satisfy(every).satisfiable is False or not all(map(self.scope.give, new))):
             raise InputError(f"the assumptions contradict each other: {'; '.join(map(str, every))}")
@@ -281,6 +287,8 @@ class Solver:
                 holds = all(self._with_holes(part, requirement, task) for part in parts_of(condition, is_and=True))
             else:
                 holds = self._record(scope, requirement)
+        elif scope.requirements and scope is self.root:
+            self.restated.append((stated, label, task))
         if self.observer:
             self.observer.required(task, label, stated, condition, holds)
         return holds
@@ -430,7 +438,17 @@ class Solver:
         self._checked = -1
 
 
-_ROLLED_BACK = ("assumptions", "diagnostics", "gaps", "provisos", "opaque_causes", "excused", "waiting", "queue")
+_ROLLED_BACK = (
+    "assumptions",
+    "diagnostics",
+    "gaps",
+    "provisos",
+    "opaque_causes",
+    "excused",
+    "waiting",
+    "queue",
+    "restated",
+)
 
 
 class _Statement:
