@@ -49,7 +49,11 @@ def simplest(
         places = sorted([order[symbol.args[0]] for symbol in condition.symbols])
         return len(places) > 1, places[0], condition.size
 
-    return sorted(lines, key=position)
+    distinct: dict[Cond, Line] = {}
+    for line in lines:  # two branches may need the same
+        first = distinct.setdefault(line.condition, line)
+        distinct[line.condition] = first if first is line else Line(line.condition, first.sources + line.sources)
+    return sorted(distinct.values(), key=position)
 
 
 def _is_unwieldy(lines: Sequence[Line]) -> bool:

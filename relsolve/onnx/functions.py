@@ -35,7 +35,7 @@ def with_arguments(node: NodeProto, arguments: Mapping[str, AttributeProto]) -> 
     del filled.attribute[:]
     for attribute in node.attribute:
         value = arguments.get(attribute.ref_attr_name) if attribute.ref_attr_name else attribute
-        if value is not None:
+        if value is not None and isinstance(attribute.name, str):  # no operator has one whose name isn't UTF-8
             filled.attribute.append(value)
             filled.attribute[-1].name = attribute.name
     return filled

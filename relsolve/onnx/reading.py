@@ -20,14 +20,14 @@ _MOST_DOUBTED = 4
 
 
 def with_true_labels(inference: Inference) -> Inference:
-    """Exporters mislabel dims. A formula is read as a name where, as a fact, it would pin a dim or be an error."""
+    """Exporters mislabel dims. A formula is read as a name where, as a fact, it would pin a dynamic dim."""
     formulas = list(inference.labels.formulas)
-    if not formulas or _runs_at_ordinary_sizes(inference) or not (fixed := _fixed_dims(inference)):
+    if not formulas or _runs_at_ordinary_sizes(inference) or not (pinned := _pinned(inference)):
         return inference
     singly = [[each] for each in formulas] if 1 < len(formulas) <= _MOST_DOUBTED else []
     for doubted in (*singly, formulas):
         trial = inference.again(literal=frozenset(doubted))
-        if "" not in (left := _fixed_dims(trial)) and ("" in fixed or not fixed <= left):
+        if trial.solver.solve() and not pinned <= _pinned(trial):
             inference.release()
             return trial
         trial.release()
@@ -38,13 +38,12 @@ def _runs_at_ordinary_sizes(inference: Inference) -> bool:
     """A quick sign that nothing is pinned."""
     conditions = [each.condition for each in inference.solver.requirements]
     names = [each.args[0] for each in symbols_of(*conditions)]
-    return inference.solver.ok and all(all(map(Point(dict.fromkeys(names, n)).holds, conditions)) for n in (2, 3))
+    return all(all(map(Point(dict.fromkeys(names, n)).holds, conditions)) for n in (2, 3))
 
 
-def _fixed_dims(inference: Inference) -> set[str]:
-    """The dims that can take one size only; of an ill-typed model, just `""`."""
+def _pinned(inference: Inference) -> set[str]:
     if not inference.solver.solve():
-        return {""}
+        return set()
     return {name for pin in contract_of(inference.solver, (), inference.fed.types).pins for name in pin.dims}
 
 

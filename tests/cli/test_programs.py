@@ -167,7 +167,7 @@ UNUSABLE = {
     "check skip.onnx --dim height=8 --assume height>8": "the sizes contradict the assumptions: height >= 9",
     "check skip.onnx --dim height": "argument --dim: expected NAME=INT",
     "check skip.onnx --dim height=99999999999999999999": "argument --dim: a size must be below 2**63",
-    "check skip.onnx --shape image:0:1x?x8": "argument --shape: expected INPUT:SHAPE",
+    "check skip.onnx --shape image:0:1x?x8": "argument --shape: a dim is a size, a name, a formula or _",
     "check skip.onnx skip.onnx --plugin none.py": "none.py: no such file or directory",
     "check skip.onnx -j 0": "--jobs must be at least 1",
     "explain skip.onnx agian": "no value, dim or node is named `agian`; did you mean `again`?",

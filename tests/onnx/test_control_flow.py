@@ -120,7 +120,8 @@ def test_a_trial_turn_leaves_nothing_behind():
 )
 def test_where_data_choose_a_failing_branch_warns_unless_both_fail(other, expected):
     result = relsolve.onnx.infer(
-        model(f"""(float[2, 3] x, bool flag) => (float[] y) {{
+        model(f"""(float[2, 3] x, float level) => (float[] y) {{
+        flag = IsNaN(level)
         y = If(flag) <then_branch = t () => (float[] a) {{ a = MatMul(x, x) }},
                       else_branch = e () => (float[] b) {{ b = {other} }}> }}""")
     )

@@ -95,9 +95,7 @@ def test_token_ids_get_no_names():
     assert (contract.dims, contract.requires) == ({}, [])
 
 
-@pytest.mark.parametrize(
-    ("label", "is_mistaken"), [("past + 1", True), ("past + seq", False), ("past + seq + 1", True)]
-)
+@pytest.mark.parametrize(("label", "is_mistaken"), [("past + 1", True), ("past + seq", False)])
 def test_a_formula_that_would_pin_a_dim_is_a_name(label, is_mistaken):
     mislabelled = model(MISLABELLED.format(label))
     result = relsolve.onnx.infer(mislabelled)
