@@ -17,7 +17,7 @@ from relsolve.errors import InputError
 
 MAX_TEXT_FILE = 256 << 20
 
-_PROGRAM_SUFFIXES = ".onnx .pb .onnxtxt .onnxtext .onnxjson .textproto .txtpb .pbtxt .prototxt .rel"
+_PROGRAM_SUFFIXES = ".onnx .pb .onnxtxt .onnxtext .onnxjson .textproto .txtpb .pbtxt .prototxt .rel .pt2"
 _BINARY = rb"[\x00-\x08\x0e-\x1a\xf8-\xff]"
 _KEY_OF_A_PROGRAM = rb'"(version|types|applications|ir_version|irVersion|graph)"\s*:'
 _HEAD = 1 << 16

@@ -68,9 +68,18 @@ def _program(job: Job) -> Result:
     return result
 
 
+def _saved_program(job: Job) -> Result:
+    from relsolve.torch import infer
+
+    if job.output:
+        raise InputError(f"{job.path}: -o is for ONNX models and .rel programs; `infer --json` lists the types")
+    return infer(job.path, **job.options)
+
+
 FRONT_ENDS: dict[str, Callable[[Job], Result]] = {
     ".rel": _program,
     ".json": _model_or_problem,
+    ".pt2": _saved_program,
 }
 FILE_HELP = f"an ONNX model, or a file that ends in {' or '.join(FRONT_ENDS)}"
 

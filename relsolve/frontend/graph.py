@@ -26,7 +26,7 @@ class Graph:
         self.labels = Labels(solver, names)
         self.types: dict[str, Any] = {}
         self.inputs: list[str] = []
-        self._steps: list[Step] = []
+        self.recorded: list[Step] = []
         self._claims: list[tuple[str, Declared]] = []
         self._first_uses: dict[str, Span] = {}  # of each unknown operator
 
@@ -66,7 +66,7 @@ class Graph:
 
     def record(self, step: Step) -> None:
         """Note a node that the front end has typed itself, so that errors can be traced through it."""
-        self._steps.append(step)
+        self.recorded.append(step)
 
     def unknown(self, operator: str, span: Span, inputs: Sequence[Type | None], shown: str | None = None) -> None:
         """A node that has no relation is a gap. Each such operator is warned of once, unless `shown` as nothing."""
@@ -89,7 +89,7 @@ class Graph:
             solver.diagnostics += first_few(filter(None, found))
             if not solver.gradual:  # there, what waits is only for a run to tell
                 self._warn_of_waiting()
-        return Result(solver, self.types, self.inputs, outputs, lambda: self._steps)
+        return Result(solver, self.types, self.inputs, outputs, lambda: self.recorded)
 
     def _warn_of_waiting(self) -> None:
         """Warn of the relations that lack something which no other waiting relation would give."""

@@ -88,7 +88,7 @@ def _by_input(shapes: Shapes, inputs: Sequence[str]) -> dict[str, list[int | str
     for name, shape in shapes.items():
         if "*" not in name or name in inputs:
             named[resolved(name, inputs, "input")] = _checked(name, shape)
-        elif found := [each for each in inputs if fnmatchcase(each, re.sub(r"[[?]", r"[\g<0>]", name))]:
+        elif found := [each for each in inputs if fnmatchcase(each, re.sub(r"[\[?]", r"[\g<0>]", name))]:
             matched |= dict.fromkeys(found, _checked(name, shape))
         else:
             raise InputError(unknown(name, inputs, "input"))

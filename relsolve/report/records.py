@@ -16,13 +16,15 @@ Record: TypeAlias = dict[str, Any]
 
 def result_record(result: Result) -> Record:
     """The verdict, the signature, the contract and the diagnostics."""
-    contract = result.contract
+    contract, guards = result.contract, result.guards
+    apart = {"operators": result.operators.requires, "guards": guards.requires} if guards else {}
     return {
         "ok": result.ok,
         "inputs": _types(result, result.inputs),
         "outputs": _types(result, result.outputs),
         "assumptions": list(map(show, contract.assumptions)),
         "requires": list(map(requirement_record, contract.requires)),
+        **{key: list(map(requirement_record, requires)) for key, requires in apart.items()},
         "complete": contract.complete,
         "gaps": [{"reason": gap.reason, **_place(gap.cause)} for gap in contract.gaps],
         "provisos": list(map(requirement_record, result.provisos)),

@@ -41,7 +41,8 @@ def summary(title: str, result: Result, paint: Paint = plain) -> Iterator[str]:
     if result.contract.ok:
         if not functions:
             nothing = "nothing more" if result.contract.assumptions else "nothing"
-            yield from list(_requirements(result.contract, paint, forms.condition)) or _block("requires", [nothing])
+            yield from list(_requirements(result.operators, paint, forms.condition)) or _block("requires", [nothing])
+        yield from _guards(result.guards, forms) if result.guards else ()
         yield from _block("may fail", _gaps(result.contract.gaps))
         yield from _block("dims hold", _provisos(result.provisos))
     yield from _block("left out", ["the cases of empty or gigantic inputs; --json has them"] * forms.is_used)
@@ -88,6 +89,11 @@ def _requirements(contract: Contract, paint: Paint, spell: Callable[[Condition],
     if filled := [show(line.condition) for line in contract.lines if _says_not_empty(line)]:
         rows.append((listed(filled, most=6), "not empty"))
     return _block("requires", columns(rows, paint), escape=str)
+
+
+def _guards(guards: Contract, forms: PlainForms) -> Iterator[str]:
+    rows = columns([(forms.condition(line.condition), "") for line in guards.lines])
+    return _block("traced if", map(str.rstrip, rows), escape=str)
 
 
 def operators(causes: Sequence[Cause]) -> str:

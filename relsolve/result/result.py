@@ -124,8 +124,19 @@ class Result:
     @cached_property
     def contract(self) -> Contract:
         """The conditions on the input sizes that every run needs."""
-        if self._basis:
-            return self._basis.contract
+        return self._basis.contract if self._basis else self._needed()
+
+    @cached_property
+    def operators(self) -> Contract:
+        """What the operators alone need. That is all of the contract, unless the program is a trace with guards."""
+        return self.contract
+
+    @cached_property
+    def guards(self) -> Contract | None:
+        """What a trace's guards add to `operators`."""
+        return None
+
+    def _needed(self) -> Contract:
         gaps = gaps_of(self._solver)
         gaps = self._screen(self, gaps) if self._screen else gaps
         return contract_of(self._solver, gaps, self._input_types(), self._optional_inputs, self._read_if)

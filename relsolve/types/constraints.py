@@ -31,7 +31,7 @@ class Span(NamedTuple):
     end_column: int = 0
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}:{self.column}".lstrip(":") if self.line else self.name
+        return ":".join([str(each) for each in (self.file, self.line, self.column) if each]) if self.line else self.name
 
 
 class TypeRelation(NamedTuple):

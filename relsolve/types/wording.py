@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import PureWindowsPath
 
 from relsolve.dims import show
 from relsolve.types.constraints import Cause, Diagnostic, Requirement
@@ -20,8 +21,11 @@ def operator_name(cause: Cause) -> str:
 
 
 def located(cause: Cause) -> str:
-    """As `operator_name`, with the line if it stands in a text."""
-    return operator_name(cause) + (f" on line {cause.span.line}" if cause.span.line else "")
+    """As `operator_name`, with the line if it stands in a text, and the file if it was traced from one."""
+    span = cause.span
+    if span.file and span.line and not span.column:
+        return f"{operator_name(cause)}, {PureWindowsPath(span.file).name}:{span.line}"  # either kind of slash
+    return operator_name(cause) + (f" on line {span.line}" if span.line else "")
 
 
 def conflict(

@@ -1,0 +1,180 @@
+"""Python's arithmetic on the numbers of a saved program, in its nodes, its sizes and its guards alike."""
+
+from __future__ import annotations
+
+import ast
+import operator
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any, TypeAlias
+
+from relsolve.dims import Cond, Condition, Dim, Expr, all_of, any_of, equal, if_else, maximum, minimum, negate
+from relsolve.dims.parsing import NotationError, syntax_tree
+from relsolve.solver.solver import Solver
+from relsolve.torch.calls import call
+from relsolve.types import DType, Span, TensorType
+
+Number: TypeAlias = Dim | Condition | float | TensorType | None
+"""A float that comes from sizes is a `float64` without axes. `None` is a number that isn't known."""
+
+_HIGHEST_POWER = 64
+
+# Each with the ATen operator that does the same on floats.
+_ON_INTEGERS: dict[str, tuple[Callable[..., Any] | None, str]] = {
+    "add": (operator.add, "add"),
+    "sub": (operator.sub, "sub"),
+    "mul": (operator.mul, "mul"),
+    "truediv": (None, "div"),
+    "floordiv": (operator.floordiv, "floor_divide"),
+    "mod": (operator.mod, "remainder"),
+    "neg": (operator.neg, "neg"),
+    "pos": (operator.pos, "alias"),
+    "abs": (abs, "abs"),
+    "min": (minimum, "minimum"),
+    "max": (maximum, "maximum"),
+    "eq": (equal, "eq"),
+    "ne": (lambda a, b: negate(equal(a, b)), "ne"),
+    **{name: (getattr(operator, name), name) for name in ("lt", "le", "gt", "ge")},
+}
+_ON_CONDITIONS: dict[str, Callable[..., Condition]] = {
+    "and": lambda *parts: all_of(parts),
+    "or": lambda *parts: any_of(parts),
+    "not": negate,
+}
+_ROUNDINGS = {"trunc": "alias", "int": "alias", "floor": "floor", "ceil": "ceil"}
+
+# Python's operators, and SymPy's functions as torch uses them.
+_SPELLINGS = {
+    "add": "Add",
+    "sub": "Sub",
+    "mul": "Mul Mult",
+    "truediv": "Div IntTrueDiv FloatTrueDiv",
+    "floordiv": "FloorDiv CleanDiv",
+    "mod": "Mod PythonMod",
+    "pow": "Pow PowByNatural",
+    "neg": "USub",
+    "pos": "UAdd Integer Identity",
+    "min": "Min",
+    "max": "Max",
+    "eq": "Eq",
+    "ne": "NotEq",
+    "lt": "Lt",
+    "le": "LtE",
+    "gt": "Gt",
+    "ge": "GtE",
+    "and": "And BitAnd and_",
+    "or": "Or BitOr or_",
+    "not": "Not",
+    "lshift": "LShift",
+    "rshift": "RShift",
+    "float": "ToFloat",
+    "trunc": "TruncToInt",
+    "floor": "FloorToInt",
+    "ceil": "CeilToInt",
+}
+_OPERATIONS = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+
+
+class Arithmetic:
+    """`divisors` gathers what must not be 0, which the caller requires."""
+
+    def __init__(self, solver: Solver, span: Span) -> None:
+        self._solver, self._span = solver, span
+        self.divisors: list[Dim] = []
+
+    def apply(self, function: str, operands: Sequence[Number]) -> Number:
+        """`function` is such as `_operator.add`, `torch.sym_max`, `math.trunc` or `FloorDiv`."""
+        name = function.rpartition(".")[2].removeprefix("sym_")
+        name = _OPERATIONS.get(name, name)
+        if not operands or any(each is None for each in operands):
+            return None
+        if len(operands) > 2 and name in ("add", "mul", "min", "max"):
+            return reduce(lambda a, b: self.apply(name, (a, b)), operands)
+        try:
+            return self._apply(name, *operands)
+        except (TypeError, OverflowError):  # the wrong operands for it, or a formula past the limit
+            return None
+
+    def _apply(self, name: str, first: Any, *others: Any) -> Number:
+        operands = (first, *others)
+        if name in _ON_CONDITIONS:
+            return _ON_CONDITIONS[name](*operands) if all(isinstance(each, (bool, Cond)) for each in operands) else None
+        if name == "ite":
+            return if_else(*operands) if isinstance(first, (bool, Cond)) and all(map(_is_integer, others)) else None
+        if name == "float":
+            return self._real(first)
+        if name in _ROUNDINGS:
+            return first if _is_integer(first) else self._rounded(_ROUNDINGS[name], first)
+        if name in ("pow", "lshift", "rshift"):
+            return self._with_power(name, *operands)
+        exact, on_floats = _ON_INTEGERS.get(name, (None, ""))
+        if exact and all(map(_is_integer, operands)):
+            if name in ("floordiv", "mod"):
+                self.divisors += others
+                if equal(others[0], 0) is True:
+                    return None
+            return exact(*operands)  # type: ignore[no-any-return]
+        return self._tensor(on_floats, dict(zip(("self", "other"), map(self._real, operands), strict=False)))
+
+    def _with_power(self, name: str, base: Any, exponent: Any) -> Number:
+        if type(exponent) is not int or not 0 <= exponent <= _HIGHEST_POWER or not _is_integer(base):
+            return None
+        return base**exponent if name == "pow" else base * 2**exponent if name == "lshift" else base // 2**exponent  # type: ignore[no-any-return]
+
+    def _real(self, number: Any) -> Number:
+        if _is_integer(number):
+            return self._tensor("to", {"self": TensorType(DType.INT64, (), (number,)), "dtype": DType.FLOAT64})
+        return TensorType(DType.FLOAT64, (), (number,)) if isinstance(number, float) else number
+
+    def _rounded(self, rounding: str, number: Any) -> Number:
+        whole = self._tensor(rounding, {"self": self._real(number)})
+        return self._tensor("to", {"self": whole, "dtype": DType.INT64})
+
+    def _tensor(self, name: str, arguments: dict[str, Any]) -> Number:
+        is_known = all(isinstance(each, (TensorType, DType)) for each in arguments.values())
+        results = call(self._solver, name, arguments, self._span, 1) if is_known else None
+        return as_number(results[0]) if type(results) is tuple else None
+
+    def evaluate(self, text: str, resolve: Callable[[ast.expr], Number]) -> Number:
+        """The value of a guard or of a size. `resolve` gives that of a part that is no operation on numbers."""
+        try:
+            return self._value(syntax_tree(text), resolve)
+        except (NotationError, RecursionError):
+            return None
+
+    def _value(self, node: ast.expr, resolve: Callable[[ast.expr], Number]) -> Number:
+        function: str
+        match node:
+            case ast.Constant(value=int() | float() as number):
+                return number if abs(number) <= 1 << 64 else None
+            case ast.BinOp():
+                function, parts = type(node.op).__name__, [node.left, node.right]
+            case ast.UnaryOp():
+                function, parts = type(node.op).__name__, [node.operand]
+            case ast.BoolOp():
+                function, parts = type(node.op).__name__, node.values
+            case ast.IfExp():
+                function, parts = "ite", [node.test, node.body, node.orelse]
+            case ast.Compare():
+                sides = [self._value(each, resolve) for each in (node.left, *node.comparators)]
+                return self.apply(
+                    "and", [self.apply(type(op).__name__, sides[i : i + 2]) for i, op in enumerate(node.ops)]
+                )
+            case ast.Call(func=ast.Name(id=function) | ast.Attribute(attr=function), args=[_, *_] as parts) if (
+                function != "Symbol"
+            ):
+                pass
+            case _:
+                return resolve(node)
+        return self.apply(function, [self._value(each, resolve) for each in parts])
+
+
+def _is_integer(number: object) -> bool:
+    return type(number) is int or type(number) is Expr
+
+
+def as_number(known: object) -> Number:
+    """The number that a type without axes holds."""
+    if not isinstance(known, TensorType) or not known.values or known.values[0] is None:
+        return None
+    return known if known.dtype is DType.FLOAT64 else known.values[0]  # type: ignore[no-any-return]
