@@ -170,4 +170,4 @@ def _own_symbol(node: ast.expr) -> Number:
 
 
 def _dims(known: Any) -> tuple[Dim, ...]:
-    return (known.dim,) if isinstance(known, DimType) else known.shape  # type: ignore[no-any-return]
+    return (known.dim,) if isinstance(known, DimType) else known.shape

@@ -9,7 +9,7 @@ from functools import reduce
 from typing import Any, TypeAlias
 
 from relsolve.dims import Cond, Condition, Dim, Expr, all_of, any_of, equal, if_else, maximum, minimum, negate
-from relsolve.dims.parsing import NotationError, syntax_tree
+from relsolve.dims.parsing import syntax_tree
 from relsolve.solver.solver import Solver
 from relsolve.torch.calls import call
 from relsolve.types import DType, Span, TensorType
@@ -139,7 +139,7 @@ class Arithmetic:
         """The value of a guard or of a size. `resolve` gives that of a part that is no operation on numbers."""
         try:
             return self._value(syntax_tree(text), resolve)
-        except (NotationError, RecursionError):
+        except (ValueError, RecursionError):
             return None
 
     def _value(self, node: ast.expr, resolve: Callable[[ast.expr], Number]) -> Number:
@@ -147,6 +147,8 @@ class Arithmetic:
         match node:
             case ast.Constant(value=int() | float() as number):
                 return number if abs(number) <= 1 << 64 else None
+            case ast.Call(func=ast.Name(id="Float"), args=[ast.Constant(value=str(digits))]):
+                return float(digits)
             case ast.BinOp():
                 function, parts = type(node.op).__name__, [node.left, node.right]
             case ast.UnaryOp():
@@ -177,4 +179,4 @@ def as_number(known: object) -> Number:
     """The number that a type without axes holds."""
     if not isinstance(known, TensorType) or not known.values or known.values[0] is None:
         return None
-    return known if known.dtype is DType.FLOAT64 else known.values[0]  # type: ignore[no-any-return]
+    return known if known.dtype is DType.FLOAT64 else known.values[0]

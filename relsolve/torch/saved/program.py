@@ -54,9 +54,9 @@ class Traced(NamedTuple):
 
 
 class Node(NamedTuple):
-    """An argument is a `Ref`, a `Body`, a Python value, or a list of them."""
+    """An argument is a `Ref`, a `Body`, a Python value, or a list of them. `operator` has no overload."""
 
-    target: str
+    operator: str
     arguments: list[tuple[str, Any]]
     outputs: list[Ref | None]
     span: Span
@@ -118,7 +118,7 @@ def parse(document: dict[str, Any]) -> Program:
 
 
 def _of(kind: type[Kind], value: Any) -> Kind:
-    if type(value) is not kind or (type(value) is int and value.bit_length() > 64):
+    if type(value) is not kind or (isinstance(value, int) and value.bit_length() > 64):
         raise TypeError(f"expected {kind.__name__}, found {str(value)[:40]}")
     return value
 
@@ -163,12 +163,14 @@ class _Reader:
         return Body(inputs, [self._node(each, depth) for each in graph["nodes"]], _flat(outputs), graph)
 
     def _node(self, node: dict[str, Any], depth: int) -> Node:
-        target = _of(str, node["target"]).removeprefix("torch.ops.")
+        operator = ".".join(_of(str, node["target"]).removeprefix("torch.ops.").split(".")[:2])
         arguments = [(_of(str, each["name"]), self._argument(each["arg"], depth)) for each in node["inputs"]]
         given = _flat([self._argument(each, depth) for each in node["outputs"]])
         outputs = [each if type(each) is Ref else None for each in given]
-        name = node.get("name") or next((each.name for each in outputs if each), target)
-        return Node(target, arguments, outputs, Span(str(name), *self._place(node["metadata"].get("stack_trace", ""))))
+        name = node.get("name") or next((each.name for each in outputs if each), operator)
+        return Node(
+            operator, arguments, outputs, Span(str(name), *self._place(node["metadata"].get("stack_trace", "")))
+        )
 
     def _place(self, trace: str) -> tuple[str, int]:
         """The innermost line of the user's own code."""

@@ -74,8 +74,7 @@ class _Frame:
             return [resolve(self._type(each)) for each in body.outputs]
 
     def _node(self, node: Node) -> None:
-        dialect, _, rest = node.target.partition(".")
-        name = rest.partition(".")[0]
+        dialect, _, name = node.operator.partition(".")
         read = [each.name for _, argument in node.arguments for each in references(argument)]
         if dialect == "aten":
             results = self._operator(node, name)
@@ -98,7 +97,7 @@ class _Frame:
         self._values |= given
         if self._stated is not None:
             self._stated |= given
-            self._walk.graph.record(Step(f"{dialect}.{name}", node.span, tuple(read), tuple(given)))
+            self._walk.graph.record(Step(node.operator, node.span, tuple(read), tuple(given)))
 
     def _type(self, argument: Any) -> Type:
         if type(argument) is not Ref:
@@ -139,7 +138,7 @@ class _Frame:
         return TensorType(DType.INT64, (), (number,))
 
     def _reporter(self, node: Node) -> Reporter:
-        return self._solver.reporter(".".join(node.target.split(".")[:2]), node.span)
+        return self._solver.reporter(node.operator, node.span)
 
     def _operator(self, node: Node, name: str) -> Sequence[Type] | None:
         arguments = {key: self._value(each) for key, each in node.arguments if key != "out"}
@@ -147,7 +146,7 @@ class _Frame:
             return [FAILED] * len(node.outputs)
         traced = [self._body.traced(each).dtype if each else None for each in node.outputs] if self._autocast else []
         if traced and traced[0] in _AUTOCAST_DTYPES and "dtype" not in arguments:
-            # Autocast converts operands without a node, by rules that differ between devices; the trace has the outcome.
+            # Autocast converts operands without a node, by rules that vary with the device. The trace has the outcome.
             arguments = {key: _autocast(each, traced[0]) for key, each in arguments.items()}
         count = len(node.outputs) if any(node.outputs) else None
         results = call(self._solver, name, arguments, node.span, count)
@@ -172,7 +171,7 @@ class _Frame:
         self._sides.enter_context(branch(self._solver, side))
 
     def _arithmetic(self, node: Node) -> list[Type] | None:
-        if not node.target.startswith(("_operator.", "math.", "torch.sym_", "torch._sym_")):
+        if not node.operator.startswith(("_operator.", "math.", "torch.sym_", "torch._sym_")):
             return None
         if any(self._type(each) is FAILED for _, argument in node.arguments for each in references(argument)):
             return [FAILED]
@@ -181,7 +180,7 @@ class _Frame:
             each for _, argument in node.arguments for each in (argument if type(argument) is list else [argument])
         ]
         number = arithmetic.apply(
-            "add" if node.target == "torch.sym_sum" else node.target, list(map(self._number, operands))
+            "add" if node.operator == "torch.sym_sum" else node.operator, list(map(self._number, operands))
         )
         for divisor in arithmetic.divisors:
             self._reporter(node).require(negate(equal(divisor, 0)), "its divisor is not 0")
@@ -224,7 +223,7 @@ class _Frame:
     def _unknown(self, node: Node, read: Sequence[str]) -> list[Type]:
         """The dtypes and the ranks are those of the trace."""
         walk = self._walk
-        walk.graph.unknown(node.target, node.span, [self._type(Ref(name)) for name in read])
+        walk.graph.unknown(node.operator, node.span, [self._type(Ref(name)) for name in read])
         walk.has_unknown_operator = True
         reporter = self._reporter(node)
 
@@ -261,7 +260,7 @@ class _Frame:
 
 def _may_write(node: Node) -> bool:
     bodies = [argument for _, argument in node.arguments if isinstance(argument, Body)]
-    return not bodies or any(each.target.rpartition(".")[0].endswith("_") for body in bodies for each in body.nodes)
+    return not bodies or any(each.operator.endswith("_") for body in bodies for each in body.nodes)
 
 
 def _autocast(value: Any, dtype: DType | None) -> Any:

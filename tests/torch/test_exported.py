@@ -1,0 +1,62 @@
+"""Live `ExportedProgram`s, with what the recorded files lack."""
+
+import pytest
+
+import relsolve.torch
+from relsolve import Reason
+
+torch = pytest.importorskip("torch")
+AUTO = torch.export.Dim.AUTO
+
+
+def exported(forward, *arguments, dynamic):
+    module = type("Module", (torch.nn.Module,), {"forward": forward})()
+    return relsolve.torch.infer(torch.export.export(module, arguments, dynamic_shapes=dynamic))
+
+
+def output(result):
+    return str(result.types[result.outputs[0]])
+
+
+def test_guards_find_inputs_inside_dicts_and_lists():
+    def forward(self, batch, mode):
+        first, second = batch["pair"]
+        return first + second[0] if second.shape[1] > 4 and mode == "add" else first
+
+    pair = [torch.ones(6), torch.ones(3, 6)]
+    result = exported(forward, {"pair": pair}, "add", dynamic=({"pair": [{0: AUTO}, {1: AUTO}]}, None))
+    assert (str(result.guards), result.contract.gaps) == ("batch_pair_0_0 >= 5", [])
+
+
+def test_an_integer_argument_is_a_dim():
+    result = exported(lambda self, x, n: x.new_zeros(2 * n), torch.ones(3), 5, dynamic=(None, AUTO))
+    assert output(result) == "float32[2*n]"
+    assert result.contract.check({"x": torch.ones(3), "n": 4}) == {"n": 4}
+
+
+def test_a_write_through_a_view_is_not_missed():
+    def forward(self, table, x):
+        positions = torch.arange(x.shape[0])
+        positions[1:].zero_()
+        return table[positions]
+
+    result = exported(forward, torch.ones(4, 2), torch.ones(3), dynamic=(None, {0: AUTO}))
+    assert result.operators.holds({"x_0": 9})
+
+
+def test_a_squeeze_is_typed_on_the_traced_side_and_shuts_out_nothing():
+    result = exported(lambda self, x, y: x.squeeze(0) @ y, torch.ones(3, 4), torch.ones(4), dynamic=({0: AUTO}, None))
+    assert output(result) == "float32[x_0]"
+    assert (result.operators.holds({"x_0": 1}), result.contract.holds({"x_0": 1})) == (True, False)
+
+
+def test_an_unknown_operator_gives_its_traced_type_but_no_requirement():
+    @torch.library.custom_op("acme::doubled", mutates_args=())
+    def doubled(x: torch.Tensor) -> torch.Tensor:
+        return torch.cat([x, x])
+
+    doubled.register_fake(lambda x: x.new_empty(2 * x.shape[0]))
+    result = exported(lambda self, x: doubled(x).view(-1, 4), torch.ones(8), dynamic=({0: AUTO},))
+    assert output(result) == "float32[x_0//2, 4]"
+    assert result.operators.requires == []
+    assert result.operators.gaps[0].reason is Reason.UNKNOWN_OPERATOR
