@@ -22,7 +22,8 @@ from ..checks import (
 )
 from ..rules import layout
 from ..values import computed, scalars
-from ..values.elements import extent
+from ..values.bounds.counts import has_no_zero
+from ..values.bounds.reader import is_informed
 from .common import (
     INEXACT,
     Number,
@@ -77,7 +78,7 @@ class Function(NamedTuple):
         dtype = self.gives(inner) if self.gives else inner
         shape = result_shape(r, operands, in_place)
         compute = self.on_booleans if inner is DType.BOOL else self.on_numbers if inner in _FOLLOWED else None
-        if compute and all(each.values or each.extent for each in operands):
+        if compute and all(map(is_informed, operands)):
             followed = [converted(r, each, inner) for each in operands]
             result = operand(computed.elementwise(r, compute, followed, dtype, shape))
         else:
@@ -211,11 +212,11 @@ def _divided(r: Reporter, compute: scalars.Compute, x: Tensor, other: Tensor, in
     """A division that rounds. Integers can't be divided by 0."""
     if not common_dtype(r, (x, other)).is_integer:
         return Function(REAL)(r, (x, other), in_place)
-    shape, ends = result_shape(r, (x, other), in_place), extent(other)
+    shape = result_shape(r, (x, other), in_place)
     if other.values and None not in other.values and other.dtype is not DType.BOOL:
         for divisor in dict.fromkeys(other.values):
             r.require((divisor != 0) | is_empty(shape), "the divisor is not 0")
-    elif not ends or not r.proves((ends[0] >= 1) | (ends[1] <= -1)):
+    elif not has_no_zero(r, other):
         r.gap("its divisor may be 0")
     is_safe = not other.values or all(each is None or r.proves(each != 0) for each in other.values if each is not True)
     return Function(REAL, on_numbers=compute if is_safe else None)(r, (x, other), in_place)

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, Type, product, same, total
+from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, Type, product, total
 
 from ..checks import REAL, REAL_OR_BOOL
 from ..rules import layout
 from ..values import computed
-from ..values.elements import extent
 from .common import (
     INDEX,
     INEXACT,
@@ -76,13 +75,10 @@ def all_(r: Reporter, x: Tensor, out: Tensor, *, dim: Axes | None = None, keepdi
     r.assign(out, TensorType(DType.UINT8 if r.known_dtype(x) is DType.UINT8 else DType.BOOL, shape))
 
 
-def _extremes(name: str, end: int, pairwise: Function) -> None:
-    """`end` is the end of the extent that the operator finds."""
-
+def _extremes(name: str, fold: computed.Fold, pairwise: Function) -> None:
     def found(r: Reporter, x: Tensor, dim: Axes | None, keepdim: bool) -> TensorType:
         dtype, shape = REAL_OR_BOOL.check(r, r.known_dtype(x)), reduced(r, x, dim, keepdim, filled=True)
-        ends = extent(x) if dtype.is_integer and all(same(each, 1) for each in shape) else None
-        return TensorType(dtype, shape, ends and (r.simplify(ends[end]),))
+        return computed.reduce(r, fold, x, shape) if dtype.is_integer else TensorType(dtype, shape)
 
     @operator(f"a{name}")
     def over_axes(r: Reporter, x: Tensor, out: Tensor, *, dim: Axes = (), keepdim: bool = False) -> None:
@@ -101,8 +97,8 @@ def _extremes(name: str, end: int, pairwise: Function) -> None:
             give_all(r, out, result, result.like(INDEX))
 
 
-_extremes("min", 0, LEAST)
-_extremes("max", 1, GREATEST)
+_extremes("min", computed.least_of, LEAST)
+_extremes("max", computed.greatest_of, GREATEST)
 
 
 @operator("argmax argmin")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from relsolve import Cond, Dim, DType, Reporter, Tensor, TensorType, Type, product
 
 from ..rules import layout
+from ..values.bounds.reader import bounds
 from .common import INDEX, converted, give_all, operator, require_dtype
 
 
@@ -28,7 +29,10 @@ def only_element(r: Reporter, x: Tensor) -> object:
     """`x` has one element; return it, if it is known."""
     for dim in x.shape:
         r.assert_eq(dim, 1, "the tensor has one element")
-    return x.values[0] if x.values else x.extent[0] if x.extent and r.known_dtype(x).is_integer else None
+    if x.values:
+        return x.values[0]
+    found = bounds(r, x) if r.known_dtype(x).is_integer else None
+    return found.low.value if found and found.low.place is not None else None
 
 
 @operator("item _local_scalar_dense")

@@ -6,10 +6,12 @@ from relsolve import DType, Reporter, Shape, Tensor, TensorType, Type
 
 from ..rules.layout import broadcast_to, same_shape
 from ..values import computed, scalars
+from ..values.bounds.counts import has_no_zero
+from ..values.bounds.reader import is_informed
 from .operands import dtype_of, operator, scalar
 
 _SHAPE_PRESERVING = """Acos Acosh Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Erf Exp Expm1 Gelu HardSigmoid
-    HardSwish LeakyRelu Log Log1p Mish Reciprocal Round Selu Shrink Sigmoid Sin Sinh Softplus Softsign Swish Tan Tanh
+    HardSwish LeakyRelu Log1p Mish Reciprocal Selu Shrink Sigmoid Sin Sinh Softplus Softsign Swish Tan Tanh
     ThresholdedRelu"""
 _OF_ONNXRUNTIME = "Affine ImageScaler ParametricSoftplus Scale ScaledTanh"
 
@@ -37,7 +39,7 @@ def identity(r: Reporter, x: Type, out: Type) -> None:
 
 def _unary(compute: scalars.Compute) -> Callable[..., None]:
     def rule(r: Reporter, x: Tensor, out: Tensor) -> None:
-        r.assign(out, x.like() if x.values is None else computed.elementwise(r, compute, (x,), x.dtype, x.shape))
+        r.assign(out, computed.elementwise(r, compute, (x,), x.dtype, x.shape) if is_informed(x) else x.like())
 
     return rule
 
@@ -49,7 +51,7 @@ def _require_divisor(r: Reporter, divisor: Tensor) -> None:
     for value in dict.fromkeys(divisor.values or [None]):
         if value is not None:
             r.require(value != 0, "the divisor is not 0")
-        elif not (divisor.extent and r.proves(divisor.extent[0] >= 1)):
+        elif not has_no_zero(r, divisor):
             r.gap("its divisor depends on data")
 
 
@@ -74,6 +76,8 @@ operator("Sign")(_unary(scalars.sign))
 operator("Not")(_unary(scalars.logical_not))
 operator("Floor")(_unary(scalars.floor))
 operator("Ceil")(_unary(scalars.ceil))
+operator("Round")(_unary(scalars.nearest))
+operator("Log")(_unary(scalars.logarithm))
 operator("Sqrt")(_unary(scalars.square_root))
 operator("Add")(_binary(scalars.add))
 operator("Sub")(_binary(scalars.subtract))
@@ -152,7 +156,7 @@ def clip(r: Reporter, x: Tensor, low: Tensor | None, high: Tensor | None, out: T
     """Before opset 11 the limits are attributes."""
     for limit in filter(None, (low, high)):
         scalar(r, limit)
-    r.assign(out, x.like() if x.values is None or opset < 11 else computed.clip(r, x, low, high, x.shape))
+    r.assign(out, x.like() if not x.ranked or opset < 11 else computed.clip(r, x, low, high, x.shape))
 
 
 @operator("Cast")

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from relsolve import Dim, DType, Expr, Reporter, Tensor, TensorType, if_else, product, same
+from relsolve import Dim, DType, Expr, Reporter, Tensor, TensorType, if_else
 
 from ..rules import layout
-from ..rules.indexing import within_axis
+from ..rules.indexing import nonzero_places, within_axis
 from ..rules.slicing import slice_axis
-from ..values import moves
+from ..values import computed, moves
+from ..values.bounds.reader import settled
 from ..values.numbers import HUGE
 from .operands import constants, data_dependent, elements, operator, scalar, size, unknown_shape
 
@@ -21,7 +22,7 @@ def gather(r: Reporter, x: Tensor, indices: Tensor, out: Tensor, *, axis: int) -
     result = moves.take(x, layout.replaced(x.shape, axis, *indices.shape), indices, axis)
     if result.values is None:
         within_axis(r, indices, x.shape[axis])
-    r.assign(out, result)
+    r.assign(out, settled(r, result))
 
 
 def _along_axis(r: Reporter, x: Tensor, indices: Tensor, axis: int) -> None:
@@ -35,12 +36,20 @@ def _along_axis(r: Reporter, x: Tensor, indices: Tensor, axis: int) -> None:
 @operator("GatherElements")
 def gather_elements(r: Reporter, x: Tensor, indices: Tensor, out: Tensor, *, axis: int) -> None:
     _along_axis(r, x, indices, axis)
-    r.assign(out, indices.like(x.dtype))
+    r.assign(out, moves.take(x, indices.shape, indices, 0) if x.rank == 1 else moves.pick(x, indices.shape))
+
+
+def _scattered(r: Reporter, x: Tensor, indices: Tensor, updates: Tensor, reduction: str) -> TensorType:
+    dtype = r.same_dtype(x, updates)
+    is_plain = reduction == "none" and x.ranked and indices.ranked and updates.ranked
+    return moves.scatter(x, indices, updates) if is_plain else x.like(dtype)
 
 
 @operator("ScatterElements", "Scatter")
-def scatter_elements(r: Reporter, x: Tensor, indices: Tensor, updates: Tensor, out: Tensor, *, axis: int) -> None:
-    r.assign(out, x.like(r.same_dtype(x, updates)))
+def scatter_elements(
+    r: Reporter, x: Tensor, indices: Tensor, updates: Tensor, out: Tensor, *, axis: int, reduction: str = "none"
+) -> None:
+    r.assign(out, _scattered(r, x, indices, updates, reduction))
     r.same_rank(x, indices, updates)
     layout.same_shape(r, indices.shape, updates.shape, "the indices and the updates have one shape")
     _along_axis(r, x, indices, axis)
@@ -52,10 +61,8 @@ def _indexed_axes(r: Reporter, x: Tensor, indices: Tensor, first: int) -> int | 
     count = r.constant(indices.shape[-1])
     if count is not None:
         r.require(first + count <= x.rank, "a tuple of indices is no longer than the rank")
-        bounds = indices.extent if indices.extent and (count == 1 or same(*indices.extent)) else None
         for position, length in enumerate(x.shape[first : first + count]):
-            column = indices.values and indices.values[position::count]
-            within_axis(r, TensorType(DType.INT64, indices.shape[:-1], column, bounds), length)  # type: ignore[arg-type]
+            within_axis(r, indices, length, column=position)
     return count
 
 
@@ -66,12 +73,14 @@ def gather_nd(r: Reporter, x: Tensor, indices: Tensor, out: Tensor, *, batch_dim
     if count is None:
         r.assign(out, unknown_shape(r, x.dtype))
     else:
-        r.assign(out, TensorType(x.dtype, indices.shape[:-1] + x.shape[batch_dims + count :]))
+        r.assign(out, moves.pick(x, indices.shape[:-1] + x.shape[batch_dims + count :]))
 
 
 @operator("ScatterND")
-def scatter_nd(r: Reporter, x: Tensor, indices: Tensor, updates: Tensor, out: Tensor) -> None:
-    r.assign(out, x.like(r.same_dtype(x, updates)))
+def scatter_nd(
+    r: Reporter, x: Tensor, indices: Tensor, updates: Tensor, out: Tensor, *, reduction: str = "none"
+) -> None:
+    r.assign(out, _scattered(r, x, indices, updates, reduction))
     count = _indexed_axes(r, x, indices, 0)
     if count is None:
         r.gap("the length of its tuples of indices is not a constant")
@@ -114,6 +123,9 @@ def slice_(
     ends: Sequence[int] = (),
     axes: Sequence[int] | None = None,
 ) -> None:
+    for operand in (firsts, lasts, which, strides):
+        if operand is not None and operand.ranked and operand.rank != 1:
+            r.fail("the starts, ends, axes and steps are vectors")
     shape = list(x.shape)
     begins: Sequence[Any] | None = starts if firsts is None else elements(r, firsts)
     if begins is not None and which is not None:
@@ -136,23 +148,12 @@ def slice_(
         stop = _open_ended(r, stop, shape[axis]) if step > 0 else stop
         first, shape[axis] = slice_axis(r, shape[axis], start, stop, step, lowest_start=0)
         walks[axis] = first, step
-    r.assign(out, moves.slice_(x, tuple(shape), walks))
+    r.assign(out, settled(r, moves.slice_(x, tuple(shape), walks)))
 
 
 @operator("NonZero")
 def nonzero(r: Reporter, x: Tensor, out: Tensor) -> None:
-    """onnxruntime treats a scalar as a vector."""
-    values = places = None
-    if x.values is not None and all(isinstance(value, (int, float)) for value in x.values):
-        count: Dim = sum(map(bool, x.values))
-        values = tuple([place for place, value in enumerate(x.values) if value]) if x.rank == 1 else None
-    elif x.extent and r.proves((x.extent[0] >= 1) | (x.extent[1] <= -1)):
-        # Exporters write `arange(n)` as the places of `n` ones.
-        count = product(x.shape)
-        places = (0, count - 1) if x.rank == 1 else None
-    else:
-        count = r.opaque(at_most=product(x.shape))
-    r.assign(out, TensorType(DType.INT64, (max(x.rank, 1), count), values, places))
+    r.assign(out, nonzero_places(r, x))
 
 
 @operator("TopK")
@@ -164,12 +165,12 @@ def top_k(
     r.require(count <= x.shape[axis], "the axis has at least k elements", (count, x.shape[axis]))
     shape = layout.replaced(x.shape, axis, count)
     r.assign(out, TensorType(x.dtype, shape))
-    r.assign(out_indices, TensorType(DType.INT64, shape))
+    r.assign(out_indices, computed.between(DType.INT64, shape, 0, x.shape[axis] - 1))
 
 
 @operator("Trilu")
 def trilu(r: Reporter, x: Tensor, diagonal: Tensor | None, out: Tensor) -> None:
-    r.assign(out, x.like())
+    r.assign(out, moves.triangle(x))
     r.require(x.rank >= 2, "the input has at least 2 axes")
     if diagonal is not None:
         scalar(r, diagonal)

@@ -27,7 +27,8 @@ def shape_of(r: Reporter, x: Tensor, out: Tensor, *, start: int = 0, end: int | 
         dims = x.shape[start:end]
         r.assign(out, TensorType(_INT64, (len(dims),), dims))
     else:
-        r.assign(out, TensorType(_INT64, (r.opaque(),)))
+        rank = r.rank_of(x) if start == 0 and end is None else None
+        r.assign(out, TensorType(_INT64, (r.opaque() if rank is None else rank,)))
 
 
 @operator("Size")
@@ -80,13 +81,21 @@ def squeeze(r: Reporter, x: Tensor, which: Tensor | None, out: Tensor, *, axes: 
         listed = which and elements(r, which)
         r.assign(out, unknown_shape(r, x.dtype, 0 if listed and len(listed) == x.rank == 1 else None))
         return
-    if not named:
+    if named:
+        _tell_rank(r, x, out, len(set(named)))
+    else:
         are_ones = [r.decide(dim == 1) for dim in x.shape]
         if not all(isinstance(is_one, bool) for is_one in are_ones):
             _squeeze_undecided(r, x, out)
             return
         named = [axis for axis, is_one in enumerate(are_ones) if is_one]
     r.assign(out, moves.reshape(x, layout.squeeze(r, x.shape, named)))
+
+
+def _tell_rank(r: Reporter, x: Tensor, out: Tensor, more: int) -> None:
+    """The input has so many more axes than the result, whose uses may be the first to tell its rank."""
+    if not x.ranked and out.ranked:
+        r.shape(x, max(out.rank + more, 0))
 
 
 def _squeeze_undecided(r: Reporter, x: Tensor, out: Tensor) -> None:
@@ -108,6 +117,7 @@ def _squeeze_undecided(r: Reporter, x: Tensor, out: Tensor) -> None:
 @operator("Unsqueeze")
 def unsqueeze(r: Reporter, x: Tensor, which: Tensor | None, out: Tensor, *, axes: Sequence[int] = ()) -> None:
     if which is None or (named := constants(r, which)) is not None:
+        _tell_rank(r, x, out, -len(axes if which is None else named or ()))
         r.assign(out, moves.reshape(x, layout.unsqueeze(r, x.shape, axes if which is None else named)))  # type: ignore[arg-type]
     else:
         listed = elements(r, which)
@@ -205,8 +215,9 @@ def pad(
     r.require(mode in ("constant", "reflect", "edge", "wrap"), "the mode is constant, reflect, edge or wrap")
     if fill is not None and mode == "constant":
         scalar(r, fill)
-    shape = list(x.shape)
+    shape, starts = list(x.shape), [0] * x.rank
     for axis, before, after in zip(layout.distinct_axes(r, named, x.rank), given, given[len(named) :], strict=False):
+        starts[axis] = before
         if before is None or after is None:
             shape[axis] = data_dependent(r)
             continue
@@ -217,7 +228,7 @@ def pad(
             else:
                 r.require((kept >= 1) | only_crops, "there is something to repeat")
         shape[axis] = size(r, shape[axis] + before + after)
-    r.assign(out, TensorType(x.dtype, shape))
+    r.assign(out, moves.pad(x, tuple(shape), starts, fill) if mode == "constant" else moves.pick(x, tuple(shape)))
 
 
 @operator("DepthToSpace")

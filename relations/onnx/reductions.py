@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from relsolve import DType, Reporter, Tensor, TensorType, maximum, minimum, product, total
+from relsolve import DType, Reporter, Tensor, TensorType, product, total
 
 from ..rules import layout
 from ..values import computed
@@ -11,8 +11,8 @@ from .operands import constants, elements, operator, scalar, unknown_shape
 _FOLDS: dict[str, computed.Fold | None] = {
     "ReduceSum": total,
     "ReduceProd": product,
-    "ReduceMin": lambda values: minimum(*values),
-    "ReduceMax": lambda values: maximum(*values),
+    "ReduceMin": computed.least_of,
+    "ReduceMax": computed.greatest_of,
     **dict.fromkeys(["ReduceMean", "ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceSumSquare"]),
 }
 
@@ -39,7 +39,7 @@ def _reduction(fold: computed.Fold | None) -> Callable[..., None]:
                 return
             named = range(x.rank)
         shape = layout.reduce(r, x.shape, named, keep=bool(keepdims))
-        r.assign(out, computed.reduce(r, fold, x, shape) if fold else TensorType(x.dtype, shape))
+        r.assign(out, computed.reduce(r, fold, x, shape, named) if fold else TensorType(x.dtype, shape))
 
     return rule
 
@@ -50,8 +50,9 @@ for _name, _fold in _FOLDS.items():
 
 @operator("ArgMax", "ArgMin")
 def arg_extreme(r: Reporter, x: Tensor, out: Tensor, *, axis: int, keepdims: int) -> None:
-    r.require(x.shape[r.axis(axis, x.rank)] >= 1, "the axis is not empty")
-    r.assign(out, TensorType(DType.INT64, layout.reduce(r, x.shape, [axis], keep=bool(keepdims))))
+    length = x.shape[r.axis(axis, x.rank)]
+    r.require(length >= 1, "the axis is not empty")
+    r.assign(out, computed.between(DType.INT64, layout.reduce(r, x.shape, [axis], keep=bool(keepdims)), 0, length - 1))
 
 
 @operator("Softmax", "LogSoftmax", "Hardmax", "LpNormalization", "LogCumSumExp")

@@ -2,10 +2,11 @@
 
 from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, minimum, product
 
-from ..rules.indexing import distinct_count
+from ..rules.indexing import distinct_count, within
 from ..rules.layout import replaced
-from ..values.elements import extent
-from .operands import operator, require_shape
+from ..values import moves
+from ..values.bounds.counts import count_nonzero
+from .operands import as_operand, operator, require_shape
 
 
 def _along(r: Reporter, x: Tensor, axis: int | None) -> tuple[Shape, int]:
@@ -21,12 +22,12 @@ def compress(r: Reporter, x: Tensor, condition: Tensor, out: Tensor, *, axis: in
     shape, axis = _along(r, x, axis)
     reach = r.simplify(minimum(r.shape(condition, 1, "the condition is a vector")[0], shape[axis]))
     flags = condition.values
-    count: Dim
-    if flags is not None and all(isinstance(flag, bool) for flag in flags) and isinstance(reach, int):
-        count = sum(flags[:reach])
+    if flags is not None and isinstance(reach, int):
+        count = count_nonzero(r, as_operand(TensorType(DType.BOOL, (reach,), flags[:reach])))
     else:
-        count = r.opaque(at_most=reach)
-    r.assign(out, TensorType(x.dtype, replaced(shape, axis, count)))
+        count = count_nonzero(r, condition) if r.proves(reach == condition.shape[0]) else None
+    count = r.opaque(at_most=reach) if count is None else count
+    r.assign(out, moves.pick(x, replaced(shape, axis, count)))
 
 
 @operator("Unique")
@@ -58,7 +59,7 @@ def reverse_sequence(r: Reporter, x: Tensor, lengths: Tensor, out: Tensor, *, ba
 def require_lengths(r: Reporter, lengths: Tensor, batch: Dim, time: Dim) -> None:
     """Each sequence of a batch has a length, which is within the time axis."""
     require_shape(r, lengths, (batch,), "there is one length for each sequence")
-    if (bounds := extent(lengths)) is None:
+    in_range, is_exact = within(r, lengths, 0, time)
+    if not is_exact:
         r.gap("its lengths depend on data")
-    else:
-        r.require((batch == 0) | ((bounds[0] >= 0) & (bounds[1] <= time)), "the lengths are within the time axis")
+    r.require((batch == 0) | in_range, "the lengths are within the time axis")

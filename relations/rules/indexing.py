@@ -1,24 +1,77 @@
 """Picking elements: by indices that must be in bounds, or as the data decide."""
 
-from relsolve import Dim, Reason, Reporter, Shape, Tensor, any_of, minimum
+from relsolve import (
+    Condition,
+    Dim,
+    DType,
+    Reason,
+    Reporter,
+    Shape,
+    Tensor,
+    TensorType,
+    all_of,
+    any_of,
+    minimum,
+    product,
+)
 
-from ..values.elements import extent
+from ..values.bounds import moved
+from ..values.bounds.counts import count_nonzero
+from ..values.bounds.reader import bounds, made, progression
 
 
-def within_axis(r: Reporter, indices: Tensor, length: Dim, unless_empty: Shape = (), *, from_back: bool = True) -> None:
+def within_axis(
+    r: Reporter,
+    indices: Tensor,
+    length: Dim,
+    unless_empty: Shape = (),
+    *,
+    from_back: bool = True,
+    column: int | None = None,
+) -> None:
     """Each index is in `[-length, length)`, and is negative only if it may count `from_back`.
 
-    None is read if there are none, or if a dim of `unless_empty` is 0.
+    None is read if there are none, or if a dim of `unless_empty` is 0. With a `column`, the indices are those at that
+    position of the last axis.
     """
-    bounds = extent(indices)
-    if bounds is None and indices.values != ():
+    if indices.values == ():
+        return
+    in_range, is_exact = within(r, indices, -length if from_back else 0, length - 1, unless_empty, column)
+    if not is_exact:
         r.gap(Reason.UNKNOWN_INDICES if isinstance(length, int) else "its indices depend on data")
-    in_range = r.decide(
-        length >= 1 if bounds is None else (bounds[0] >= (-length if from_back else 0)) & (bounds[1] < length)
-    )
+        in_range = r.decide(in_range & (length >= 1))
     if in_range is not True:
         none_read = [dim == 0 for dim in indices.shape + unless_empty]
         r.require(any_of([in_range, *none_read]), "the indices are within the axis")
+
+
+def within(
+    r: Reporter, x: Tensor, least: Dim, most: Dim, unless_empty: Shape = (), column: int | None = None
+) -> tuple[Condition, bool]:
+    """What it takes for the integers to be within limits, if there are any; and whether that is also enough."""
+    found = bounds(r, x, column)
+    if found is None:
+        return True, False
+    needs, is_exact = [], True
+    for end, fits in ((found.low, found.low.value >= least), (found.high, found.high.value <= most)):
+        if r.proves(fits) or r.proves_if(all_of([dim >= 1 for dim in x.shape + unless_empty]), fits):
+            continue
+        if end.place is not None:
+            needs.append(fits)
+        else:
+            is_exact = False
+    return r.decide(all_of(needs)), is_exact
+
+
+def nonzero_places(r: Reporter, x: Tensor) -> TensorType:
+    """One row for each axis, and one column for each element that is not 0. A scalar counts as a vector."""
+    count = count_nonzero(r, x)
+    shape = max(x.rank, 1), r.opaque(at_most=product(x.shape)) if count is None else count
+    if x.rank == 1 and x.values is not None and all(isinstance(value, int | float) for value in x.values):
+        return TensorType(DType.INT64, shape, tuple([place for place, value in enumerate(x.values) if value]))
+    if x.rank == 1 and r.proves(shape[1] == x.shape[0]):  # exporters write `arange(n)` as the places of `n` ones
+        return made(DType.INT64, shape, progression, 0, 1)
+    return made(DType.INT64, shape, moved.positions, x.shape or (1,))
 
 
 def count_between(r: Reporter, least: Dim, most: Dim) -> Dim:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, maximum, minimum, product, total
+from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, maximum, product, total
 
 from ..checks import NUMERIC_OR_BOOL, give, is_followed, real_part
 from ..rules import layout
@@ -68,8 +68,8 @@ def _extreme(name: str, fold: computed.Fold) -> None:
 
 _accumulation("sum", total)
 _accumulation("prod", product)
-_extreme("min", lambda elements: minimum(*elements))
-_extreme("max", lambda elements: maximum(*elements))
+_extreme("min", computed.least_of)
+_extreme("max", computed.greatest_of)
 
 
 @operator("argmax argmin")

@@ -4,59 +4,79 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import Any
 
-from relsolve import Dim, DType, Expr, Reporter, Shape, Tensor, TensorType, Unknown, if_else, maximum, minimum, same
+import numpy as np
+
+from relsolve import (
+    Cond,
+    Dim,
+    DType,
+    Expr,
+    Reporter,
+    Shape,
+    Tensor,
+    TensorType,
+    Unknown,
+    all_of,
+    any_of,
+    if_else,
+    maximum,
+    minimum,
+    negate,
+    same,
+    total,
+)
 
 from . import numbers, scalars
-from .elements import Extent, extent, integers, small_count, spread
+from .bounds import arithmetic, choices, moved
+from .bounds.counts import count_nonzero
+from .bounds.reader import element_bounds, is_informed, limited, made, settled
+from .elements import integers, small_count, spread
 
 Fold = Callable[[Sequence[Dim]], Dim]
+
+
+def least_of(values: Sequence[Dim]) -> Dim:
+    """The fold of a minimum."""
+    return minimum(*values)
+
+
+def greatest_of(values: Sequence[Dim]) -> Dim:
+    """The fold of a maximum."""
+    return maximum(*values)
 
 
 def elementwise(
     r: Reporter, compute: scalars.Compute, operands: Sequence[Tensor], dtype: DType | Unknown, shape: Shape
 ) -> TensorType:
     """One of `scalars` at each position of `shape`, to which the operands broadcast."""
-    for each in operands:
-        if each.values is None and each.extent is None:
-            return TensorType(dtype, shape)
     if not isinstance(dtype, DType):
         return TensorType(dtype, shape)
+    for each in operands:
+        if each.values is None:
+            if each.recipe is None and each.extent is None and not _confines(compute, dtype):
+                return TensorType(dtype, shape)
+            return made(dtype, shape, arithmetic.computed, compute, *operands)
     columns = [spread(each, shape) for each in operands]
-    if None not in columns:
-        rows = zip(*columns, strict=True)
-        values = [None if any(each is None for each in row) else compute(r, dtype, *row) for row in rows]
+    if None in columns:
+        return made(dtype, shape, arithmetic.computed, compute, *operands)
+    values, is_complete = [], True
+    for row in zip(*columns, strict=True):
+        values.append(value := None if any(each is None for each in row) else compute(r, dtype, *row))
+        is_complete &= value is not None
+    if is_complete:
         return TensorType(dtype, shape, tuple(values))
-    ends = _paired_extents(*operands) if compute in _EXTENTS and dtype.is_integer else None
-    return TensorType(dtype, shape, None, ends and _fitting(r, _EXTENTS[compute](r, *ends), dtype))
+    return TensorType(
+        dtype, shape, tuple(values), None, made(dtype, shape, arithmetic.computed, compute, *operands).recipe
+    )
 
 
-def _paired_extents(a: Tensor, b: Tensor) -> tuple[Extent, Extent] | None:
-    """The operands' extents, if each end of one meets each end of the other."""
-    first, second = extent(a), extent(b)
-    if first is None or second is None:
-        return None
-    is_outer = all(same(m, 1) or same(n, 1) for m, n in zip(a.shape[::-1], b.shape[::-1], strict=False))
-    return (first, second) if is_outer or same(*first) or same(*second) else None
+def _confines(compute: scalars.Compute, dtype: DType) -> bool:
+    return compute in arithmetic.CONFINING and dtype.is_integer
 
 
-def _product_extent(r: Reporter, a: Extent, b: Extent) -> Extent:
-    corners = [m * n for m in a for n in b]
-    if (same(*a) or same(*b)) and r.proves((a[0] if same(*a) else b[0]) >= 0):
-        return corners[0], corners[-1]
-    return minimum(*corners), maximum(*corners)
-
-
-_EXTENTS: dict[scalars.Compute, Callable[[Reporter, Extent, Extent], Extent]] = {
-    scalars.add: lambda r, a, b: (a[0] + b[0], a[1] + b[1]),
-    scalars.subtract: lambda r, a, b: (a[0] - b[1], a[1] - b[0]),
-    scalars.multiply: _product_extent,
-}
-
-
-def _fitting(r: Reporter, ends: Extent, dtype: DType) -> Extent | None:
-    """The extent of a tensor of indices, unless its elements wrap around in `dtype`."""
-    fits = dtype in (DType.INT32, DType.INT64) and all(same(numbers.wrapped(r, end, dtype), end) for end in ends)
-    return ends if fits else None
+def between(dtype: DType | Unknown, shape: Shape, low: Dim, high: Dim) -> TensorType:
+    """Integers that data decide, but only within these limits, as the places of the greatest elements are."""
+    return made(dtype, shape, limited, low, high)
 
 
 def where(r: Reporter, test: Tensor, a: Tensor, b: Tensor, shape: Shape) -> TensorType:
@@ -67,10 +87,13 @@ def where(r: Reporter, test: Tensor, a: Tensor, b: Tensor, shape: Shape) -> Tens
             return x if condition else y
         if condition is not None and {type(x), type(y)} <= {int, Expr}:
             return r.simplify(if_else(condition, x, y))
+        if condition is not None and isinstance(x, bool | Cond) and isinstance(y, bool | Cond):
+            return r.decide((condition & x) | (negate(condition) & y))
         return x if same(x, y) else None
 
     if test.values is None or small_count(shape) is None:
-        return TensorType(a.dtype, shape)
+        is_followed = is_informed(a) and is_informed(b)
+        return made(a.dtype, shape, choices.chosen, test, a, b) if is_followed else TensorType(a.dtype, shape)
     return TensorType(
         a.dtype, shape, tuple(map(pick, *[spread(each, shape, blanks=True) or () for each in (test, a, b)]))
     )
@@ -87,25 +110,87 @@ def clip(r: Reporter, x: Tensor, low: Tensor | None, high: Tensor | None, shape:
 
 def cast(r: Reporter, x: Tensor, dtype: DType) -> TensorType:
     """The same elements in another dtype."""
-    if x.values is not None:
-        values = [each if each is None or dtype is x.dtype else numbers.cast(r, each, dtype) for each in x.values]
+    if dtype is x.dtype and not x.weak and x.ranked:
+        return TensorType(dtype, x.shape, x.values, x.extent, x.recipe)
+    if x.values is None:
+        is_followed = is_informed(x) or (x.dtype is DType.BOOL and dtype.is_integer)
+        return made(dtype, x.shape, arithmetic.cast, x) if is_followed and x.ranked else x.like(dtype)
+    values = [each if each is None or dtype is x.dtype else numbers.cast(r, each, dtype) for each in x.values]
+    if all(each is not None for each in values):
         return TensorType(dtype, x.shape, tuple(values))
-    return TensorType(dtype, x.shape, None, _fitting(r, x.extent, dtype)) if x.extent else x.like(dtype)
+    bounded: Any = made(dtype, x.shape, arithmetic.cast, x)
+    if dtype in (DType.INT32, DType.INT64) and x.dtype in numbers.FOLLOWED_FLOATS and x.recipe is not None:
+        for position, found in enumerate(element_bounds(r, bounded)):
+            if values[position] is None:
+                values[position] = _rounded_size(r, is_natural=bool(found and r.proves(found.low.value >= 0)))
+    return TensorType(dtype, x.shape, tuple(values), None, bounded.recipe)
 
 
-def reduce(r: Reporter, fold: Fold, x: Tensor, shape: Shape) -> TensorType:
-    """A reduction in the dtype of `x`. It is followed where all the elements fold into one."""
-    if (known := integers(x)) and all(dim == 1 for dim in shape):
-        return TensorType(x.dtype, shape, (numbers.wrapped(r, r.simplify(fold(known)), r.known_dtype(x)),))
-    return TensorType(x.dtype, shape)
+def _rounded_size(r: Reporter, *, is_natural: bool) -> Dim:
+    """A name for an integer that has no formula, so that all its uses agree. An opaque size is never negative."""
+    return r.opaque() if is_natural else r.opaque() - r.opaque()
+
+
+def reduce(r: Reporter, fold: Fold, x: Tensor, shape: Shape, axes: Sequence[int] | None = None) -> TensorType:
+    """A reduction in the dtype of `x`. Without its `axes`, it is followed where all the elements fold into one."""
+    dtype = x.dtype
+    if not is_informed(x) or not isinstance(dtype, DType):
+        return TensorType(dtype, shape)
+    if axes is None and small_count(shape) != 1:
+        return TensorType(dtype, shape)
+    folded = tuple(range(x.rank) if axes is None else sorted({axis % x.rank for axis in axes}))
+    values = None
+    if x.values:
+        places = np.arange(len(x.values)).reshape(x.shape)  # type: ignore[arg-type]
+        rows = np.moveaxis(places, folded, range(-len(folded), 0)).reshape(small_count(shape) or 1, -1).tolist()
+        values = tuple([_folded(r, fold, dtype, [x.values[place] for place in row]) for row in rows])
+    elif fold is total and small_count(shape) == 1 and (count := _count_of_flags(r, x)) is not None:
+        values = (numbers.cast(r, count, dtype),)
+    if values and all(each is not None for each in values):
+        return TensorType(dtype, shape, values)
+    kept = tuple([1 if axis in folded else dim for axis, dim in enumerate(x.shape)])
+    if fold in (least_of, greatest_of):
+        result = made(dtype, kept, arithmetic.extremes, x, folded, fold is least_of)
+    elif fold is total and dtype.is_integer:
+        result = made(dtype, kept, arithmetic.summed, x, folded)
+    else:
+        return TensorType(dtype, shape, values)
+    result = made(dtype, shape, moved.reshaped, result)
+    return TensorType(dtype, shape, values, None, result.recipe) if values else settled(r, result)
+
+
+def _count_of_flags(r: Reporter, x: Tensor) -> Dim | None:
+    """The sum of a mask that was cast to numbers."""
+    recipe = x.recipe
+    is_mask = isinstance(recipe, tuple) and recipe[0] is arithmetic.cast and recipe[1].dtype is DType.BOOL
+    return count_nonzero(r, x) if is_mask else None
+
+
+def _folded(r: Reporter, fold: Fold, dtype: DType, row: list[Any]) -> Any:
+    if any(each is None for each in row):
+        return None
+    if dtype.is_integer:
+        return numbers.wrapped(r, r.simplify(fold(row)), dtype)
+    if dtype is DType.BOOL:
+        is_extreme = fold in (least_of, greatest_of)
+        return r.decide((all_of if fold is least_of else any_of)(row)) if is_extreme else None
+    if fold in (least_of, greatest_of):
+        return numbers.extreme(r, tuple(row), least=fold is least_of)
+    # Whole numbers that are not negative give one result in any order.
+    wholes: list[Any] = [numbers.whole(r, each) for each in row]
+    if not all(each is not None and r.proves(each >= 0) for each in wholes):
+        return None
+    result = r.simplify(fold(wholes))
+    return None if isinstance(result, int) and result > 1 << 11 else numbers.cast(r, result, dtype)
 
 
 def running_sum(r: Reporter, x: Tensor, axis: int, *, exclusive: bool = False, reverse: bool = False) -> TensorType:
     """The sums along an axis, each up to its own element, which is left out if `exclusive`."""
-    if x.dtype is not DType.INT64:
+    if x.dtype not in (DType.INT32, DType.INT64) or not is_informed(x):
         return x.like()
-    if (known := integers(x)) and x.rank == 1 and not exclusive and not reverse:
-        return TensorType(x.dtype, x.shape, tuple(accumulate(known)))
-    if all(same(end, 1) for end in extent(x) or [0]):  # positions, counted from a mask of ones
-        return TensorType(x.dtype, x.shape, None, (1 - exclusive, x.shape[r.axis(axis, x.rank)] - int(exclusive)))
-    return x.like()
+    if (known := integers(x)) and x.rank == 1:
+        way = -1 if reverse else 1
+        sums = list(accumulate(known[::way], initial=0))
+        values = [numbers.wrapped(r, each, r.known_dtype(x)) for each in (sums[:-1] if exclusive else sums[1:])]
+        return TensorType(x.dtype, x.shape, tuple(values[::way]))
+    return made(x.dtype, x.shape, arithmetic.accumulated, x, r.axis(axis, x.rank), exclusive, reverse)

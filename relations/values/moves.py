@@ -2,38 +2,53 @@
 
 from collections.abc import Sequence
 from itertools import chain
+from operator import sub
 from typing import Any
 
 import numpy as np
 
 from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, ceildiv, maximum, minimum, same
 
-from .elements import extent, rearranged, small_count, spread
+from .bounds import moved
+from .bounds.reader import Rule, is_informed, made, progression
+from .elements import Values, extent, rearranged, small_count, spread
+
+
+def _moved(x: Tensor, shape: Shape, values: Values | None, rule: Rule, *arguments: Any, keeps_all: bool) -> TensorType:
+    """With the `values`, if they could be listed. Otherwise `rule` leads back to those of `x`."""
+    if values is not None and x.recipe is None:
+        return TensorType(x.dtype, shape, values)
+    if not is_informed(x):
+        return TensorType(x.dtype, shape)
+    ends = x.extent if x.values is None else extent(x) if len(x.values) == 1 else None
+    if ends and same(*ends) and values is None:
+        return TensorType(x.dtype, shape, None, ends)
+    result = made(x.dtype, shape, rule, x, *arguments, extent=ends if keeps_all and values is None else None)
+    return result if values is None else TensorType(x.dtype, shape, values, None, result.recipe)
 
 
 def reshape(x: Tensor, shape: Shape) -> TensorType:
     """The same elements, in the same order."""
     values = x.values
-    if values is not None and small_count(shape) != len(values):
-        return TensorType(x.dtype, shape, None, extent(x))
-    return TensorType(x.dtype, shape, values, x.extent)
+    fits = values is not None and small_count(shape) == len(values)
+    return _moved(x, shape, values if fits else None, moved.reshaped, keeps_all=True)
 
 
 def transpose(x: Tensor, shape: Shape, order: Sequence[int]) -> TensorType:
     """Axis `i` of the result is axis `order[i]`."""
-    return TensorType(x.dtype, shape, x.values and rearranged(x, shape, lambda at: at.transpose(order)), x.extent)
+    values = x.values and rearranged(x, shape, lambda at: at.transpose(order))
+    return _moved(x, shape, values, moved.transposed, tuple(order), keeps_all=True)
 
 
 def broadcast(x: Tensor, shape: Shape) -> TensorType:
     """Axes of size 1 are repeated."""
-    values = spread(x, shape)
-    return TensorType(x.dtype, shape, values, extent(x) if values is None else None)
+    return _moved(x, shape, spread(x, shape), moved.broadcast, keeps_all=True)
 
 
 def tile(x: Tensor, shape: Shape, counts: Shape) -> TensorType:
     """Each axis is repeated as a whole."""
     values = rearranged(x, shape, lambda at: np.tile(at, counts)) if small_count(counts) else None  # type: ignore[arg-type]
-    return TensorType(x.dtype, shape, values, extent(x) if values is None else None)
+    return _moved(x, shape, values, moved.tiled, keeps_all=True)
 
 
 def concat(parts: Sequence[Tensor], shape: Shape, axis: int) -> TensorType:
@@ -47,7 +62,11 @@ def concat(parts: Sequence[Tensor], shape: Shape, axis: int) -> TensorType:
             rows = small_count(shape[: axis % len(shape)]) or 0
             runs = [(piece, len(piece) // rows) for piece in pieces if piece]
             values = tuple([each for row in range(rows) for piece, n in runs for each in piece[row * n : row * n + n]])
-    return TensorType(parts[0].dtype, shape, values)
+    dtype = parts[0].dtype
+    # A column of indices has its bounds whatever the others are.
+    if values is None and (any if dtype is DType.INT64 else all)(map(is_informed, parts)):
+        return made(dtype, shape, moved.joined, axis % len(shape), *parts)
+    return TensorType(dtype, shape, values)
 
 
 def take(x: Tensor, shape: Shape, indices: Tensor, axis: int) -> TensorType:
@@ -58,6 +77,8 @@ def take(x: Tensor, shape: Shape, indices: Tensor, axis: int) -> TensorType:
             values = tuple([known[pick] for pick in picks])
         else:
             values = rearranged(x, shape, lambda at: at.take(picks, axis))
+    if values is None and is_informed(x):
+        return made(x.dtype, shape, moved.taken, x, indices, axis % x.rank)
     return TensorType(x.dtype, shape, values)
 
 
@@ -71,8 +92,43 @@ def slice_(x: Tensor, shape: Shape, walks: dict[int, tuple[Dim | None, Dim | Non
             values = x.values[starts[0]][: shape[0]]
         else:
             values = rearranged(x, shape, lambda at: at[tuple(starts)][tuple(map(slice, shape))])
-    keeps_extent = x.extent and (same(*x.extent) or all(map(same, shape, x.shape)))
-    return TensorType(x.dtype, shape, values, x.extent if keeps_extent else None)
+    return _moved(x, shape, values, moved.sliced, *walks.items(), keeps_all=False)
+
+
+def pad(x: Tensor, shape: Shape, before: Sequence[Dim | None], fill: Tensor | None) -> TensorType:
+    """`before` has the amount at the start of each axis. What is added is `fill`, which has one element, or else 0."""
+    if not is_informed(x) or not isinstance(x.dtype, DType) or not x.dtype.is_integer:
+        return TensorType(x.dtype, shape)
+    amounts: list[Any] = list(before)
+    if x.values is None or small_count(shape) is None or not all(type(amount) is int for amount in amounts):
+        return made(x.dtype, shape, moved.drawn, x, fill or 0)
+    known = dict(zip(np.ndindex(*x.shape), x.values, strict=True))  # type: ignore[arg-type]
+    added = 0 if fill is None else (fill.values or (None,))[0]
+    sources = (tuple(map(sub, at, amounts)) for at in np.ndindex(*shape))  # type: ignore[arg-type]
+    return TensorType(x.dtype, shape, tuple([known.get(at, added) for at in sources]))
+
+
+def pick(x: Tensor, shape: Shape) -> TensorType:
+    """Each element is one of those of `x`."""
+    return made(x.dtype, shape, moved.drawn, x) if is_informed(x) else TensorType(x.dtype, shape)
+
+
+def triangle(x: Tensor) -> TensorType:
+    """Some elements become 0."""
+    return made(x.dtype, x.shape, moved.drawn, x, 0) if is_informed(x) else x.like()
+
+
+def scatter(x: Tensor, indices: Tensor, updates: Tensor) -> TensorType:
+    """`updates` replace some elements. In a vector, there is one for each index."""
+    if not is_informed(x):
+        return x.like()
+    picks, given = indices.values, updates.values or spread(updates, updates.shape, blanks=True)
+    if x.rank == 1 and x.values and picks and given and len(picks) == len(given):
+        places = [pick % len(x.values) for pick in picks if type(pick) is int]
+        if len(set(places)) == len(picks):  # of two updates to one place, either may win
+            replaced = dict(zip(places, given, strict=True))
+            return TensorType(x.dtype, x.shape, tuple([replaced.get(*each) for each in enumerate(x.values)]))
+    return made(x.dtype, x.shape, moved.scattered, x, indices, updates)
 
 
 def range_(r: Reporter, dtype: DType, length: Dim, start: Dim, stop: Dim, step: Dim) -> TensorType:
@@ -82,4 +138,6 @@ def range_(r: Reporter, dtype: DType, length: Dim, start: Dim, stop: Dim, step: 
     # The extent speaks only of a range that isn't empty, so its length needs no clamping here.
     last = start + (ceildiv(stop - start, step) - 1) * step
     ends = (start, last) if r.proves(step >= 1) else (minimum(start, last), maximum(start, last))
-    return TensorType(dtype, (length,), None, ends)
+    if isinstance(step, int):
+        return made(dtype, (length,), progression, start, step, extent=ends if dtype.is_integer else None)
+    return TensorType(dtype, (length,), None, ends if dtype.is_integer else None)

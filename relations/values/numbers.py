@@ -13,13 +13,17 @@ from typing import Any
 
 import numpy as np
 
-from relsolve import Cond, Dim, DType, Expr, Reporter, ceildiv, if_else, maximum, minimum
+from relsolve import Cond, Dim, DType, Expr, Reporter, ceildiv, if_else, maximum, minimum, product
+
+from .provisos import holds_at_usual_sizes, holds_for_each_long_axis
 
 Operation = Callable[[Any, Any], Any]
 
 HUGE = 1 << 62  # no size comes near, so exporters use such numbers for "no limit"
 _EXACT_UP_TO = {DType.FLOAT32: 1 << 24, DType.FLOAT64: 1 << 53}
 _LARGEST_FACTOR = 1 << 12
+
+FOLLOWED_FLOATS = tuple(_EXACT_UP_TO)
 
 
 class Real:
@@ -55,6 +59,11 @@ class _Overshoot(Real):
     __slots__ = ()
 
 
+def is_finite(value: Any) -> bool:
+    """Whether an element is known, and is neither infinite nor a NaN."""
+    return value is not None and (not isinstance(value, float) or math.isfinite(value))
+
+
 def _as_real(value: Real | float) -> Real | None:
     if isinstance(value, Real):
         return None if isinstance(value, _Overshoot) else value
@@ -64,11 +73,44 @@ def _as_real(value: Real | float) -> Real | None:
     return Real(numerator, denominator) if abs(numerator) < 1 << 24 and denominator <= _LARGEST_FACTOR else None
 
 
-def _real(numerator: Dim, denominator: Dim, dtype: DType, *sources: Real) -> Real:
+def _as_whole_or_real(value: Real | float | Dim) -> Real | None:
+    """Where nothing is computed from it, a whole number may have any size, as a sentinel does."""
+    if isinstance(value, int | Expr):
+        return Real(value, 1)
+    return Real(int(value), 1) if isinstance(value, float) and value.is_integer() else _as_real(value)
+
+
+def _significant(numerator: Dim) -> Dim:
+    """Without its factors of 2, which cost a float no precision."""
+    factor = numerator if isinstance(numerator, int) else math.gcd(numerator.const, *dict(numerator.terms).values())
+    return numerator if factor & 1 or not factor else numerator // (factor & -factor)
+
+
+def _real(r: Reporter, numerator: Dim, denominator: Dim, dtype: DType, *sources: Real) -> Real | None:
     # A rounded quotient is a whole 1/denominator from the next integer; a quarter of the range keeps its error below.
     bound = _EXACT_UP_TO[dtype] >> (2 if any(source.rounded for source in sources) else 0)
-    limits = [limit for source in sources for limit in source.limits]
-    return Real(numerator, denominator, (*limits, (numerator, bound)))
+    limits = tuple([limit for source in sources for limit in source.limits])
+    limited = numerator if Real(0, denominator).rounded else _significant(numerator)
+    if not _may_rest_on(r, limited, bound, limits):
+        return None
+    return Real(numerator, denominator, (*limits, (limited, bound)))
+
+
+def _may_rest_on(r: Reporter, dim: Dim, bound: int, limits: tuple[tuple[Dim, int], ...]) -> bool:
+    """Whether a new limit excludes no ordinary size, or hardly more than the present ones do."""
+    for other, other_bound in limits:
+        if other_bound <= bound and isinstance(shift := dim - other, int) and abs(shift) <= _LARGEST_FACTOR:
+            return True
+    return holds_at_usual_sizes(r, dim, bound)
+
+
+def _over_one_denominator(*reals: Real) -> tuple[list[Dim], Dim]:
+    denominators: list[Any] = [real.denominator for real in reals]
+    if all(isinstance(each, int) for each in denominators):
+        shared = math.lcm(*denominators)
+        return [real.numerator * (shared // each) for real, each in zip(reals, denominators, strict=True)], shared
+    others = [product(denominators[:i] + denominators[i + 1 :]) for i in range(len(reals))]
+    return [real.numerator * each for real, each in zip(reals, others, strict=True)], product(denominators)
 
 
 def float_arithmetic(
@@ -86,15 +128,15 @@ def float_arithmetic(
     if operation in (operator.add, operator.sub):
         if (x.rounded and not y.is_integer) or (y.rounded and not x.is_integer):
             return None
-        numerator = operation(x.numerator * y.denominator, y.numerator * x.denominator)
-        return _real(numerator, x.denominator * y.denominator, dtype, x, y)
+        numerators, denominator = _over_one_denominator(x, y)
+        return _real(r, operation(*numerators), denominator, dtype, x, y)
     if x.rounded or y.rounded:
         return None
     if operation is operator.mul:
-        return _real(x.numerator * y.numerator, x.denominator * y.denominator, dtype, x, y)
+        return _real(r, x.numerator * y.numerator, x.denominator * y.denominator, dtype, x, y)
     if not r.proves(y.numerator >= 1):
         return None
-    return _real(x.numerator * y.denominator, x.denominator * y.numerator, dtype, x, y)
+    return _real(r, x.numerator * y.denominator, x.denominator * y.numerator, dtype, x, y)
 
 
 def _times_fraction(r: Reporter, x: Real | None, factor: Real | float, dtype: DType) -> Real | None:
@@ -110,7 +152,9 @@ def _times_fraction(r: Reporter, x: Real | None, factor: Real | float, dtype: DT
     if not -meant <= error <= 2 * meant or not r.proves(x.numerator >= 0):
         return None
     numerator = x.numerator * meant.numerator
-    limits = (*x.limits, (numerator, _EXACT_UP_TO[dtype] >> 2))
+    if not _may_rest_on(r, numerator, bound := _EXACT_UP_TO[dtype] >> 2, x.limits):
+        return None
+    limits = (*x.limits, (numerator, bound))
     return (_Overshoot if error > meant else Real)(numerator, meant.denominator, limits)
 
 
@@ -143,13 +187,14 @@ def truncated(r: Reporter, numerator: Dim, divisor: Dim) -> Dim:
 def wrapped(r: Reporter, value: Dim, dtype: DType) -> Dim | None:
     """An integer as `dtype` holds it."""
     if isinstance(value, Expr) and dtype is DType.INT64:
-        return value
+        # Only a sentinel that a size is added to comes near the limits.
+        return value if -HUGE < value.const < HUGE or r.proves((value - value.const) * value.const <= 0) else None
     least, most = dtype.limits
     if isinstance(value, Expr):
         fits = (value >= least) & (value <= most)
         if r.proves(fits):
             return value
-        if dtype.bits >= 32 and (least < 0 or r.proves(value >= 0)):
+        if dtype.bits >= 32 and (least < 0 or r.proves(value >= 0)) and holds_for_each_long_axis(value, least, most):
             return value if r.presume(fits, f"sizes pass through {dtype}") else None
     return (value - least) % (most - least + 1) + least
 
@@ -159,7 +204,8 @@ def cast(r: Reporter, value: Any, dtype: DType) -> Any:
     if isinstance(value, (bool, Cond)):
         value = if_else(value, 1, 0)
     if dtype is DType.BOOL:
-        return None if isinstance(value, Real) else r.decide(value != 0)
+        pair = comparable(r, value, 0)
+        return pair and r.decide(pair[0] != pair[1])
     if dtype.is_integer:
         whole = _to_integer(r, value)
         # A float that is out of range converts to anything.
@@ -170,9 +216,11 @@ def cast(r: Reporter, value: Any, dtype: DType) -> Any:
     if (dtype not in _EXACT_UP_TO and not is_constant_half) or isinstance(value, _Overshoot):
         return None
     if isinstance(value, Expr):
-        return _real(value, 1, dtype)
+        if r.least(value) <= _LARGEST_FACTOR or (given := r.constant(value)) is None:
+            return Real(value, 1, ((_significant(value), _EXACT_UP_TO[dtype]),))
+        value = given
     if isinstance(value, Real):
-        return _real(value.numerator, value.denominator, dtype, value)
+        return _real(r, value.numerator, value.denominator, dtype, value)
     with np.errstate(all="ignore"):
         return float(np.array(value).astype(dtype.value))
 
@@ -182,10 +230,40 @@ def _to_integer(r: Reporter, value: Real | float | Dim) -> Dim | None:
         return int(value) if math.isfinite(value) else None
     if not isinstance(value, Real):
         return value
-    for dim, bound in value.limits:
-        if not r.presume((dim <= bound) & (dim >= -bound), "sizes pass through a float"):
-            return None
-    return truncated(r, value.numerator, value.denominator)
+    return truncated(r, value.numerator, value.denominator) if _presume_limits(r, value) else None
+
+
+def _presume_limits(r: Reporter, value: Real) -> bool:
+    return all(r.presume((dim <= bound) & (dim >= -bound), "sizes pass through a float") for dim, bound in value.limits)
+
+
+def comparable(r: Reporter, a: Any, b: Any) -> tuple[Any, Any] | None:
+    """Two numbers or dims that are ordered as these elements are. A rounded float is only so beside a whole one."""
+    if not isinstance(a, Real) and not isinstance(b, Real):
+        return None if isinstance(a, Cond) or isinstance(b, Cond) else (a, b)
+    if not is_finite(a) or not is_finite(b):
+        return (0.0, b) if is_finite(a) else (a, 0.0)
+    x, y = _as_whole_or_real(a), _as_whole_or_real(b)
+    if x is None or y is None or (x.rounded and not y.is_integer) or (y.rounded and not x.is_integer):
+        return None
+    first, second = _over_one_denominator(x, y)[0]
+    return (first, second) if _presume_limits(r, x) and _presume_limits(r, y) else None
+
+
+def interval(r: Reporter, value: Real | float) -> tuple[float, float]:
+    """Numbers that a float lies between, but for its last bits."""
+    if not isinstance(value, Real):
+        return value, value
+    if not _presume_limits(r, value):
+        return -math.inf, math.inf
+    bounds = dict(value.limits)
+    low, high, least, most = (
+        sign * max(r.least(sign * dim), -bounds.get(dim, HUGE))
+        for dim in (value.numerator, value.denominator)
+        for sign in (1, -1)
+    )
+    quotients = [end / max(divisor, 1) for end in (low, high) for divisor in (least, most)]
+    return min(quotients), max(quotients)
 
 
 def extreme(r: Reporter, values: tuple[Any, ...], *, least: bool) -> Any:
@@ -197,11 +275,24 @@ def extreme(r: Reporter, values: tuple[Any, ...], *, least: bool) -> Any:
         limited = [value for value in values if not isinstance(value, int) or sign * value < HUGE]
         kept = limited if any(isinstance(value, Expr) for value in limited) else values
         return r.simplify((minimum if least else maximum)(*kept))
-    reals = [real for value in values if (real := _as_real(value)) and real.is_integer]
+    if not all(map(is_finite, values)):
+        others = [value for value in values if isinstance(value, Real) or value != (math.inf if least else -math.inf)]
+        return extreme(r, tuple(others), least=least) if all(map(is_finite, others)) else None
+    reals = [real for value in values if (real := _as_whole_or_real(value)) and isinstance(real.denominator, int)]
     if len(reals) < len(values):
         return None
-    numerator = extreme(r, tuple([real.numerator for real in reals]), least=least)
-    return Real(numerator, 1, tuple([limit for real in reals for limit in real.limits]))
+    numerators, denominator = _over_one_denominator(*reals)
+    limits = tuple([limit for real in reals for limit in real.limits])
+    bounds = dict(limits)
+    for numerator in numerators:
+        # A sentinel is beyond all that the limits allow.
+        if isinstance(numerator, int) and all(
+            other is numerator or bounds.get(other, math.inf) < abs(numerator) for other in numerators
+        ):
+            others = [other for other in numerators if other is not numerator]
+            numerators = [numerator] if (numerator < 0) == least or not others else others
+            break
+    return Real(extreme(r, tuple(numerators), least=least), denominator, limits)
 
 
 def whole(r: Reporter, value: Real | float | None) -> Dim | None:

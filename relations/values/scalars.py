@@ -9,7 +9,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from relsolve import Cond, Dim, DType, Expr, Reporter, maximum, minimum, negate
+from relsolve import Dim, DType, Expr, Reporter, maximum, minimum, negate
 
 from . import numbers
 
@@ -33,11 +33,8 @@ def _on_integers(operation: Callable[..., Dim]) -> Compute:
 
 def _comparison(compare: numbers.Operation) -> Compute:
     def compute(r: Reporter, dtype: DType, a: Any, b: Any) -> Any:
-        if isinstance(a, numbers.Real) or isinstance(b, numbers.Real):
-            a, b = numbers.whole(r, a), numbers.whole(r, b)
-        if a is None or b is None or isinstance(a, Cond) or isinstance(b, Cond):
-            return None
-        return r.decide(compare(a, b))
+        pair = numbers.comparable(r, a, b)
+        return pair and r.decide(compare(*pair))
 
     return compute
 
@@ -92,6 +89,18 @@ def floor(r: Reporter, dtype: DType, value: Any) -> Any:
 
 def ceil(r: Reporter, dtype: DType, value: Any) -> Any:
     return numbers.round_float(value, up=True)
+
+
+def nearest(r: Reporter, dtype: DType, value: Any) -> Any:
+    """A half goes to the even neighbour."""
+    if isinstance(value, float):
+        return float(round(value)) if math.isfinite(value) else value
+    return value if isinstance(value, numbers.Real) and value.is_integer else None
+
+
+def logarithm(r: Reporter, dtype: DType, value: Any) -> Any:
+    """Runtimes differ in the last bits of any other."""
+    return 0.0 if isinstance(value, float) and value == 1 else None
 
 
 def square_root(r: Reporter, dtype: DType, value: Any) -> Any:

@@ -161,6 +161,8 @@ class Bounds:
         linear = [(monomial[0], factor) for monomial, factor in dim.terms if len(monomial) == 1]
         if len(linear) < len(dim.terms):
             yield self._shifted(dim)
+            if dim.flags & HAS_PARTIAL and splits:
+                yield from self._through_remainders(dim, splits - 1)
         openable = [term for term in linear if term[0].depth and (term[0].kind != DIV or type(term[0].args[1]) is int)]
         if openable:
             atom, factor = max(openable, key=lambda term: term[0].depth)
@@ -180,6 +182,19 @@ class Bounds:
         low, high = self.refined(k * rest + factor * numerator, splits)
         slack = factor * (k - 1)
         return ceil_of(low - max(slack, 0), k), floor_of(high - min(slack, 0), k)
+
+    def _through_remainders(self, dim: Expr, splits: int) -> Iterator[Interval]:
+        """By `n*(x//n) == x - r`, with `0 <= r < n`, where `n` is not a constant."""
+        for monomial, factor in dim.terms:
+            for atom in monomial:
+                if atom.kind != DIV or type(n := atom.args[1]) is int or self.refined(n, 0)[0] < 1:
+                    continue
+                multiple, left = divmod(factor, n.terms[0][1])
+                rest = dim - multiple * (n * atom.dim - atom.args[0])
+                if not left and not any(atom in atoms for atoms, _ in getattr(rest, "terms", ())):
+                    lows, highs = zip(*[self.refined(rest - multiple * r, splits) for r in (0, n - 1)], strict=True)
+                    yield min(lows), max(highs)
+                    return
 
     def _in_quotients(self, rest: Dim, quotient: Atom, factor: int) -> Interval:
         """By `x == k*(x//k) + r`, where `rest` is a multiple of `x`: `16*(x//4) - x` is `12*(x//4) - r`."""

@@ -5,7 +5,8 @@ from __future__ import annotations
 from math import inf
 
 from relsolve.dims.choices import if_else, minimum
-from relsolve.dims.conditions import Condition, Literal, all_of, parts_of
+from relsolve.dims.conditions import Condition, Junction, Literal, all_of, parts_of
+from relsolve.dims.evaluation import substitution
 from relsolve.dims.expr import Dim, Expr, symbols_of
 
 
@@ -20,6 +21,18 @@ def upper_limit(condition: Condition, size: Expr) -> Dim | None:
         else:
             return None
     return if_else(all_of(others), minimum(*limits), -1) if limits else None
+
+
+def is_convex(condition: Condition, size: Expr) -> bool:
+    """Whether `condition` is seen to hold between any two values of the symbol `size` at which it holds."""
+    if isinstance(condition, Junction):
+        parts = [part for part in condition.parts if size.symbols <= part.symbols]
+        return (condition.is_and or len(parts) <= 1) and all(is_convex(part, size) for part in parts)
+    if not isinstance(condition, Literal) or not size.symbols <= condition.symbols:
+        return True
+    # It is linear in `size` if each step adds the same.
+    step = substitution({size.name or "": size + 1})(condition.poly) - condition.poly
+    return len(condition.ranges) == 1 and size.symbols.isdisjoint(symbols_of(step))
 
 
 def _linear_limit(literal: Literal, size: Expr) -> Dim | None:

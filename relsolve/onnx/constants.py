@@ -56,7 +56,9 @@ class Constants:
             return weight
         values = self._values(tensor, dtype, count)
         if values and count > MOST_INTEGERS:
-            return TensorType(dtype, shape, None, (min(values), max(values)))
+            counting = range(values[0], values[0] + count)  # as a table of positions is
+            is_counting = values[-1] == counting[-1] and values == tuple(counting)
+            return TensorType(dtype, shape, None, (min(values), max(values)), counting if is_counting else None)
         return TensorType(dtype, shape, values)
 
     def sparse(self, tensor: SparseTensorProto) -> TensorType:

@@ -84,6 +84,7 @@ class Inference(Graph):
         self.defaulted = [name for name in self.inputs if name in main.types]
         for name, given in self.fed.types.items():
             main.types[name] = given if name in main.types else self.labels.with_elements(name, given, reading.elements)
+        solver.inputs = self.fed.types.values()
         # Behind an input of unknown rank, or an unknown operator, the file may know more than inference can.
         self.has_blind_spot = any(given.flags & HAS_UNKNOWN for given in self.fed.types.values())
         solver.assume(*assume)

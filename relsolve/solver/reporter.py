@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 from relsolve.dims import Cond, Condition, Dim, Expr, broadcast, broadcastable, equal, same
 from relsolve.dims.expr import HAS_CHOICE, HAS_HOLE, HAS_OPAQUE, HAS_PARTIAL, flags_of
 from relsolve.prover.algebra.piecewise import LONG, dim_by_cases
+from relsolve.solver.placeholders import define_placeholders
 from relsolve.solver.unifier import unify
 from relsolve.solver.views import Stop, Suspend, Tensor, View
 from relsolve.types import Cause, Diagnostic, DType, Gap, Requirement, Shape, Span, TensorType, Type, Unknown
@@ -142,6 +143,8 @@ class Reporter:
         if type(dst) is Unknown and not src.flags & UNSOLVED and dst not in solver.unknowns.bindings:  # type: ignore[union-attr]
             solver.bind(dst, src, self)
             return True
+        if solver.gradual and solver.opaque_causes:
+            define_placeholders(self, dst, src)
         return unify(self, dst, src, label)
 
     def require(
@@ -212,6 +215,13 @@ class Reporter:
     def proves(self, condition: Condition) -> bool:
         """Whether algebra shows that `condition` holds under the facts so far. False says nothing."""
         return condition if isinstance(condition, bool) else self.decide(condition) is True
+
+    def proves_if(self, premise: Condition, condition: Condition) -> bool:
+        """Whether algebra shows that `condition` holds wherever `premise` does."""
+        if self.proves(condition):
+            return True
+        case = self.scope.facts.supposing(self.decide(premise))
+        return case is None or case.proves(self.decide(condition))
 
     def decide(self, condition: Condition) -> Condition:
         """`condition` under the facts so far: a `bool` if they settle it."""
@@ -313,6 +323,13 @@ class Reporter:
         if len(shape) != rank:
             self.fail(label or f"an operand has rank {rank}")
         return shape
+
+    def rank_of(self, tensor: Tensor | TensorType) -> Dim | None:
+        """The rank, without waiting for it: a formula if the sizes choose it, and `None` if it is not known."""
+        if tensor.ranked:
+            return tensor.rank
+        chosen = self.solver.ranks.get(tensor.like().shape)  # type: ignore[arg-type]
+        return chosen and self.simplify(chosen[0])
 
     def same_rank(self, *tensors: Tensor) -> int:
         """The tensors have one rank; return it, once any of them has it."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from relsolve.dims import Cond, Condition, Dim
@@ -56,6 +56,13 @@ class Scope:
                 self.requirements[part] = requirement if part is condition else requirement._replace(condition=part)
                 added.append(self.requirements[part])
         return added
+
+    def withdraw(self, chosen: Callable[[Cond], bool]) -> list[Requirement]:
+        """Take these requirements back, and all that followed from them."""
+        withdrawn = [self.requirements.pop(each) for each in list(self.requirements) if chosen(each)]
+        if withdrawn:
+            self._restore()
+        return withdrawn
 
     def _assume(self, condition: Condition, learnt: list[Cond] | None) -> bool:
         if flags_of(condition) & HAS_OPAQUE and len(self.facts.clauses) >= _MOST_CHOICES:

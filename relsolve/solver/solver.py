@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from relsolve.dims import Cond, Condition, Dim, Expr, hole, opaque, parse_condition, substitution
@@ -75,7 +75,10 @@ class Solver:
         self.diagnostics: list[Diagnostic] = []
         self.gaps: dict[Gap, None] = {}
         self.provisos: dict[Cond, Requirement] = {}
+        self.covered: set[tuple[Cause, str]] = set()  # checks in a loop that its first and last iterations settle
+        self.ranks: dict[Unknown, tuple[Dim, Reporter]] = {}  # of shapes that wait on a choice, with its relation
         self.opaque_causes: dict[str, Cause] = {}
+        self.inputs: Collection[Type] = ()  # the program's, if its front end tells them
         self.reserved_names: set[str] = set()
         self.signed_names: dict[str, Dim] = {}  # the declared dims that may be negative
         self.restated: list[tuple[Condition, str, Reporter]] = []  # what earlier requirements may have settled
@@ -330,8 +333,12 @@ class Solver:
         return True
 
     def _pass_up(self, scope: Scope, condition: Condition, requirement: Requirement) -> bool:
+        return self.require_in(scope.parent or scope, condition, requirement)
+
+    def require_in(self, scope: Scope, condition: Condition, requirement: Requirement) -> bool:
+        """Require `condition` there, on behalf of the operator that stated `requirement`."""
         task = Reporter(self, Deferred(requirement), (), 0, NO_ATTRIBUTES, requirement.cause.span)
-        task.scope = scope.parent or scope
+        task.scope = scope
         return self._require_instead(task, condition, requirement)
 
     def report_failure(self, scope: Scope, requirement: Requirement, code: str, *detail: object) -> None:
@@ -443,6 +450,8 @@ _ROLLED_BACK = (
     "diagnostics",
     "gaps",
     "provisos",
+    "covered",
+    "ranks",
     "opaque_causes",
     "excused",
     "waiting",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Protocol
 
 from relsolve.types import DType, Shape, TensorType, Type, Unknown
-from relsolve.types.tensor import Extent, Values
+from relsolve.types.tensor import Extent, Recipe, Values
 
 if TYPE_CHECKING:
     from relsolve.solver.reporter import Reporter
@@ -38,6 +38,8 @@ class Tensor(Protocol):
     def values(self) -> Values | None: ...
     @property
     def extent(self) -> Extent | None: ...
+    @property
+    def recipe(self) -> Recipe | None: ...
 
     def like(self, dtype: DType | Unknown | None = None) -> TensorType:
         """A tensor of this shape, known or not, with other elements."""
@@ -97,6 +99,10 @@ class View:
     @property
     def extent(self) -> Extent | None:
         return self._current().extent
+
+    @property
+    def recipe(self) -> Recipe | None:
+        return self._current().recipe
 
     def like(self, dtype: DType | Unknown | None = None) -> TensorType:
         return self._current().like(dtype)

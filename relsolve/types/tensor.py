@@ -18,6 +18,7 @@ MOST_RANK = 1024  # one operator can double a rank
 Shape: TypeAlias = tuple[Dim, ...]
 Values: TypeAlias = tuple[Any, ...]
 Extent: TypeAlias = tuple[Dim, Dim]
+Recipe: TypeAlias = tuple[Any, ...] | range
 
 
 class TensorType(Type):
@@ -25,16 +26,19 @@ class TensorType(Type):
 
     A small tensor may carry its `values`, flat and in row-major order: dims for integers, conditions for booleans,
     `None` for an element that is unknown. An integer tensor may carry its `extent`: its least and its greatest
-    element, both of which occur in it unless it is empty.
+    element, both of which occur in it unless it is empty. A `recipe` says how the elements were made, for
+    relations to bound them when they need to; a `range` is the elements themselves. It is not one of the `parts`, so a
+    type that is rebuilt or stored loses it.
     """
 
-    __slots__ = ("dtype", "extent", "rank", "ranked", "shape", "values")
+    __slots__ = ("dtype", "extent", "rank", "ranked", "recipe", "shape", "values")
     dtype: DType | Unknown
     shape: Shape | Unknown
     rank: int | None
     ranked: bool
     values: Values | None
     extent: Extent | None
+    recipe: Recipe | None
 
     def __new__(
         cls,
@@ -42,10 +46,11 @@ class TensorType(Type):
         shape: Iterable[Dim | str] | Unknown | None,
         values: Values | None = None,
         extent: Extent | None = None,
+        recipe: Recipe | None = None,
     ) -> TensorType:
         if type(shape) is not tuple:
             shape = Unknown() if shape is None else shape if isinstance(shape, Unknown) else tuple(shape)
-        key = (dtype, shape, values, extent)
+        key = (dtype, shape, values, extent, recipe)
         stored = _lookup(key)
         if stored is not None and (found := stored()) is not None:
             return found
@@ -53,7 +58,7 @@ class TensorType(Type):
         flags = 0
         if type(dtype) is not DType:
             if not isinstance(dtype, Unknown):
-                return cls(Unknown() if dtype is None else DType(dtype), shape, values, extent)
+                return cls(Unknown() if dtype is None else DType(dtype), shape, values, extent, recipe)
             flags = HAS_UNKNOWN
         self = object.__new__(cls)
         if isinstance(shape, Unknown):
@@ -66,14 +71,14 @@ class TensorType(Type):
                 if type(dim) is Expr:
                     flags |= dim.flags
                 elif type(dim) is not int:
-                    return cls(dtype, map(_as_dim, shape), values, extent)
+                    return cls(dtype, map(_as_dim, shape), values, extent, recipe)
                 elif dim > MAX_MAGNITUDE:
                     raise TooLargeError("a number is too large")
         if values:
             flags |= flags_in(values)
         if extent:
             flags |= flags_in(extent)
-        self.dtype, self.values, self.extent, self.flags = dtype, values, extent, flags
+        self.dtype, self.values, self.extent, self.recipe, self.flags = dtype, values, extent, recipe, flags
         self.shape = shape  # type: ignore[assignment]
         return _table.add(key, self)
 
@@ -84,7 +89,7 @@ class TensorType(Type):
         plain = cls(dtype, (), (None if isinstance(value, (float, complex)) else value,))
         self = object.__new__(cls)
         self.dtype, self.shape, self.values, self.extent = plain.parts
-        self.rank, self.ranked, self.flags = 0, True, plain.flags | HAS_WEAK
+        self.rank, self.ranked, self.recipe, self.flags = 0, True, None, plain.flags | HAS_WEAK
         return _table.add((plain,), self)
 
     @property
@@ -94,7 +99,7 @@ class TensorType(Type):
 
     def like(self, dtype: DType | Unknown | None = None) -> TensorType:
         """A tensor of this shape, known or not, with other elements."""
-        if dtype is None and self.values is None and self.extent is None:
+        if dtype is None and self.values is None and self.extent is None and self.recipe is None:
             return self
         return TensorType(dtype or self.dtype, self.shape)
 

@@ -4,9 +4,8 @@ from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, ceildiv
 
 from ...rules.indexing import within_axis
 from ...rules.layout import broadcast_to, replaced, same_shape
-from ...values.elements import extent
 from ..attention import by_head
-from ..operands import as_operand, dtype_of, integer, quotient, require_choice, require_shape, size
+from ..operands import dtype_of, integer, quotient, require_choice, require_shape, size
 from ..quantisation import per_tensor
 from .common import Options, operator, require_any_shape, unchecked
 
@@ -57,8 +56,7 @@ def embed_and_normalise(
     else:
         require_any_shape(r, positions, [ids.shape, (1, shape[1])], "there is one position for each token")
         # A row of positions that the batch shares is not read when the batch is empty.
-        read = as_operand(TensorType(positions.dtype, ids.shape, None, extent(positions)))
-        within_axis(r, read, position_table.shape[0])
+        within_axis(r, positions, position_table.shape[0], unless_empty=ids.shape[:1])
     r.assign(out, TensorType(word_table.dtype, shape))
     r.assign(out_counts, TensorType(DType.INT32, shape[:1]))
     r.assign(out_sum, TensorType(word_table.dtype, shape))

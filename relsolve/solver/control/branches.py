@@ -13,8 +13,10 @@ from relsolve.solver.control.joins import Joiner, default_policy
 from relsolve.solver.reporter import Reporter
 from relsolve.solver.scope import Scope
 from relsolve.solver.solver import Solver
-from relsolve.types import Diagnostic, Reason, Span, Type
+from relsolve.types import Diagnostic, Reason, Span, Type, TypeRelation, Unknown
 from relsolve.types.wording import operator_name
+
+_MOST_RANK_CHOICES = 16
 
 
 @contextmanager
@@ -35,6 +37,7 @@ def branch(solver: Solver, guard: Condition | None) -> Iterator[Scope]:
         solver.waiting, solver.queue = {}, type(queue)()
     solver.scope = scope
     try:
+        _choose_ranks(solver)
         yield scope
     finally:
         solver.scope = outer
@@ -43,6 +46,14 @@ def branch(solver: Solver, guard: Condition | None) -> Iterator[Scope]:
                 task.gap(Reason.UNKNOWN_RANK)
             solver.unknowns.undo_to(bindings)
             solver.waiting, solver.queue = waiting, queue
+
+
+def _choose_ranks(solver: Solver) -> None:
+    """A branch's guard may settle an earlier choice between ranks, for as long as the branch lasts."""
+    for shape, (rank, task) in list(solver.ranks.items())[-_MOST_RANK_CHOICES:]:
+        if type(solver.unknowns.find(shape)) is Unknown and isinstance(solver.scope.facts.dim(rank), int):
+            solver.add(TypeRelation(task.func, task.given, task.num_inputs, task.attrs, task.span))
+            solver.propagate()
 
 
 @contextmanager

@@ -107,7 +107,11 @@ class GradualPolicy(JoinPolicy):
         joiner.same_dtype(first, second)
         reporter.assign(out, TensorType(first.dtype, None))
         # What uses the result may accept one of the ranks only, which tells the side.
-        rank = reporter.solver.unknowns.resolve(out).rank
+        result: Any = reporter.resolve(out)
+        rank = result.rank
+        ranks = [reporter.rank_of(each) for each in (first, second)]
+        if rank is None and test is not None and ranks[0] is not None and ranks[1] is not None:
+            reporter.solver.ranks[result.shape] = if_else(test, ranks[0], ranks[1]), reporter
         if rank is None or not first.ranked or not second.ranked:
             return False
         takes_first = rank == first.rank

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from itertools import product
 from typing import NamedTuple, TypeAlias
 
 from relsolve.dims import Condition, Dim, Expr, if_else, implies
-from relsolve.dims.expr import HAS_OPAQUE
+from relsolve.dims.expr import HAS_OPAQUE, flags_of
+from relsolve.dims.solving import is_convex
 from relsolve.solver.control.branches import guarded
 from relsolve.solver.control.induction import Carried, Induction
 from relsolve.solver.reporter import Reporter
-from relsolve.types import FAILED, TensorType, Type, Unknown
+from relsolve.types import FAILED, Cause, Requirement, TensorType, Type, Unknown
 from relsolve.types.sequence import SequenceType
 
 
@@ -65,15 +65,29 @@ def iterate(
         induction.restate_provisos(reporter, trips - 1)
     else:
         trips = reporter.opaque(at_most=most, at_least=int(entered is True))
-    for (condition, label), number in product(fixpoint.needs, certain):
-        if entered is not None and (needed := induction.at(condition, number)) is not None:
-            reporter.require(implies(entered, needed), label)
+    if entered is not None:
+        _require_at(reporter, induction, fixpoint.needs, entered, certain)
     carried = [each.at(reporter, trips) for each in fixpoint.carried]
     return LoopOutcome(trips, carried, [_gathered(induction, each, trips) for each in confirmed.gathered])
 
 
+def _require_at(
+    reporter: Reporter, induction: Induction, needs: Sequence[Requirement], entered: Condition, numbers: Sequence[Dim]
+) -> None:
+    """What the body needs, at the first iteration and perhaps at the last. Those two may settle all between them."""
+    covered: dict[tuple[Cause, str], bool] = {}
+    for need in needs:
+        stated = [each for number in numbers if (each := induction.at(need.condition, number)) is not None]
+        for condition in stated:
+            reporter.solver.require_in(reporter.scope, implies(entered, condition), need)
+        is_settled = len(stated) == 2 and is_convex(need.condition, induction.index)
+        is_settled &= not any(flags_of(each) & HAS_OPAQUE for each in (entered, *stated))
+        covered[need.cause, need.label] = covered.get((need.cause, need.label), True) and is_settled
+    reporter.solver.covered.update([check for check, is_settled in covered.items() if is_settled])
+
+
 class _Fixpoint:
-    """Types the body until it confirms the guesses. `needs` is what it then requires, each with its label."""
+    """Types the body until it confirms the guesses. `needs` is what it then requires."""
 
     def __init__(
         self, induction: Induction, initial: Sequence[Type], body: LoopBody, carry: Callable[[Type], Carried]
@@ -81,7 +95,7 @@ class _Fixpoint:
         self._induction, self._initial, self._body, self._carry = induction, initial, body, carry
         self.carried: list[Carried] = []
         self.confirmed: Iteration | None = None
-        self.needs: list[tuple[Condition, str]] = []
+        self.needs: list[Requirement] = []
 
     def find(self, most: Dim | None) -> None:
         induction, outer = self._induction, self._induction.reporter
@@ -99,9 +113,11 @@ class _Fixpoint:
             if solver.scope.failure or FAILED in (*results, *iteration.gathered):
                 return
             revised = [each.revise(induction, given) for each, given in zip(self.carried, results, strict=True)]
-            needs = [(each.condition, each.label) for each in list(solver.scope.requirements.values())[known:]]
+            needs = list(solver.scope.requirements.values())[known:]
             if first_needs is None:
-                first_needs = [(at, label) for need, label in needs if (at := induction.at(need, 0)) is not None]
+                first_needs = [
+                    need._replace(condition=at) for need in needs if (at := induction.at(need.condition, 0)) is not None
+                ]
             if not any(revised):
                 break
             solver.rollback(snapshot)

@@ -1,0 +1,235 @@
+"""The bounds of results that are computed element by element, or along an axis."""
+
+import math
+import operator
+from collections.abc import Sequence
+from itertools import product as combinations
+from typing import Any
+
+import numpy as np
+
+from relsolve import Dim, DType, Reporter, Tensor, product, same
+
+from .. import numbers, scalars
+from .places import Box, End, before_broadcast, common, standing, whole
+from .reader import Bound, Bounds, Reader
+
+_RISES, _EITHER, _FALLS = 1, 0, -1
+
+# Which way the result goes as each operand grows. The last entry serves any further operands.
+_TRENDS: dict[scalars.Compute, tuple[int, ...]] = {
+    **dict.fromkeys((scalars.add, scalars.least, scalars.greatest, scalars.positive_part, scalars.sign), (_RISES,)),
+    **dict.fromkeys((scalars.floor, scalars.ceil, scalars.nearest, scalars.square_root, scalars.logarithm), (_RISES,)),
+    **dict.fromkeys((scalars.logical_and, scalars.logical_or), (_RISES,)),
+    **dict.fromkeys((scalars.negative, scalars.logical_not), (_FALLS,)),
+    **dict.fromkeys((scalars.subtract, scalars.greater, scalars.greater_equal), (_RISES, _FALLS)),
+    **dict.fromkeys((scalars.less, scalars.less_equal), (_FALLS, _RISES)),
+}
+_QUOTIENTS = (scalars.divide, scalars.floor_divide)
+_REMAINDERS = (scalars.remainder, scalars.truncated_remainder)
+_MAY_WRAP: dict[scalars.Compute, Any] = {
+    scalars.add: operator.add,
+    scalars.subtract: operator.sub,
+    scalars.multiply: operator.mul,
+    scalars.negative: operator.neg,
+}
+_ON_FLOATS: dict[scalars.Compute, Any] = _MAY_WRAP | {
+    scalars.divide: operator.truediv,
+    scalars.least: lambda *row: min(row),
+    scalars.greatest: lambda *row: max(row),
+    scalars.positive_part: lambda value: max(value, 0),
+    scalars.floor: np.floor,
+    scalars.ceil: np.ceil,
+    scalars.nearest: np.round,
+    scalars.square_root: np.sqrt,
+    scalars.logarithm: np.log,
+}
+_SLACK = 2.0**-16  # far above the error of a runtime's float32 logarithm
+
+CONFINING = frozenset({scalars.least, scalars.greatest, scalars.positive_part, scalars.sign, *_REMAINDERS})
+"""These bound an integer result whatever the data."""
+
+
+def computed(reader: Reader, out: Tensor, box: Box, compute: scalars.Compute, *operands: Tensor) -> Bounds | None:
+    """One of `scalars` at each position."""
+    parts = [reader.bounds(x, before_broadcast(box, out.shape, x.shape)) for x in operands]
+    known = [part for part in parts if part is not None]
+    if len(known) < len(parts) or len({reader.r.known_dtype(x).kind for x in operands}) > 1:
+        return None
+    return applied(reader, compute, reader.r.known_dtype(out), known)
+
+
+def applied(reader: Reader, compute: scalars.Compute, dtype: DType, parts: Sequence[Bounds]) -> Bounds | None:
+    """The bounds of a function of operands that are within these."""
+    r = reader.r
+    if compute is scalars.absolute:
+        return _magnitude(reader, dtype, parts[0])
+    if compute in _REMAINDERS and dtype.is_integer and any(part.only is None for part in parts):
+        return _remainder(r, *parts, has_sign_of_dividend=compute is scalars.truncated_remainder)
+    if compute in _QUOTIENTS and not _excludes_zero(r, parts[1]):
+        return None
+    if (trends := _trends(r, compute, parts)) is None:
+        return _by_apartness(r, compute, parts)
+    found = _at_corners(reader, lambda *row: _element(r, compute, dtype, row), parts, trends)
+    if found is None and dtype in numbers.FOLLOWED_FLOATS and compute in _ON_FLOATS:
+        return _in_numbers(r, _ON_FLOATS[compute], parts)
+    return found
+
+
+def _trends(r: Reporter, compute: scalars.Compute, parts: Sequence[Bounds]) -> Sequence[int] | None:
+    if compute in _TRENDS:
+        return (*_TRENDS[compute], *_TRENDS[compute][-1:] * len(parts))
+    if compute is scalars.multiply:
+        return _sign(r, parts[1]), _sign(r, parts[0])
+    if compute in _QUOTIENTS:
+        return _sign(r, parts[1]), -_sign(r, parts[0])
+    return [_RISES] * len(parts) if all(part.only is not None for part in parts) else None
+
+
+def _holds(r: Reporter, comparison: scalars.Compute, value: Any, limit: Any = 0) -> bool:
+    return comparison(r, DType.BOOL, value, limit) is True
+
+
+def _sign(r: Reporter, part: Bounds) -> int:
+    if _holds(r, scalars.greater_equal, part.low.value):
+        return _RISES
+    return _FALLS if _holds(r, scalars.less_equal, part.high.value) else _EITHER
+
+
+def _excludes_zero(r: Reporter, part: Bounds) -> bool:
+    return _holds(r, scalars.greater, part.low.value) or _holds(r, scalars.less, part.high.value)
+
+
+def _at_corners(reader: Reader, function: Any, parts: Sequence[Bounds], trends: Sequence[int]) -> Bounds | None:
+    """A function that is monotonic in each operand is least, and greatest, where each operand is at a bound."""
+    ends = []
+    for way in (_FALLS, _RISES):
+        choices = [
+            [part.low] if part.only is not None else list(part) if trend == _EITHER else [part[trend == way]]
+            for part, trend in zip(parts, trends, strict=False)
+        ]
+        corners = [
+            Bound(function(*[each.value for each in corner]), common(*[each.place for each in corner]))
+            for corner in combinations(*choices)
+        ]
+        if not all(numbers.is_finite(each.value) for each in corners):
+            return None
+        ends.append(reader.extreme(corners, least=way == _FALLS))
+    return ends[0] and ends[1] and Bounds(ends[0], ends[1])
+
+
+def _element(r: Reporter, compute: scalars.Compute, dtype: DType, row: Sequence[Any]) -> Any:
+    """A result that has wrapped around bounds nothing, and one that is only near its float doesn't either."""
+    if not dtype.is_integer:
+        return None if dtype is DType.BOOL and compute in _MAY_WRAP else compute(r, dtype, *row)
+    if compute in _QUOTIENTS and same(row[0], dtype.limits[0]) and not r.proves(row[1] >= 1):
+        return None
+    if compute not in _MAY_WRAP:
+        return compute(r, dtype, *row)
+    result = _MAY_WRAP[compute](*row)
+    if not isinstance(result, int) and any(max(r.least(each), r.least(-each)) >= numbers.HUGE for each in row):
+        return None
+    return _unwrapped(r, result, dtype)
+
+
+def _unwrapped(r: Reporter, value: Dim | None, dtype: DType) -> Dim | None:
+    return value if value is not None and same(numbers.wrapped(r, value, dtype), value) else None
+
+
+def _in_numbers(r: Reporter, function: Any, parts: Sequence[Bounds]) -> Bounds | None:
+    """Floats that have no formula still lie between numbers."""
+    ranges = [(numbers.interval(r, part.low.value)[0], numbers.interval(r, part.high.value)[1]) for part in parts]
+    if function is operator.truediv and ranges[1][0] <= 0 <= ranges[1][1]:
+        return None
+    with np.errstate(all="ignore"):
+        corners = [function(*corner) for corner in combinations(*np.array(ranges))]
+        low, high = np.min(corners), np.max(corners)
+        low, high = float(np.float32(low - abs(low) * _SLACK)), float(np.float32(high + abs(high) * _SLACK))
+    return Bounds(Bound(low), Bound(high)) if math.isfinite(low) and math.isfinite(high) and low < high else None
+
+
+def _magnitude(reader: Reader, dtype: DType, part: Bounds) -> Bounds | None:
+    sign = _sign(reader.r, part)
+    opposite = part if sign == _RISES else applied(reader, scalars.negative, dtype, [part])
+    if sign != _EITHER or opposite is None:
+        return opposite
+    high = reader.extreme([part.high, opposite.high], least=False)
+    return high and Bounds(Bound(0 if dtype.is_integer else 0.0), high)
+
+
+def _remainder(r: Reporter, dividend: Bounds, divisor: Bounds, *, has_sign_of_dividend: bool) -> Bounds | None:
+    if not r.proves(divisor.low.value >= 1):
+        return None
+    is_natural, most = r.proves(dividend.low.value >= 0), divisor.high.value - 1
+    if is_natural and r.proves(dividend.high.value < divisor.low.value):
+        return dividend
+    if is_natural:
+        return Bounds.between(0, numbers.extreme(r, (most, dividend.high.value), least=True))
+    return Bounds.between(-most if has_sign_of_dividend else 0, most)
+
+
+def _by_apartness(r: Reporter, compute: scalars.Compute, parts: Sequence[Bounds]) -> Bounds | None:
+    """Operands whose bounds don't overlap are unequal."""
+    if compute not in (scalars.equal, scalars.not_equal):
+        return None
+    are_apart = any(_holds(r, scalars.less, a.high.value, b.low.value) for a, b in (parts, parts[::-1]))
+    return Bounds.exactly(compute is scalars.not_equal) if are_apart else None
+
+
+def cast(reader: Reader, out: Tensor, box: Box, x: Tensor) -> Bounds | None:
+    """The same elements in another dtype."""
+    r, source, dtype = reader.r, reader.r.known_dtype(x), reader.r.known_dtype(out)
+    part = reader.bounds(x, box)
+    if part is None:
+        return None
+    if dtype is DType.BOOL and part.only is None and _sign(r, part) != _RISES:
+        return Bounds.exactly(True) if _excludes_zero(r, part) else None
+
+    def convert(value: Any) -> Any:
+        if not dtype.is_integer or source is DType.BOOL:
+            return numbers.cast(r, value, dtype)
+        return _unwrapped(r, value if source.is_integer else numbers.cast(r, value, DType.INT64), dtype)
+
+    return _at_corners(reader, convert, [part], [_RISES])
+
+
+def summed(reader: Reader, out: Tensor, box: Box, x: Tensor, axes: tuple[int, ...]) -> Bounds | None:
+    """Integers, added up along axes that the result keeps with size 1."""
+    count = Bounds.exactly(product([x.shape[axis] for axis in axes]))
+    return _times(reader, x, box, axes, count)
+
+
+def accumulated(
+    reader: Reader, out: Tensor, box: Box, x: Tensor, axis: int, exclusive: bool, reverse: bool
+) -> Bounds | None:
+    """Integers, each added to those before it on an axis."""
+    walk = box[axis]
+    counts = [
+        Bound((x.shape[axis] - position if reverse else position + 1) - int(exclusive), standing([walk], end))
+        for position, end in ((walk.first, End.FIRST), (walk.last, End.LAST))
+    ]
+    return _times(reader, x, box, (axis,), Bounds(*counts[:: -1 if (walk.step < 0) != reverse else 1]))
+
+
+def _times(reader: Reader, x: Tensor, box: Box, axes: Sequence[int], count: Bounds) -> Bounds | None:
+    """The sum of so many of the elements along these axes."""
+    part = reader.bounds(x, tuple([whole(x.shape[axis]) if axis in axes else walk for axis, walk in enumerate(box)]))
+    r, dtype = reader.r, reader.r.known_dtype(x)
+    if part is None:
+        return None
+    trends = _RISES, _sign(r, part)
+    return _at_corners(reader, lambda *row: _element(r, scalars.multiply, dtype, row), [part, count], trends)
+
+
+def extremes(reader: Reader, out: Tensor, box: Box, x: Tensor, axes: tuple[int, ...], least: bool) -> Bounds | None:
+    """The least or the greatest along axes that the result keeps with size 1."""
+    if not all(reader.r.proves(x.shape[axis] >= 1) for axis in axes):
+        return None
+    walks = [whole(x.shape[axis], (box, axis)) if axis in axes else walk for axis, walk in enumerate(box)]
+    part = reader.bounds(x, tuple(walks))
+    if part is None:
+        return None
+    wanted = part.low if least else part.high
+    if wanted.place is not None and not any(walk.step for walk in box):
+        return Bounds.exactly(wanted.value)
+    return Bounds.between(part.low.value, part.high.value)

@@ -1,0 +1,129 @@
+"""The bounds of results whose elements are their operands'."""
+
+from collections.abc import Sequence
+
+from relsolve import Dim, Shape, Tensor, same
+
+from .. import numbers
+from .places import Box, End, Place, Walk, before_broadcast, common, point, standing, whole
+from .reader import Bounds, Reader
+
+
+def _loosely(found: Bounds | None) -> Bounds | None:
+    return found and Bounds.between(found.low.value, found.high.value)
+
+
+def _regrouped(reader: Reader, x: Tensor, box: Sequence[Walk | None], walks: Box, shape: Shape) -> Bounds | None:
+    """The axes that `box` leaves open hold the elements that `walks` go over, on axes of this `shape`."""
+    is_whole = all(walk.covers(length) for walk, length in zip(walks, shape, strict=True))
+    names = [(walks, x.shape, axis) if is_whole else None for axis in range(x.rank)]
+    filled = [walk or whole(length, name) for walk, length, name in zip(box, x.shape, names, strict=True)]
+
+    def outside(place: Place) -> Place:
+        kept = place and frozenset(each for each in place if each[0] not in names)
+        return place if kept == place else common(kept, standing(walks, End.SOMEWHERE))
+
+    found = reader.bounds(x, tuple(filled))
+    return found and found.placed(outside)
+
+
+def reshaped(reader: Reader, out: Tensor, box: Box, x: Tensor) -> Bounds | None:
+    """Axes that stay as they are, at either end, keep their positions."""
+    before, after = ([axis for axis, dim in enumerate(each.shape) if not same(dim, 1)] for each in (x, out))
+    kept = {}
+    for end in (0, -1):
+        while before and after and (same(x.shape[before[end]], out.shape[after[end]]) or len(before + after) == 2):
+            own, axis = before.pop(end), after.pop(end)
+            kept[own] = box[axis]
+    inner = [None if axis in before else kept.get(axis, point(0)) for axis in range(x.rank)]
+    return _regrouped(reader, x, inner, tuple([box[axis] for axis in after]), tuple([out.shape[a] for a in after]))
+
+
+def transposed(reader: Reader, out: Tensor, box: Box, x: Tensor, order: tuple[int, ...]) -> Bounds | None:
+    """Axis `i` of the result is axis `order[i]`."""
+    walks = {own % x.rank: walk for own, walk in zip(order, box, strict=True)}
+    return reader.bounds(x, tuple([walks[axis] for axis in range(x.rank)]))
+
+
+def broadcast(reader: Reader, out: Tensor, box: Box, x: Tensor) -> Bounds | None:
+    """Axes of size 1 are repeated."""
+    return reader.bounds(x, before_broadcast(box, out.shape, x.shape))
+
+
+def tiled(reader: Reader, out: Tensor, box: Box, x: Tensor) -> Bounds | None:
+    """The first position of a tiled axis has the operand's first, and the last its last, as when it is broadcast."""
+    return broadcast(reader, out, box, x)
+
+
+def sliced(
+    reader: Reader, out: Tensor, box: Box, x: Tensor, *starts: tuple[int, tuple[Dim | None, Dim | None]]
+) -> Bounds | None:
+    """Each of `starts` has an axis, and its first index and its step."""
+    walks = list(box)
+    for axis, (first, step) in starts:
+        walk = box[axis]
+        if first is None or not isinstance(step, int):
+            walks[axis] = whole(x.shape[axis])
+        else:
+            ends = [reader.r.simplify(first + step * end) for end in (walk.first, walk.last)]
+            walks[axis] = Walk(walk.name, ends[0], ends[1], step * walk.step)
+    return reader.bounds(x, tuple(walks))
+
+
+def joined(reader: Reader, out: Tensor, box: Box, axis: int, *parts: Tensor) -> Bounds | None:
+    """Along an axis that the parts have, or along a new one."""
+    r, walk = reader.r, box[axis]
+    found: list[Bounds | None] = []
+    start: Dim = 0
+    for part in parts:
+        is_stacked = part.rank < out.rank
+        length = 1 if is_stacked else part.shape[axis]
+        first, last, start = walk.first - start, walk.last - start, start + length
+        if r.proves((length == 0) | ((first < 0) & (last < 0)) | ((first >= length) & (last >= length))):
+            continue
+        is_inside = r.proves((first >= 0) & (last >= 0) & (first < length) & (last < length))
+        own = [] if is_stacked else [walk._replace(first=first, last=last) if is_inside else None]
+        each = _regrouped(reader, part, [*box[:axis], *own, *box[axis + 1 :]], (walk,), (out.shape[axis],))
+        if is_inside:
+            return each
+        is_met = walk.covers(out.shape[axis]) and r.proves(length >= 1)
+        found.append(each and each.placed(lambda place: _somewhere_on(walk, place)) if is_met else _loosely(each))
+    return reader.union(found)
+
+
+def _somewhere_on(walk: Walk, place: Place) -> Place:
+    return None if place is None else place | {(walk.name, End.SOMEWHERE)}
+
+
+def taken(reader: Reader, out: Tensor, box: Box, x: Tensor, indices: Tensor, axis: int) -> Bounds | None:
+    """The slices at `indices`."""
+    r, length, after = reader.r, x.shape[axis], axis + indices.rank
+    picks = reader.bounds(indices, box[axis:after])
+    walk = whole(length)
+    if picks and (only := picks.only) is not None:
+        walk = point(only) if r.proves(only >= 0) else point(only + length) if r.proves(only < 0) else walk
+    return reader.bounds(x, (*box[:axis], walk, *box[after:]))
+
+
+def drawn(reader: Reader, out: Tensor, box: Box, *sources: Tensor | int) -> Bounds | None:
+    """Each element is one of these numbers, or any element of these tensors."""
+    found = []
+    for each in sources:
+        if isinstance(each, int):
+            value = numbers.cast(reader.r, each, reader.r.known_dtype(out))
+            found.append(None if value is None else Bounds.exactly(value))
+        else:
+            found.append(reader.bounds(each, tuple(map(whole, each.shape))))
+    return _loosely(reader.union(found))
+
+
+def scattered(reader: Reader, out: Tensor, box: Box, x: Tensor, indices: Tensor, updates: Tensor) -> Bounds | None:
+    """Some elements are replaced."""
+    return drawn(reader, out, box, x, updates)
+
+
+def positions(reader: Reader, out: Tensor, box: Box, shape: Shape) -> Bounds | None:
+    """Row `i` has positions on axis `i` of this shape."""
+    row = box[0]
+    lengths = shape[row.first : row.first + 1] if not row.step and isinstance(row.first, int) else shape
+    return _loosely(reader.union([Bounds.between(0, length - 1) for length in lengths]))

@@ -1,0 +1,203 @@
+"""Asking for the bounds of a tensor, and answering for those that have no operands."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise, product as combinations
+from typing import Any, NamedTuple
+
+from relsolve import Cond, Dim, DType, Reporter, Shape, Tensor, TensorType, Unknown, all_of, any_of, product, same
+
+from .. import numbers
+from ..elements import Extent, small_count
+from .places import ANYWHERE, Box, End, Place, common, one_of, point, standing, whole_box
+
+_MOST_VISITS = 400
+_MOST_DEPTH = 60
+_MOST_SETTLED = 8
+_MOST_SYMBOLIC = 16  # the least of more dims than this is no formula to reason with
+
+
+class Bound(NamedTuple):
+    """An element that none is beyond, and where it is reached."""
+
+    value: Any
+    place: Place = None
+
+
+class Bounds(NamedTuple):
+    """They say nothing where no position is asked about, as in an empty tensor. Floats within bounds are finite."""
+
+    low: Bound
+    high: Bound
+
+    @classmethod
+    def exactly(cls, value: Any) -> Bounds:
+        """Of elements that are all this one."""
+        return cls(Bound(value, ANYWHERE), Bound(value, ANYWHERE))
+
+    @classmethod
+    def between(cls, low: Any, high: Any) -> Bounds:
+        """Of elements that needn't reach either."""
+        return cls.exactly(low) if same(low, high) else cls(Bound(low), Bound(high))
+
+    @property
+    def only(self) -> Any:
+        """The value of every element, if they have one."""
+        return self.low.value if same(self.low.value, self.high.value) else None
+
+    def placed(self, move: Callable[[Place], Place]) -> Bounds:
+        """The same bounds, reached in other places."""
+        return Bounds(*[Bound(each.value, move(each.place)) for each in self])
+
+
+Rule = Callable[..., Bounds | None]
+"""`(reader, result, box, *arguments)`: the bounds of a result within a box; `None` if nothing is known."""
+
+
+def is_informed(x: Tensor) -> bool:
+    """Whether anything is known of the elements."""
+    return x.recipe is not None or x.values is not None or x.extent is not None
+
+
+def made(dtype: DType | Unknown, shape: Shape, rule: Rule, *arguments: Any, extent: Extent | None = None) -> TensorType:
+    """A type whose elements `rule` can bound. An operand that is still being inferred can't be kept."""
+    for each in arguments:
+        if type(each) is not TensorType and hasattr(each, "ranked"):
+            return TensorType(dtype, shape, None, extent)
+    return TensorType(dtype, shape, None, extent, (rule, *arguments))
+
+
+class Reader:
+    """One question, which may visit only so many operands."""
+
+    def __init__(self, r: Reporter) -> None:
+        self.r = r
+        self._known: dict[tuple[Tensor, Box], Bounds | None] = {}
+        self._visits = self._depth = 0
+
+    def bounds(self, x: Tensor, box: Box) -> Bounds | None:
+        """Those of `x` within a box. For integers and booleans they are at worst the dtype's own."""
+        if (x, box) not in self._known:
+            self._visits += 1
+            self._depth += 1
+            found = self._read(x, box) if self._visits < _MOST_VISITS and self._depth < _MOST_DEPTH else None
+            self._depth -= 1
+            if found is not None and found.only is not None:
+                found = Bounds.exactly(found.only)
+            self._known[x, box] = found or _of_dtype(x.dtype)
+        return self._known[x, box]
+
+    def supposing(self, known: dict[tuple[Tensor, Box], Bounds | None], x: Tensor, box: Box) -> Bounds | None:
+        """Those of `x` at the positions where other tensors are within narrower bounds."""
+        outer, self._known = self._known, known
+        found = self.bounds(x, box)
+        self._known = outer
+        return found
+
+    def _read(self, x: Any, box: Box) -> Bounds | None:
+        if not isinstance(x.dtype, DType):
+            return None
+        if x.values and all(each is not None for each in x.values):
+            return self._listed(x, box)
+        if isinstance(x.recipe, range):
+            return progression(self, x, box, x.recipe.start, x.recipe.step)
+        if x.recipe is not None:
+            return x.recipe[0](self, x, box, *x.recipe[1:])  # type: ignore[no-any-return]
+        if x.extent is not None and x.dtype.is_integer:
+            is_whole = all(walk.covers(length) for walk, length in zip(box, x.shape, strict=True))
+            return Bounds(*[Bound(end, standing(box, End.SOMEWHERE) if is_whole else None) for end in x.extent])
+        return self._listed(x, box) if x.values else None
+
+    def _listed(self, x: Any, box: Any) -> Bounds | None:
+        values = x.values
+        if all(type(each) is int for each in values) and len(steps := {b - a for a, b in pairwise(values)}) == 1:
+            return progression(self, x, box, values[0], steps.pop())
+        place = None
+        if all(type(walk.first) is type(walk.last) is int for walk in box):
+            offsets = [0]
+            for walk, length in zip(box, x.shape, strict=True):
+                step = walk.step or 1
+                picks = range(length)[walk.first :: step][: max((walk.last - walk.first) // step + 1, 0)]
+                offsets = [offset * length + pick for offset in offsets for pick in picks]
+            values, place = [values[offset] for offset in offsets], standing(box, End.SOMEWHERE)
+        if not values or not all(map(numbers.is_finite, values)):
+            return None
+        if all(isinstance(each, int | float) for each in values):
+            return Bounds(Bound(min(values), place), Bound(max(values), place))
+        each = [Bounds(Bound(value, place), Bound(value, place)) for value in dict.fromkeys(values)]
+        return self.union(each) if len(each) <= _MOST_SYMBOLIC else None
+
+    def union(self, parts: Sequence[Bounds | None]) -> Bounds | None:
+        """The bounds of the elements of all the parts."""
+        known = [part for part in parts if part is not None]
+        if not known or len(known) < len(parts):
+            return None
+        low = self.extreme([part.low for part in known], least=True)
+        high = self.extreme([part.high for part in known], least=False)
+        return low and high and Bounds(low, high)
+
+    def extreme(self, candidates: Sequence[Bound], *, least: bool) -> Bound | None:
+        """The least of them, or the greatest."""
+        values = tuple([each.value for each in candidates])
+        if len(values) == 1:
+            return candidates[0]
+        if isinstance(values[0], bool | Cond):
+            value = self.r.decide((all_of if least else any_of)(values))
+        elif (value := numbers.extreme(self.r, values, least=least)) is None:
+            return None
+        reached = [each for each in candidates if each.place is not None and same(each.value, value)]
+        return reached[0] if reached else Bound(value, one_of(*[each.place for each in candidates]))
+
+
+def _of_dtype(dtype: DType | Unknown) -> Bounds | None:
+    if dtype is DType.BOOL:
+        return Bounds.between(False, True)
+    return Bounds.between(*dtype.limits) if isinstance(dtype, DType) and dtype.is_integer else None
+
+
+def progression(reader: Reader, x: Tensor, box: Box, start: Dim, step: int) -> Bounds | None:
+    """The elements, in order, are `start`, `start + step` and so on."""
+    ends = []
+    for sign in (-1, 1):
+        value, places = start, []
+        for axis, walk in enumerate(box):
+            is_last = sign * step * walk.step > 0
+            value += step * product(x.shape[axis + 1 :]) * (walk.last if is_last else walk.first)
+            places.append(standing([walk], End.LAST if is_last else End.FIRST))
+        dtype = reader.r.known_dtype(x)
+        ends.append(Bound(value if dtype.is_integer else numbers.cast(reader.r, value, dtype), common(*places)))
+    return None if ends[0].value is None or ends[1].value is None else Bounds(*ends)
+
+
+def limited(reader: Reader, x: Tensor, box: Box, low: Dim, high: Dim) -> Bounds:
+    """Data decide the elements, between two limits."""
+    return Bounds.between(low, high)
+
+
+def bounds(r: Reporter, x: Tensor, column: int | None = None) -> Bounds | None:
+    """Those of all the elements, or of the ones at one position of the last axis; `None` if nothing is known."""
+    if not is_informed(x) or not x.ranked:
+        return None
+    box = whole_box(x.shape)
+    found = Reader(r).bounds(x, box if column is None else (*box[:-1], point(column)))
+    widest = _of_dtype(x.dtype)
+    if found and widest and all(same(a.value, b.value) and a.place is None for a, b in zip(found, widest, strict=True)):
+        return None
+    return found
+
+
+def element_bounds(r: Reporter, x: Tensor) -> list[Bounds | None]:
+    """Those of each element, for a tensor that has only a few; none for any other."""
+    if not 0 < (small_count(x.shape) or 0) <= _MOST_SETTLED:
+        return []
+    reader = Reader(r)
+    return [reader.bounds(x, tuple(map(point, at))) for at in combinations(*map(range, x.shape))]  # type: ignore[arg-type]
+
+
+def settled(r: Reporter, x: TensorType) -> TensorType:
+    """With its elements listed, if it is a few of a large tensor's, as `arange(n)[-1]` is."""
+    if x.recipe is None or x.values is not None:
+        return x
+    values = tuple([each and each.only for each in element_bounds(r, x)])  # type: ignore[arg-type]
+    return TensorType(x.dtype, x.shape, values) if values and all(each is not None for each in values) else x
