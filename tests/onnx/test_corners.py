@@ -49,7 +49,7 @@ COMPLETE = {
 INCOMPLETE = {
     "a size over data": "z = Div(A, data)",
     "indices of which some are data": "i = Concat<axis=0>(A, data)  z = Gather(table, i)",
-    "indices that are not followed": "i = Range(zero, a, one)  j = Mul(i, i)  z = Gather(table, j)",
+    "indices that are not followed": "i = Range(zero, a, one)  j = BitwiseXor(i, a)  z = Gather(table, j)",
     "a ratio kept on axis -1": 'z = Resize<keep_aspect_ratio_policy="not_larger", axes=[-1]>(table, "", "", ones)',
     "a ratio kept at size 0": 'z = Resize<keep_aspect_ratio_policy="not_larger">(x, "", "", B)',
 }

@@ -52,31 +52,31 @@ def test_a_bias_and_a_mask_of_another_length_leave_no_conditional():
 
 
 def resized(scale):
-    return model(f"(float[n] x) => (y) <float[1] scale = {{{scale}}}> {{ y = Resize(x, , scale) }}")
+    return model(f"(float[1, 3, 1, n] x) => (y) <float[4] scale = {{1, 1, 1, {scale}}}> {{ y = Resize(x, , scale) }}")
 
 
 @pytest.mark.parametrize(
     ("scale", "dim"), [(0.7, "7*n//10"), (0.33333334, "n//3"), (0.6, "3*n//5"), (0.9, "9*n//10"), (1.2, "n + n//5")]
 )
 def test_a_scale_that_stands_for_a_fraction(scale, dim):
-    assert outputs_of(relsolve.onnx.infer(resized(scale))) == [f"float32[{dim}]"]
+    assert outputs_of(relsolve.onnx.infer(resized(scale))) == [f"float32[1, 3, 1, {dim}]"]
     assert_agrees_with_runtime(resized(scale), range(4, 64))
 
 
 @pytest.mark.parametrize("rounding", ["Floor", "Ceil"])
 def test_a_rounded_product_is_stated_only_where_float32_gives_it(rounding):
-    sizes, stated = np.arange(20_000), 0
+    sizes, stated = np.arange(2**16 + 1), 0
     for factor in np.float32([*np.arange(1, 150) / 100, *np.arange(1, 40) / 21]):
-        graph = f"""(float[n] x) => (y) <float[1] factor = {{{factor:.12f}}}> {{
-            n = Shape(x)  real = Cast<to = 1>(n)  product = Mul(real, factor)
+        graph = f"""(float[3, 8, n] x) => (y) <float[1] factor = {{{factor:.12f}}}> {{
+            n = Shape<start = 2>(x)  real = Cast<to = 1>(n)  product = Mul(real, factor)
             whole = {rounding}(product)  size = Cast<to = 7>(whole)  y = ConstantOfShape(size)
         }}"""
         (dim,) = relsolve.onnx.infer(model(graph)).types["y"].shape
-        if "constantofshape" not in str(dim):
+        if "cast" not in str(dim):
             stated += 1
             expected = getattr(np, rounding.lower())(sizes.astype(np.float32) * factor)
             assert (evaluate(dim, {"n": sizes}) == expected).all(), factor
-    assert stated > 120
+    assert stated > 100
 
 
 @pytest.mark.parametrize(("operands", "dim"), [("zero, n, half", "2*n"), ("n, zero, back", "(2*n + 2)//3")])

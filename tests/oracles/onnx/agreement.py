@@ -3,9 +3,10 @@
 from collections import Counter
 
 import numpy as np
+from relsolve.relations.values.bounds.reader import bounds
 
 import relsolve.onnx
-from relsolve import Cond, DType, Expr, TensorType
+from relsolve import Cond, DType, Expr, Solver, TensorType
 from relsolve.dims import evaluate
 from relsolve.types.sequence import SequenceType
 from tests.oracles.onnx.runtime import Failed, NoVerdict, run_graph
@@ -37,6 +38,7 @@ def _verdict(result):
 
 
 def _against_runtime(case, result, tally):
+    bounded = _stated_bounds(result)
     for sizes in case.samples:
         admitted = result.contract.holds({name: sizes[name] for name in sizes if name in result.contract.dims})
         try:
@@ -55,6 +57,7 @@ def _against_runtime(case, result, tally):
             continue
         if admitted:
             yield from (f"wrong: {each} at {sizes}" for each in false_types(result.types, values, sizes, tally))
+            yield from (f"wrong: {each} at {sizes}" for each in _false_bounds(bounded, values, sizes, tally))
         else:
             broken = [each.message for each in result.diagnostics if each.severity == "error"]
             broken += [
@@ -63,6 +66,30 @@ def _against_runtime(case, result, tally):
                 if not evaluate(each.condition, sizes)
             ]
             yield f"shut out: {broken[:1]} at {sizes}"
+
+
+def _stated_bounds(result):
+    """What a relation would be told of each tensor that has a recipe, and of the first column of each."""
+    r = Solver([each.condition for each in result.contract.recorded] if result.ok else ()).reporter()
+    return [
+        (name, column, found)
+        for name, known in result.stated_types.items()
+        if getattr(known, "recipe", None) is not None and (known.dtype.is_integer or known.dtype is DType.BOOL)
+        for column in [None, 0][: 1 + known.rank]
+        if (found := bounds(r, known, column))
+    ]
+
+
+def _false_bounds(bounded, values, sizes, tally):
+    for name, column, found in bounded:
+        if not values[name].size:
+            continue
+        elements = values[name] if column is None else values[name][..., column]
+        for bound, actual, way in zip(found, (elements.min().item(), elements.max().item()), (1, -1), strict=True):
+            if (stated := _value(bound.value, sizes)) is not None:
+                tally["bounds that are reached" if bound.place is not None else "other bounds"] += 1
+                if way * stated > way * actual or (bound.place is not None and stated != actual):
+                    yield f"`{name}`, column {column}, has the bound {bound}, and reaches {actual}"
 
 
 def _rests_on_a_gap(failure, result):

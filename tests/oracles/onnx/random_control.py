@@ -4,6 +4,7 @@ import numpy as np
 from onnx import TensorProto, helper
 
 from tests.oracles.onnx.graph_builder import add_step
+from tests.oracles.onnx.random_indices import INDEX_STEPS
 from tests.oracles.onnx.random_steps import STEPS
 from tests.oracles.onnx.runtime import NoVerdict
 
@@ -121,4 +122,4 @@ def sequence(g):
     return g.node("ConcatFromSequence", items, axis=g.axis(max(g.values[items][0].ndim + stacks, 1)), new_axis=stacks)
 
 
-ALL_STEPS = STEPS + [branch, loop, scan, sequence] * 2 + [while_loop]
+ALL_STEPS = STEPS + [branch, loop, scan, sequence] * 2 + [while_loop] + INDEX_STEPS
