@@ -19,8 +19,10 @@ def _regrouped(reader: Reader, x: Tensor, box: Sequence[Walk | None], walks: Box
     names = [(walks, x.shape, axis) if is_whole else None for axis in range(x.rank)]
     filled = [walk or whole(length, name) for walk, length, name in zip(box, x.shape, names, strict=True)]
 
+    inner = set(names)
+
     def outside(place: Place) -> Place:
-        kept = place and frozenset(each for each in place if each[0] not in names)
+        kept = place and frozenset(each for each in place if each[0] not in inner)
         return place if kept == place else common(kept, standing(walks, End.SOMEWHERE))
 
     found = reader.bounds(x, tuple(filled))
