@@ -139,7 +139,8 @@ def verdicts(seed):
     if not result.ok or not result.contract.complete:
         return
     dims = result.contract.dims
-    for sizes in case.samples:
+    for sample in case.samples:
+        sizes = {name: size for name, size in sample.items() if name in dims}
         admitted = result.contract.holds(sizes)
         yield "given", sizes, admitted, _runs(case, sizes)
         if not admitted:

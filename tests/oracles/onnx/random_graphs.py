@@ -28,12 +28,12 @@ class RandomGraph(NamedTuple):
 
 
 def _feed(shapes, sizes):
-    rng = np.random.default_rng(list(sizes.values()))
+    rng = np.random.default_rng([size for name, size in sizes.items() if name != DATA])
     arrays = {
         name: rng.integers(0, 3, [sizes.get(dim, dim) for dim in shape]).astype(np.float32)
         for name, shape in shapes.items()
     }
-    return arrays | {DATA: rng.integers(0, 4, 1)}
+    return arrays | {DATA: np.array([sizes[DATA]]) if DATA in sizes else rng.integers(0, 4, 1)}
 
 
 def random_graph(seed, steps=ALL_STEPS):
@@ -56,7 +56,8 @@ def random_graph(seed, steps=ALL_STEPS):
     outputs = [ValueInfoProto(name=node.output[0]) for node in g.nodes[-1:]]
     graph = helper.make_graph(g.nodes, f"random_{seed}", inputs, outputs, g.initializers)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=IR_VERSION)
-    return RandomGraph(model, opset, shapes, _samples(rng, sizes))
+    samples = [each | {DATA: _feed(shapes, each)[DATA].item()} for each in _samples(rng, sizes)]
+    return RandomGraph(model, opset, shapes, samples)
 
 
 def _samples(rng, sizes):
