@@ -4,16 +4,44 @@ Parameters have the names of the operator's schemas, with `x` for `self` or `inp
 A rule has one output, which is a tuple if the operator returns several tensors or none.
 """
 
-from . import creation, elementwise, indexing, layout, linear, normalisation, reductions, scalars, windows
+from . import (
+    creation,
+    elementwise,
+    images,
+    indexing,
+    layout,
+    linear,
+    losses,
+    matrices,
+    normalisation,
+    ordering,
+    random,
+    recurrent,
+    reductions,
+    scalars,
+    scattering,
+    spectral,
+    splitting,
+    windows,
+)
 
 __all__ = [
     "creation",
     "elementwise",
+    "images",
     "indexing",
     "layout",
     "linear",
+    "losses",
+    "matrices",
     "normalisation",
+    "ordering",
+    "random",
+    "recurrent",
     "reductions",
     "scalars",
+    "scattering",
+    "spectral",
+    "splitting",
     "windows",
 ]

@@ -72,6 +72,12 @@ def common_dtype(r: Reporter, operands: Sequence[Tensor]) -> DType:
     return dtype
 
 
+def inexact_dtype(r: Reporter, operands: Sequence[Tensor]) -> DType:
+    """Integers are computed on as floats."""
+    dtype = common_dtype(r, operands)
+    return dtype if dtype.kind in INEXACT.kinds else policy(r).default_float
+
+
 def one_dtype(r: Reporter, accepts: Category, first: Tensor, *others: Tensor | None) -> DType:
     """The operands that are given have one dtype, of those that the operator accepts; return it."""
     r.same_dtype(first, *[each for each in others if each is not None])

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from relsolve import Dim, DType, Expr, Reporter, Shape, Tensor, TensorType
+from relsolve import Dim, DType, Expr, Reporter, Scalar, Shape, Tensor, TensorType
 
 from ..checks import REAL
 from ..rules import layout
@@ -150,3 +150,20 @@ def copy(r: Reporter, x: Tensor, src: Tensor, out: Tensor) -> None:
 def dropout(r: Reporter, x: Tensor, out: Tensor, *, p: float = 0.5) -> None:
     r.require(not (p < 0 or p > 1), "the probability is between 0 and 1")
     r.assign(out, x.like())
+
+
+@operator("linspace logspace")
+def linspace(
+    r: Reporter, start: Tensor, end: Tensor, out: Tensor, *, steps: Dim, base: float = 10.0, dtype: DType | None = None
+) -> None:
+    for each in (start, end):
+        r.shape(each, 0, "the ends are scalars")
+    if dtype is None:
+        is_complex = "complex" in (r.known_dtype(start).kind, r.known_dtype(end).kind)
+        dtype = policy(r).dtype_of(Scalar(DType.COMPLEX128 if is_complex else DType.FLOAT64, weak=True))
+    r.assign(out, TensorType(dtype, sizes(r, (steps,))))
+
+
+@operator("_shape_as_tensor")
+def shape_as_tensor(r: Reporter, x: Tensor, out: Tensor) -> None:
+    r.assign(out, TensorType(INDEX, (x.rank,), x.shape))

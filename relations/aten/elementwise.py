@@ -30,10 +30,10 @@ from .common import (
     common_dtype,
     converted,
     give_all,
+    inexact_dtype,
     is_empty,
     operand,
     operator,
-    policy,
     promoted,
     require_dtype,
     tensor,
@@ -42,12 +42,6 @@ from .indexing import nonzero_places
 
 _CATEGORIES = {"bool": 0, "uint": 1, "int": 1, "float": 2, "complex": 3}
 _FOLLOWED = (DType.INT64, DType.INT32, DType.FLOAT32, DType.FLOAT64)
-
-
-def _inexact(r: Reporter, operands: Sequence[Tensor]) -> DType:
-    """Integers are computed on as floats."""
-    dtype = common_dtype(r, operands)
-    return dtype if dtype.kind in INEXACT.kinds else policy(r).default_float
 
 
 def _bool(*_: object) -> DType:
@@ -134,7 +128,7 @@ def _binary(names: str, function: Function) -> None:
         return rule
 
 
-_TRANSCENDENTAL, _REAL_TRANSCENDENTAL = Function(INEXACT, _inexact), Function(FLOATING, _inexact)
+_TRANSCENDENTAL, _REAL_TRANSCENDENTAL = Function(INEXACT, inexact_dtype), Function(FLOATING, inexact_dtype)
 _unary("acos acosh asin asinh atan atanh cos cosh sin sinc sinh tan tanh", _TRANSCENDENTAL)
 _unary("arccos arccosh arcsin arcsinh arctan arctanh special_sinc special_expit", _TRANSCENDENTAL)
 _unary("exp exp2 expm1 log log10 log1p log2 reciprocal rsqrt sigmoid", _TRANSCENDENTAL)
@@ -154,7 +148,7 @@ _unary("fix round trunc", Function(REAL))
 _unary("floor", Function(REAL, on_numbers=lambda r, dtype, a: a if dtype.is_integer else scalars.floor(r, dtype, a)))
 _unary("ceil", Function(REAL, on_numbers=lambda r, dtype, a: a if dtype.is_integer else scalars.ceil(r, dtype, a)))
 _unary("abs absolute", Function(NUMERIC, gives=real_part, on_numbers=scalars.absolute))
-_unary("angle", Function(INEXACT, _inexact, real_part))
+_unary("angle", Function(INEXACT, inexact_dtype, real_part))
 _unary("neg negative", Function(NUMERIC, on_numbers=scalars.negative))
 _unary("sign", Function(REAL_OR_BOOL, on_numbers=scalars.sign))
 _unary("square", Function(computes_in=_counted, on_numbers=lambda r, dtype, a: scalars.multiply(r, dtype, a, a)))
@@ -167,7 +161,7 @@ _unary("bitwise_not", Function(INTEGER_OR_BOOL, on_booleans=scalars.logical_not)
 MULTIPLY = Function(on_numbers=scalars.multiply, on_booleans=scalars.logical_and)
 LEAST = Function(REAL_OR_BOOL, on_numbers=scalars.least)
 GREATEST = Function(REAL_OR_BOOL, on_numbers=scalars.greatest)
-_DIVIDE = Function(INEXACT, _inexact, on_numbers=scalars.divide)
+_DIVIDE = Function(INEXACT, inexact_dtype, on_numbers=scalars.divide)
 _binary("mul multiply", MULTIPLY)
 _binary("minimum", LEAST)
 _binary("maximum", GREATEST)

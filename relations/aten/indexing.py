@@ -11,7 +11,7 @@ from ..values import moves
 from ..values.numbers import HUGE
 from .common import INDEX, give_all, is_empty, operand, operator, require_dtype, tensor
 
-_MASKS = (DType.BOOL, DType.UINT8)
+MASKS = (DType.BOOL, DType.UINT8)
 
 
 def sliced(r: Reporter, x: Tensor, dim: int, start: Dim | None, end: Dim | None, step: int = 1) -> Tensor:
@@ -87,13 +87,13 @@ def indexed_shape(r: Reporter, x: Tensor, indices: Sequence[Tensor | None]) -> S
     shapes: list[Shape] = []
     axis = 0
     for index in indices:
-        covered = index.rank if index is not None and r.known_dtype(index) in _MASKS else 1
+        covered = index.rank if index is not None and r.known_dtype(index) in MASKS else 1
         lengths = x.shape[axis : axis + covered]
         r.require(axis + covered <= x.rank, "there are no more indices than axes")
         if index is not None:
-            require_dtype(r, index, "indices are", INDEX, DType.INT32, *_MASKS)
+            require_dtype(r, index, "indices are", INDEX, DType.INT32, *MASKS)
             axes += range(axis, axis + covered)
-            if index.dtype in _MASKS:
+            if index.dtype in MASKS:
                 layout.same_shape(r, index.shape, lengths, "a mask has the shape of the axes that it covers")
                 shapes += [(nonzero_count(r, index),)] * bool(covered)
             else:
@@ -116,5 +116,5 @@ def index_(r: Reporter, x: Tensor, indices: Sequence[Tensor | None], out: Tensor
     shape = indexed_shape(r, x, indices)
     given = [(axis, index) for axis, index in enumerate(indices) if index is not None]
     axis, index = given[0]
-    is_plain = len(given) == 1 and index.dtype not in _MASKS
+    is_plain = len(given) == 1 and index.dtype not in MASKS
     r.assign(out, moves.take(x, shape, index, axis) if is_plain else TensorType(x.dtype, shape))

@@ -1,13 +1,30 @@
 """Operators that move, add, drop, repeat or join axes."""
 
 from collections.abc import Sequence
+from typing import Literal
 
-from relsolve import Cond, Dim, DType, Reporter, Shape, Tensor, TensorType, Type, if_else, product
+from relsolve import Cond, Dim, DType, Reporter, Shape, Tensor, TensorType, Type, if_else, product, total
 
 from ..rules import layout
 from ..rules.reshape import reshape as reshaped
 from ..values import moves
-from .common import Axes, axes_of, axis_of, common_dtype, converted, give_undecided, operand, operator, sizes
+from ..values.elements import extent
+from .common import (
+    INDEX,
+    Axes,
+    Dims,
+    axes_of,
+    axis_of,
+    common_dtype,
+    converted,
+    give_all,
+    give_undecided,
+    is_empty,
+    listed,
+    operand,
+    operator,
+    sizes,
+)
 
 
 @operator("view view_copy reshape _unsafe_view _reshape_copy _reshape_alias")
@@ -144,3 +161,141 @@ def stack(r: Reporter, tensors: Sequence[Tensor], out: Tensor, *, dim: int = 0) 
     r.require(len(tensors) >= 1, "there is a tensor to join")
     dtype, shape = common_dtype(r, tensors), layout.stack(r, [each.shape for each in tensors], dim)
     r.assign(out, moves.concat([converted(r, each, dtype) for each in tensors], shape, dim))
+
+
+@operator("swapaxes swapaxes_")
+def swapaxes(r: Reporter, x: Tensor, out: Tensor, *, axis0: int, axis1: int) -> None:
+    transpose(r, x, out, dim0=axis0, dim1=axis1)
+
+
+@operator("mT mH adjoint")
+def matrix_transpose(r: Reporter, x: Tensor, out: Tensor) -> None:
+    r.require(x.rank != 1, "the operand is not a vector")
+    transpose(r, x, out, dim0=-2 if x.rank else 0, dim1=-1)
+
+
+@operator("numpy_T")
+def reverse_axes(r: Reporter, x: Tensor, out: Tensor) -> None:
+    permute(r, x, out, dims=range(x.rank)[::-1])
+
+
+@operator("movedim moveaxis")
+def movedim(r: Reporter, x: Tensor, out: Tensor, *, source: Axes, destination: Axes) -> None:
+    r.require(len(listed(source)) == len(listed(destination)), "there is one destination for each axis")
+    moved = dict(zip(axes_of(r, x, destination), axes_of(r, x, source), strict=True))
+    others = (axis for axis in range(x.rank) if axis not in moved.values())
+    permute(r, x, out, dims=[moved[axis] if axis in moved else next(others) for axis in range(x.rank)])
+
+
+def _reordered(x: Tensor) -> TensorType:
+    """The same elements, in another order."""
+    return TensorType(x.dtype, x.shape, None, extent(x) if x.values is None or x.dtype is INDEX else None)
+
+
+@operator("flip")
+def flip(r: Reporter, x: Tensor, out: Tensor, *, dims: Sequence[int]) -> None:
+    axes = axes_of(r, x, dims)
+    r.assign(out, moves.slice_(x, x.shape, dict.fromkeys(axes, (-1, -1))) if x.values and axes else _reordered(x))
+
+
+@operator("flipud")
+def flipud(r: Reporter, x: Tensor, out: Tensor) -> None:
+    flip(r, x, out, dims=[r.axis(0, x.rank)])
+
+
+@operator("fliplr")
+def fliplr(r: Reporter, x: Tensor, out: Tensor) -> None:
+    flip(r, x, out, dims=[r.axis(1, x.rank)])
+
+
+@operator("roll")
+def roll(r: Reporter, x: Tensor, out: Tensor, *, shifts: Dims, dims: Axes = ()) -> None:
+    r.require(len(listed(shifts)) == max(len(listed(dims)), 1), "there is one shift for each axis")
+    for dim in listed(dims):
+        r.require((-x.rank <= dim < x.rank) | is_empty(x.shape), f"axis {dim} is within rank {x.rank}")
+    r.assign(out, _reordered(x))
+
+
+@operator("rot90")
+def rot90(r: Reporter, x: Tensor, out: Tensor, *, k: int = 1, dims: Sequence[int] = (0, 1)) -> None:
+    r.require(len(dims) == 2, "two axes are given")
+    first, second = layout.distinct_axes(r, dims, x.rank)
+    transpose(r, operand(_reordered(x)), out, dim0=first, dim1=second if k % 2 else first)
+
+
+@operator("tile")
+def tile(r: Reporter, x: Tensor, out: Tensor, *, dims: Sequence[Dim]) -> None:
+    repeat(r, x, out, repeats=(*[1] * (x.rank - len(dims)), *dims))
+
+
+@operator("as_strided as_strided_ as_strided_copy")
+def as_strided(
+    r: Reporter, x: Tensor, out: Tensor, *, size: Sequence[Dim], stride: Sequence[Dim], storage_offset: Dim = 0
+) -> None:
+    r.require(len(size) == len(stride), "there is one stride for each axis")
+    shape, steps = sizes(r, size), sizes(r, (*stride, storage_offset))
+    last = total([(dim - 1) * step for dim, step in zip(shape, steps, strict=False)]) + storage_offset
+    if not r.proves((last < product(x.shape)) | is_empty(shape)):
+        r.gap("it may reach past its storage")
+    r.assign(out, TensorType(x.dtype, shape))
+
+
+@operator("resize resize_")
+def resize(r: Reporter, x: Tensor, out: Tensor, *, size: Sequence[Dim]) -> None:
+    r.assign(out, TensorType(x.dtype, sizes(r, size)))
+
+
+@operator("resize_as resize_as_")
+def resize_as(r: Reporter, x: Tensor, the_template: Tensor, out: Tensor) -> None:
+    r.assign(out, TensorType(x.dtype, the_template.shape))
+
+
+def _at_least(x: Tensor, rank: int) -> Tensor:
+    """As `with_rank`, but that a third axis is added last."""
+    if rank == 3 and x.rank < 3:
+        return operand(moves.reshape(x, (*with_rank(x, 2).shape, 1)))
+    return with_rank(x, rank)
+
+
+def _padded_ranks(rank: int, stacks: str) -> None:
+    @operator(f"atleast_{rank}d")
+    def at_least(r: Reporter, x: Tensor | None, tensors: Sequence[Tensor], out: Type) -> None:
+        if x is not None:
+            r.assign(out, _at_least(x, rank))
+        else:
+            give_all(r, out, *[_at_least(each, rank) for each in tensors])
+
+    @operator(stacks)
+    def joined(r: Reporter, tensors: Sequence[Tensor], out: Tensor) -> None:
+        parts = [_at_least(each, rank) for each in tensors]
+        cat(r, parts, out, dim={1: int(bool(parts) and parts[0].rank > 1), 2: 0, 3: 2}[rank])
+
+
+_padded_ranks(1, "hstack")
+_padded_ranks(2, "vstack row_stack")
+_padded_ranks(3, "dstack")
+
+
+@operator("column_stack")
+def column_stack(r: Reporter, tensors: Sequence[Tensor], out: Tensor) -> None:
+    columns = [each if each.rank > 1 else operand(moves.reshape(each, (product(each.shape), 1))) for each in tensors]
+    cat(r, columns, out, dim=1)
+
+
+@operator("broadcast_tensors")
+def broadcast_tensors(r: Reporter, tensors: Sequence[Tensor], out: Type) -> None:
+    shape = r.broadcast((), *[each.shape for each in tensors])
+    give_all(r, out, *[moves.broadcast(each, shape) for each in tensors])
+
+
+@operator("meshgrid")
+def meshgrid(r: Reporter, tensors: Sequence[Tensor], out: Type, *, indexing: Literal["ij", "xy"] = "ij") -> None:
+    r.require(bool(tensors) and all(each.rank <= 1 for each in tensors), "the operands are vectors")
+    r.same_dtype(*tensors)
+    axes = list(range(len(tensors)))
+    if indexing == "xy":
+        axes[:2] = axes[1::-1]
+    shape = tuple([product(tensors[axis].shape) for axis in axes])
+    lines = [tuple([dim if i == axis else 1 for i, dim in enumerate(shape)]) for axis in axes]
+    pairs = zip(tensors, lines, strict=True)
+    give_all(r, out, *[moves.broadcast(operand(moves.reshape(each, line)), shape) for each, line in pairs])

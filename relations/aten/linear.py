@@ -1,11 +1,17 @@
 """Products of matrices."""
 
+from collections.abc import Sequence
+from itertools import zip_longest
+
 from relsolve import DType, Reporter, Shape, Tensor, TensorType
 
 from ..checks import FLOATING, NUMERIC
 from ..rules import layout
+from ..rules.einsum import einsum as summed
 from ..rules.linear import matmul as multiplied
-from .common import one_dtype, operator, require_dtype
+from ..values import moves
+from .common import common_dtype, one_dtype, operand, operator, require_dtype
+from .elementwise import MULTIPLY
 
 
 @operator("matmul linalg_matmul")
@@ -85,3 +91,95 @@ def attention(
         layout.broadcast_to(r, attn_mask.shape, scores, "the mask broadcasts to the scores")
     r.assert_eq(keys[-2], values[-2], "there is one value for each key", axes=(-2, -2))
     r.assign(out, TensorType(dtype, (*r.broadcast(scores[:-2], values[:-2]), scores[-2], values[-1])))
+
+
+@operator("mv")
+def mv(r: Reporter, x: Tensor, vec: Tensor, out: Tensor) -> None:
+    r.assign(out, TensorType(one_dtype(r, NUMERIC, x, vec), _product(r, x, vec, (2, 1))))
+
+
+@operator("dot vdot")
+def dot(r: Reporter, x: Tensor, tensor: Tensor | None, other: Tensor | None, out: Tensor) -> None:
+    second = tensor or other or r.fail("it has two operands")
+    r.assign(out, TensorType(one_dtype(r, NUMERIC, x, second), _product(r, x, second, (1, 1))))
+
+
+@operator("addmv")
+def addmv(r: Reporter, x: Tensor, mat: Tensor, vec: Tensor, out: Tensor) -> None:
+    _give_sum(r, out, x, one_dtype(r, NUMERIC, x, mat, vec), _product(r, mat, vec, (2, 1)))
+
+
+@operator("addbmm")
+def addbmm(r: Reporter, x: Tensor, batch1: Tensor, batch2: Tensor, out: Tensor) -> None:
+    _give_sum(r, out, x, one_dtype(r, NUMERIC, x, batch1, batch2), _product(r, batch1, batch2, (3, 3))[1:])
+
+
+@operator("outer ger")
+def outer(r: Reporter, x: Tensor, vec2: Tensor, out: Tensor) -> None:
+    column = operand(moves.reshape(x, (*r.shape(x, 1), 1)))
+    r.shape(vec2, 1)
+    r.assign(out, MULTIPLY(r, (column, vec2)))
+
+
+@operator("addr")
+def addr(r: Reporter, x: Tensor, vec1: Tensor, vec2: Tensor, out: Tensor) -> None:
+    _give_sum(r, out, x, common_dtype(r, (x, vec1, vec2)), r.shape(vec1, 1) + r.shape(vec2, 1))
+
+
+@operator("tensordot")
+def tensordot(
+    r: Reporter, x: Tensor, other: Tensor, out: Tensor, *, dims_self: Sequence[int], dims_other: Sequence[int]
+) -> None:
+    """The axes that are summed over broadcast."""
+    r.require(len(dims_self) == len(dims_other), "the axes are paired")
+    mine, theirs = layout.distinct_axes(r, dims_self, x.rank), layout.distinct_axes(r, dims_other, other.rank)
+    r.broadcast(tuple([x.shape[axis] for axis in mine]), tuple([other.shape[axis] for axis in theirs]))
+    shape = layout.reduce(r, x.shape, mine, keep=False) + layout.reduce(r, other.shape, theirs, keep=False)
+    r.assign(out, TensorType(one_dtype(r, NUMERIC, x, other), shape))
+
+
+@operator("inner")
+def inner(r: Reporter, x: Tensor, other: Tensor, out: Tensor) -> None:
+    if x.rank and other.rank:
+        r.assert_eq(x.shape[-1], other.shape[-1], "inner dimensions agree", axes=(-1, -1))
+        tensordot(r, x, other, out, dims_self=[-1], dims_other=[-1])
+    else:
+        r.assign(out, MULTIPLY(r, (x, other)))
+
+
+@operator("kron")
+def kron(r: Reporter, x: Tensor, other: Tensor, out: Tensor) -> None:
+    dims = zip_longest(reversed(x.shape), reversed(other.shape), fillvalue=1)
+    r.assign(out, TensorType(common_dtype(r, (x, other)), [a * b for a, b in dims][::-1]))
+
+
+@operator("linalg_cross")
+def cross(r: Reporter, x: Tensor, other: Tensor, out: Tensor, *, dim: int = -1) -> None:
+    axis = r.axis(dim, r.same_rank(x, other))
+    for each in (x, other):
+        r.assert_eq(each.shape[axis], 3, "the vectors have 3 elements")
+    r.assign(out, TensorType(one_dtype(r, NUMERIC, x, other), r.broadcast(x.shape, other.shape)))
+
+
+@operator("bilinear")
+def bilinear(r: Reporter, input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None, out: Tensor) -> None:
+    """[..., m] and [..., n] with [out, m, n] -> [..., out]."""
+    features, *widths = r.shape(weight, 3)
+    for each, width in zip((input1, input2), widths, strict=True):
+        layout.same_shape(r, each.shape, (*input1.shape[:-1], width), "the inputs have one batch, and fit the weight")
+    if bias is not None:
+        layout.same_shape(r, bias.shape, (features,), "there is one bias for each output")
+    r.assign(out, TensorType(one_dtype(r, NUMERIC, input1, input2, weight), (*input1.shape[:-1], features)))
+
+
+@operator("einsum")
+def einsum(r: Reporter, tensors: Sequence[Tensor], out: Tensor, *, equation: str) -> None:
+    """Axes under an ellipsis that the output leaves out are summed."""
+    r.require(bool(tensors), "there is an operand")
+    shapes, (inputs, arrow, output) = [each.shape for each in tensors], equation.partition("->")
+    if arrow and "..." not in output:
+        labels = len(output.replace(" ", ""))
+        shape = summed(r, f"{inputs}->{output}...", shapes)[:labels]
+    else:
+        shape = summed(r, equation, shapes)
+    r.assign(out, TensorType(common_dtype(r, tensors), shape))

@@ -6,7 +6,7 @@ from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, Type, prod
 
 from ..checks import FLOATING
 from ..rules import layout
-from .common import axis_of, give_all, is_empty, operator, require_dtype, require_filled, tensor
+from .common import axis_of, give_all, is_empty, one_dtype, operator, require_dtype, require_filled, tensor
 
 
 @operator("softmax _softmax _safe_softmax special_softmax log_softmax _log_softmax special_log_softmax")
@@ -140,3 +140,59 @@ def native_group_norm(
     statistic = _grouped(r, x, weight, bias, group)
     r.assert_eq(product(x.shape), N * C * HxW, "the input has the sizes that are stated")
     give_all(r, out, x.like(), statistic, statistic)
+
+
+@operator("instance_norm")
+def instance_norm(
+    r: Reporter,
+    x: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    out: Tensor,
+    *,
+    use_input_stats: bool = True,
+) -> None:
+    batch_norm(r, x, weight, bias, running_mean, running_var, out, training=use_input_stats)
+
+
+def _weight_norms(r: Reporter, v: Tensor, dim: int) -> Shape:
+    """The norm is over every axis but one, or over all if that is -1."""
+    return () if dim == -1 else layout.replaced((1,) * v.rank, r.axis(dim, v.rank), v.shape[dim])
+
+
+@operator("norm_except_dim")
+def norm_except_dim(r: Reporter, v: Tensor, out: Tensor, *, pow: int = 2, dim: int = 0) -> None:
+    r.assign(out, TensorType(v.dtype, _weight_norms(r, v, dim)))
+
+
+@operator("_weight_norm")
+def weight_norm(r: Reporter, v: Tensor, g: Tensor, out: Tensor, *, dim: int = 0) -> None:
+    r.assign(out, TensorType(v.dtype, r.broadcast(v.shape, g.shape)))
+
+
+@operator("_weight_norm_interface")
+def weight_norm_and_norms(r: Reporter, v: Tensor, g: Tensor, out: Type, *, dim: int = 0) -> None:
+    give_all(r, out, v.like(), g.like(DType.FLOAT32 if r.known_dtype(g).bits == 16 else None))
+
+
+@operator("renorm renorm_")
+def renorm(r: Reporter, x: Tensor, out: Tensor, *, dim: int, maxnorm: float) -> None:
+    r.require(x.rank >= 2, "the input has at least 2 axes")
+    r.axis(dim, x.rank)
+    r.assign(out, x.like())
+
+
+@operator("prelu")
+def prelu(r: Reporter, x: Tensor, weight: Tensor, out: Tensor) -> None:
+    r.require(weight.rank <= 1, "the slopes are a vector")
+    layout.broadcast_to(r, weight.shape, x.shape[1:2] or (1,), "there is one slope, or one for each channel")
+    r.assign(out, x.like(one_dtype(r, FLOATING, x, weight)))
+
+
+@operator("glu")
+def glu(r: Reporter, x: Tensor, out: Tensor, *, dim: int = -1) -> None:
+    axis = r.axis(dim, x.rank)
+    r.assert_eq(x.shape[axis] % 2, 0, "the axis divides into halves")
+    r.assign(out, TensorType(one_dtype(r, FLOATING, x), layout.replaced(x.shape, axis, x.shape[axis] // 2)))

@@ -1,10 +1,12 @@
 """Reductions, and operators that run along an axis."""
 
+import math
 from collections.abc import Sequence
+from typing import Literal
 
-from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, Type, product, total
+from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, Type, maximum, product, total
 
-from ..checks import REAL, REAL_OR_BOOL
+from ..checks import REAL, REAL_OR_BOOL, real_part
 from ..rules import layout
 from ..values import computed
 from .common import (
@@ -13,12 +15,15 @@ from .common import (
     Axes,
     axes_of,
     axis_of,
+    common_dtype,
     converted,
     give_all,
-    length_along,
+    inexact_dtype,
     listed,
+    one_dtype,
     operator,
     require_filled,
+    sizes,
     tensor,
 )
 from .elementwise import GREATEST, LEAST, Function
@@ -113,10 +118,116 @@ def cumsum(r: Reporter, x: Tensor, out: Tensor, *, dim: int, dtype: DType | None
     r.assign(out, computed.running_sum(r, summed, axis) if x.rank else summed)
 
 
-@operator("topk")
-def topk(r: Reporter, x: Tensor, out: Type, *, k: Dim, dim: int = -1) -> None:
-    length = length_along(r, x, dim)
-    r.require_at_least(k, 0, "k is not negative")
-    r.require(k <= length, "the axis has at least k elements", (k, length))
-    shape = x.shape and layout.replaced(x.shape, axis_of(r, x, dim), k)
-    give_all(r, out, tensor(REAL.check(r, r.known_dtype(x)), shape), tensor(INDEX, shape))
+@operator("cumprod logcumsumexp")
+def cumprod(r: Reporter, x: Tensor, out: Tensor, *, dim: int, dtype: DType | None = None) -> None:
+    axis_of(r, x, dim)
+    r.assign(out, _accumulated(r, x, dtype).like())
+
+
+@operator("cumsum_ cumprod_")
+def accumulate_in_place(r: Reporter, x: Tensor, out: Tensor, *, dim: int) -> None:
+    axis_of(r, x, dim)
+    r.assign(out, x.like())
+
+
+@operator("diff")
+def diff(
+    r: Reporter, x: Tensor, prepend: Tensor | None, append: Tensor | None, out: Tensor, *, n: int = 1, dim: int = -1
+) -> None:
+    axis = r.axis(dim, x.rank)
+    r.require(n >= 0, "the order is not negative")
+    parts = [each for each in (prepend, x, append) if each is not None] if n else [x]
+    shape = layout.concat(r, [each.shape for each in parts], axis)
+    length = r.simplify(maximum(shape[axis] - n, 0))
+    r.assign(out, TensorType(common_dtype(r, parts), layout.replaced(shape, axis, length)))
+
+
+@operator("aminmax")
+def aminmax(r: Reporter, x: Tensor, out: Type, *, dim: int | None = None, keepdim: bool = False) -> None:
+    give_all(r, out, *[tensor(one_dtype(r, REAL_OR_BOOL, x), reduced(r, x, dim, keepdim, filled=True))] * 2)
+
+
+@operator("count_nonzero")
+def count_nonzero(r: Reporter, x: Tensor, out: Tensor, *, dim: Axes | None = None) -> None:
+    r.assign(out, TensorType(INDEX, reduced(r, x, dim, False)))
+
+
+@operator("logsumexp special_logsumexp")
+def logsumexp(r: Reporter, x: Tensor, out: Tensor, *, dim: Axes, keepdim: bool = False) -> None:
+    r.assign(out, TensorType(inexact_dtype(r, (x,)), reduced(r, x, dim, keepdim)))
+
+
+@operator("std var")
+def variance(r: Reporter, x: Tensor, out: Tensor, *, dim: Axes | None = None, keepdim: bool = False) -> None:
+    r.assign(out, TensorType(real_part(one_dtype(r, INEXACT, x)), reduced(r, x, dim, keepdim)))
+
+
+@operator("std_mean var_mean")
+def variance_and_mean(r: Reporter, x: Tensor, out: Type, *, dim: Axes | None = None, keepdim: bool = False) -> None:
+    dtype, shape = one_dtype(r, INEXACT, x), reduced(r, x, dim, keepdim)
+    give_all(r, out, tensor(real_part(dtype), shape), tensor(dtype, shape))
+
+
+@operator("linalg_vector_norm norm frobenius_norm")
+def vector_norm(
+    r: Reporter,
+    x: Tensor,
+    out: Tensor,
+    *,
+    ord: float | None = None,
+    p: float = 2,
+    dim: Axes | None = None,
+    keepdim: bool = False,
+    dtype: DType | None = None,
+) -> None:
+    order = p if ord is None else ord
+    shape = reduced(r, x, dim, keepdim, filled=order < 0 or order == math.inf)
+    r.assign(out, TensorType(real_part(INEXACT.check(r, dtype or r.known_dtype(x))), shape))
+
+
+@operator("linalg_matrix_norm nuclear_norm")
+def matrix_norm(
+    r: Reporter,
+    x: Tensor,
+    out: Tensor,
+    *,
+    ord: float | Literal["fro", "nuc"] = "fro",
+    dim: Sequence[int] = (-2, -1),
+    keepdim: bool = False,
+    dtype: DType | None = None,
+) -> None:
+    r.require(len(dim) == 2, "two axes are given")
+    rows, columns = [x.shape[axis] for axis in layout.distinct_axes(r, dim, x.rank)]
+    if not isinstance(ord, str):
+        r.require(abs(ord) in (1, 2, math.inf), "the order is 1, 2 or infinite, of either sign")
+        compared = {-1: [columns], -2: [rows, columns], -math.inf: [rows]}.get(ord, [])
+        require_filled(r, compared, "a reduced axis is not empty")
+    vector_norm(r, x, out, dim=dim, keepdim=keepdim, dtype=dtype)
+
+
+@operator("linalg_norm")
+def norm(
+    r: Reporter,
+    x: Tensor,
+    out: Tensor,
+    *,
+    ord: float | Literal["fro", "nuc"] | None = None,
+    dim: Axes | None = None,
+    keepdim: bool = False,
+    dtype: DType | None = None,
+) -> None:
+    """Of matrices if an order is given for two axes, and otherwise of vectors."""
+    axes = range(x.rank) if dim is None else listed(dim)
+    r.require(len(axes) in (1, 2) or (dim is None and ord is None), "one or two axes are reduced")
+    if isinstance(ord, str) or (ord is not None and len(axes) == 2):
+        matrix_norm(r, x, out, ord=ord, dim=axes, keepdim=keepdim, dtype=dtype)
+    else:
+        vector_norm(r, x, out, ord=ord, dim=dim, keepdim=keepdim, dtype=dtype)
+
+
+@operator("sum_to_size")
+def sum_to_size(r: Reporter, x: Tensor, out: Tensor, *, size: Sequence[Dim]) -> None:
+    """If there is nothing to sum, integers are not widened."""
+    shape = sizes(r, size)
+    layout.broadcast_to(r, shape, x.shape, "the size broadcasts to the input's")
+    r.assign(out, TensorType(x.dtype if r.known_dtype(x).kind in INEXACT.kinds or x.dtype is INDEX else None, shape))

@@ -79,3 +79,15 @@ def assert_metadata(
     if dtype is not None:
         require_dtype(r, a, "the tensor is", dtype)
     give_all(r, out)
+
+
+@operator("equal")
+def equal(r: Reporter, x: Tensor, other: Tensor, out: Tensor) -> None:
+    r.assign(out, TensorType(DType.BOOL, ()))
+
+
+@operator("allclose")
+def allclose(r: Reporter, x: Tensor, other: Tensor, out: Tensor) -> None:
+    r.same_dtype(x, other)
+    r.broadcast(x.shape, other.shape)
+    r.assign(out, TensorType(DType.BOOL, ()))

@@ -233,15 +233,9 @@ def pad(
 
 @operator("DepthToSpace")
 def depth_to_space(r: Reporter, x: Tensor, out: Tensor, *, blocksize: int) -> None:
-    batch, channels, height, width = r.shape(x, 4)
-    r.require(blocksize >= 1, "the block size is positive")
-    r.require(channels % blocksize**2 == 0, "the channels divide into blocks")
-    r.assign(out, TensorType(x.dtype, (batch, channels // blocksize**2, height * blocksize, width * blocksize)))
+    r.assign(out, TensorType(x.dtype, layout.depth_to_space(r, r.shape(x, 4), blocksize)))
 
 
 @operator("SpaceToDepth")
 def space_to_depth(r: Reporter, x: Tensor, out: Tensor, *, blocksize: int) -> None:
-    batch, channels, height, width = r.shape(x, 4)
-    r.require(blocksize >= 1, "the block size is positive")
-    r.require((height % blocksize == 0) & (width % blocksize == 0), "the image divides into blocks")
-    r.assign(out, TensorType(x.dtype, (batch, channels * blocksize**2, height // blocksize, width // blocksize)))
+    r.assign(out, TensorType(x.dtype, layout.space_to_depth(r, r.shape(x, 4), blocksize)))

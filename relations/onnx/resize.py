@@ -1,7 +1,6 @@
 """Resizing."""
 
 from collections.abc import Sequence
-from operator import mul
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,6 @@ from ..rules.layout import distinct_axes
 from ..values import numbers
 from .operands import data_dependent, elements, operator, size, unknown_shape
 
-_FLOAT32 = DType.FLOAT32
-
 
 def _scaled(r: Reporter, dim: Dim, scale: Any) -> Dim:
     """onnxruntime multiplies in float32, and rounds down."""
@@ -21,11 +18,10 @@ def _scaled(r: Reporter, dim: Dim, scale: Any) -> Dim:
         r.require(scale > 0, "scales are positive")
         if scale == 1:
             return dim
-    result = scale and numbers.float_arithmetic(r, mul, _FLOAT32, numbers.cast(r, dim, _FLOAT32), scale)
-    length = None if result is None else numbers.cast(r, result, DType.INT64)
+    length = None if scale is None else numbers.scaled(r, dim, scale, DType.FLOAT32)
     if length is None:
         return data_dependent(r) if scale is None else r.opaque()
-    return length  # type: ignore[no-any-return]
+    return length
 
 
 def _fitted(r: Reporter, dims: Sequence[Dim], box: Sequence[Any], policy: str) -> list[Dim]:

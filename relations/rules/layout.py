@@ -78,3 +78,19 @@ def reduce(r: Reporter, shape: Shape, axes: Sequence[int], *, keep: bool) -> Sha
     """Without `axes`, or with 1 in their place. An axis may be named twice."""
     reduced = [r.axis(axis, len(shape)) for axis in axes]
     return tuple([1 if axis in reduced else dim for axis, dim in enumerate(shape) if keep or axis not in reduced])
+
+
+def depth_to_space(r: Reporter, shape: Shape, block: int) -> Shape:
+    """[..., channels, height, width], with channels moved into square blocks of pixels."""
+    *batch, channels, height, width = shape
+    r.require(block >= 1, "the block size is positive")
+    r.require(channels % block**2 == 0, "the channels divide into blocks")
+    return (*batch, channels // block**2, height * block, width * block)
+
+
+def space_to_depth(r: Reporter, shape: Shape, block: int) -> Shape:
+    """[..., channels, height, width], with square blocks of pixels moved into the channels."""
+    *batch, channels, height, width = shape
+    r.require(block >= 1, "the block size is positive")
+    r.require((height % block == 0) & (width % block == 0), "the image divides into blocks")
+    return (*batch, channels * block**2, height // block, width // block)

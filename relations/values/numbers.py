@@ -158,6 +158,12 @@ def _times_fraction(r: Reporter, x: Real | None, factor: Real | float, dtype: DT
     return (_Overshoot if error > meant else Real)(numerator, meant.denominator, limits)
 
 
+def scaled(r: Reporter, size: Dim, factor: Real | float, dtype: DType) -> Dim | None:
+    """A size times a factor, multiplied in `dtype` and rounded towards 0."""
+    product = float_arithmetic(r, operator.mul, dtype, cast(r, size, dtype), factor)
+    return None if product is None else cast(r, product, DType.INT64)
+
+
 def steps_between(r: Reporter, start: Real | float, stop: Real | float, step: Real | float, dtype: DType) -> Dim | None:
     """`ceil((stop - start) / step)`. It subtracts in `dtype` and divides in double precision."""
     if isinstance(step, float) and step < 0:

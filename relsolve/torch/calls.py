@@ -25,7 +25,7 @@ _NO_BEARING_ON_TYPES = frozenset(
     align_corners scales scales_d scales_h scales_w interpolation_mode padding_mode count_include_pad divisor_override
     descending stable largest sorted unbiased correction normalized normalization norm compute_mode path right side
     assume_unique invert include_self reduce scale_grad_by_freq sparse margin delta label_smoothing log_target
-    n p value
+    n p value sparse_grad mean std median sigma from to training unsafe
     """.split()  # noqa: SIM905
 )
 
@@ -76,10 +76,10 @@ def _take_inputs(relation: Relation, named: dict[str, Any]) -> list[Type | None]
     inputs: list[Type | None] = []
     for parameter in relation.inputs:
         value = named.pop(parameter.name, None)
-        if type(value) is TensorType:
+        if parameter.many:
+            inputs += map(_operand, value or ())
+        elif type(value) is TensorType:
             inputs.append(value)
-        elif isinstance(value, (list, tuple)) and parameter.many:
-            inputs += map(_operand, value)
         elif isinstance(value, (list, tuple)) and not parameter.viewed:
             inputs.append(TupleType(value))
         elif (operand := _operand(value)) is None and (value is not None or not parameter.optional):

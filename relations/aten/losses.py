@@ -1,0 +1,128 @@
+"""Losses, and distances."""
+
+from relsolve import Dim, DType, Reason, Reporter, Shape, Tensor, TensorType, Type
+
+from ..checks import FLOATING, real_part
+from ..rules import layout
+from .common import (
+    INDEX,
+    INEXACT,
+    common_dtype,
+    give_all,
+    inexact_dtype,
+    one_dtype,
+    operator,
+    require_dtype,
+    tensor,
+)
+from .reductions import reduced
+
+_UNREDUCED, _MEAN = 0, 1
+
+
+def _loss(dtype: DType, shape: Shape, reduction: int) -> Tensor:
+    return tensor(dtype, shape if reduction == _UNREDUCED else ())
+
+
+@operator("huber_loss kl_div l1_loss mse_loss smooth_l1_loss")
+def elementwise_loss(r: Reporter, x: Tensor, target: Tensor, out: Tensor, *, reduction: int = _MEAN) -> None:
+    r.assign(out, _loss(real_part(common_dtype(r, (x, target))), r.broadcast(x.shape, target.shape), reduction))
+
+
+@operator("binary_cross_entropy_with_logits soft_margin_loss")
+def logistic_loss(
+    r: Reporter,
+    x: Tensor,
+    target: Tensor,
+    weight: Tensor | None,
+    pos_weight: Tensor | None,
+    out: Tensor,
+    *,
+    reduction: int = _MEAN,
+) -> None:
+    shape = r.broadcast(x.shape, target.shape)
+    for each in (weight, pos_weight):
+        if each is not None:
+            layout.broadcast_to(r, each.shape, shape, "the weights broadcast to the losses")
+    r.assign(out, _loss(one_dtype(r, FLOATING, target), shape, reduction))
+
+
+@operator("binary_cross_entropy")
+def binary_cross_entropy(
+    r: Reporter, x: Tensor, target: Tensor, weight: Tensor | None, out: Tensor, *, reduction: int = _MEAN
+) -> None:
+    layout.same_shape(r, x.shape, target.shape, "there is one target for each probability")
+    r.same_dtype(x, target)
+    r.gap("its probabilities may not be between 0 and 1")
+    logistic_loss(r, x, target, weight, None, out, reduction=reduction)
+
+
+def _class_loss(r: Reporter, x: Tensor, target: Tensor, weight: Tensor | None, reduction: int) -> Tensor:
+    """[batch, classes, *places], or [classes], with the class of each place, or the probability of each class."""
+    r.require(x.rank >= 1, "the input has an axis of classes")
+    axis = min(1, x.rank - 1)
+    places = layout.replaced(x.shape, axis)
+    if weight is not None:
+        layout.same_shape(r, weight.shape, (x.shape[axis],), "there is one weight for each class")
+    if r.known_dtype(target).kind == "float":
+        layout.same_shape(r, x.shape, target.shape, "the targets are classes, or have the input's shape")
+        return _loss(common_dtype(r, (x, target)), places, reduction)
+    require_dtype(r, target, "classes are", INDEX, DType.UINT8)
+    wanted = (1,) if x.rank == target.rank == 1 else places
+    layout.same_shape(r, target.shape, wanted, "there is one target for each prediction")
+    r.gap(Reason.UNKNOWN_INDICES)
+    return _loss(one_dtype(r, FLOATING, x, weight), places, reduction)
+
+
+@operator("cross_entropy_loss nll_loss nll_loss2d nll_loss_nd")
+def class_loss(
+    r: Reporter,
+    x: Tensor,
+    target: Tensor,
+    weight: Tensor | None,
+    out: Tensor,
+    *,
+    reduction: int = _MEAN,
+    ignore_index: Dim = -100,
+) -> None:
+    r.assign(out, _class_loss(r, x, target, weight, reduction))
+
+
+@operator("nll_loss_forward nll_loss2d_forward")
+def class_loss_and_weight(
+    r: Reporter, x: Tensor, target: Tensor, weight: Tensor | None, out: Type, *, reduction: int, ignore_index: Dim
+) -> None:
+    give_all(r, out, _class_loss(r, x, target, weight, reduction), tensor(x.dtype, ()))
+
+
+@operator("cosine_similarity")
+def cosine_similarity(r: Reporter, x1: Tensor, x2: Tensor, out: Tensor, *, dim: int = 1) -> None:
+    both = tensor(FLOATING.check(r, common_dtype(r, (x1, x2))), r.broadcast(x1.shape, x2.shape))
+    r.assign(out, TensorType(both.dtype, reduced(r, both, dim, False)))
+
+
+@operator("pairwise_distance")
+def pairwise_distance(r: Reporter, x1: Tensor, x2: Tensor, out: Tensor, *, keepdim: bool = False) -> None:
+    both = tensor(real_part(inexact_dtype(r, (x1, x2))), r.broadcast(x1.shape, x2.shape))
+    r.assign(out, TensorType(both.dtype, reduced(r, both, -1, keepdim)))
+
+
+@operator("dist")
+def dist(r: Reporter, x: Tensor, other: Tensor, out: Tensor) -> None:
+    r.broadcast(x.shape, other.shape)
+    r.assign(out, TensorType(real_part(INEXACT.check(r, common_dtype(r, (x, other)))), ()))
+
+
+@operator("cdist _cdist_forward _euclidean_dist")
+def cdist(r: Reporter, x1: Tensor, x2: Tensor, out: Tensor) -> None:
+    """[..., m, d] and [..., n, d] -> [..., m, n]."""
+    r.require(min(x1.rank, x2.rank) >= 2, "the operands are matrices")
+    r.assert_eq(x1.shape[-1], x2.shape[-1], "the points have one width", axes=(-1, -1))
+    batch = r.broadcast(x1.shape[:-2], x2.shape[:-2])
+    r.assign(out, TensorType(one_dtype(r, FLOATING, x1, x2), (*batch, x1.shape[-2], x2.shape[-2])))
+
+
+@operator("pdist _pdist_forward")
+def pdist(r: Reporter, x: Tensor, out: Tensor) -> None:
+    count, _ = r.shape(x, 2, "the points are a matrix")
+    r.assign(out, TensorType(one_dtype(r, FLOATING, x), (count * (count - 1) // 2,)))
