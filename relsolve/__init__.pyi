@@ -1,5 +1,8 @@
 from .contract.contract import Contract as Contract
 from .contract.pins import Pin as Pin
+from .deploy.diffs import Diff as Diff, diff as diff
+from .deploy.guards import guard as guard
+from .deploy.profiles import Profile as Profile, profile as profile
 from .dims import (
     Cond as Cond,
     Condition as Condition,
@@ -81,6 +84,7 @@ from .lab.events import EVENT as EVENT, Event as Event
 from .lab.focus import constraint_graph as constraint_graph
 from .lab.memory import Memory as Memory, nbytes as nbytes
 from .lab.tracing import tracing as tracing
+from .migration.pickles import migrate_pickle as migrate_pickle
 from .problems.files import load_problem as load_problem
 from .problems.output import ProblemResult as ProblemResult
 from .problems.schema import Problem as Problem

@@ -14,6 +14,8 @@ import relsolve.onnx
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     "cli",
+    "migration",
+    "deploy",
     "lab",
     "torch",
     "onnx",

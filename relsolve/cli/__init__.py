@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NoReturn
 
 import relsolve
-from relsolve.cli import lab, programs, prove
+from relsolve.cli import deploy, lab, programs, prove
 from relsolve.cli.failures import UNUSABLE, complain
 from relsolve.errors import InputError
 from relsolve.files import spare
@@ -45,6 +45,7 @@ def _tune_process() -> None:
 def _inputs(args: argparse.Namespace) -> Iterator[Path]:
     """The files that the command names to read, even if it stops before it gets to them."""
     yield from args.files if "files" in args else [args.file]
+    yield from [args.old] if "old" in args else []
     yield from args.plugin
 
 
@@ -61,6 +62,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     programs.add_commands(commands)
     prove.add_commands(commands)
+    deploy.add_commands(commands)
     lab.add_commands(commands)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

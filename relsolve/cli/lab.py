@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import relsolve
 from relsolve.cli.front_ends import FILE_HELP
-from relsolve.cli.outcomes import Outcome, as_json, as_text, unusable
+from relsolve.cli.outcomes import Outcome, as_json, as_text, shown
 from relsolve.cli.programs import add_options, result_of
 from relsolve.errors import InputError
 from relsolve.files import writing_report
@@ -32,17 +32,8 @@ def add_commands(commands: Any) -> None:
     smtlib.add_argument("-o", "--output", dest="out", type=Path, metavar="OUT", help="write the script here")
     for parser, command in ((graph, _graph), (memory, _memory), (smtlib, _smtlib)):
         parser.add_argument("file", type=Path, metavar="FILE", help=FILE_HELP)
-        parser.set_defaults(run=partial(_run, command))
+        parser.set_defaults(run=partial(shown, command))
         add_options(parser)
-
-
-def _run(command: Callable[[argparse.Namespace], Outcome], args: argparse.Namespace) -> int:
-    try:
-        return command(args).show()
-    except BrokenPipeError:
-        raise
-    except (InputError, OSError) as error:
-        return unusable(args.file, error, json=args.json).show()
 
 
 def _graph(args: argparse.Namespace) -> Outcome:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import argparse
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -38,8 +39,8 @@ def as_text(result: Result, lines: Iterable[str], *, warnings: bool = True, stat
     """The lines, then the diagnostics, then any statistics."""
     from relsolve.report.summary import diagnostics_text
 
-    shown = [each for each in result.diagnostics if warnings or each.severity == "error"]
-    lines = [*lines, *diagnostics_text(shown, result.source, paint)]
+    kept = [each for each in result.diagnostics if warnings or each.severity == "error"]
+    lines = [*lines, *diagnostics_text(kept, result.source, paint)]
     return Outcome(int(not result.ok), [*lines, str(result.stats)] if stats else lines)
 
 
@@ -61,6 +62,16 @@ def unusable(path: Path, error: Exception, *, json: bool) -> Outcome:
     diagnostic = {"severity": "error", "code": "unusable-input", "message": reason(error), "node": node}
     record = {"ok": False, "error": reason(error), "requires": [], "diagnostics": [diagnostic]}
     return Outcome(UNUSABLE, [_line(path, record)] if json else [], reason(error), excerpt)
+
+
+def shown(command: Callable[[argparse.Namespace], Outcome], args: argparse.Namespace) -> int:
+    """Run a command on `args.file`, print its outcome, and return the status."""
+    try:
+        return command(args).show()
+    except BrokenPipeError:
+        raise
+    except (InputError, OSError) as error:
+        return unusable(args.file, error, json=args.json).show()
 
 
 def _line(path: Path, record: dict[str, Any]) -> str:

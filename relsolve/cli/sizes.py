@@ -1,4 +1,4 @@
-"""The spellings of `--dim` and `--shape`."""
+"""The spellings of `--dim`, `--shape` and `--range`."""
 
 from __future__ import annotations
 
@@ -29,6 +29,14 @@ def dim_option(text: str) -> list[tuple[str, int]]:
     if not name.strip() or not re.fullmatch(r"\s*-?[0-9]+\s*", size):
         raise ArgumentTypeError(f"expected NAME=INT, such as height=224, not {text!r}")
     return [(_unquoted(name), _size(size))]
+
+
+def range_option(text: str) -> tuple[str, tuple[int, ...]]:
+    """`seq=1:512`, `seq=1:128:512` or `seq=128`."""
+    name, _, sizes = text.rpartition("=")
+    if not name.strip() or not re.fullmatch(r"\s*-?[0-9]+\s*(:\s*-?[0-9]+\s*){0,2}", sizes):
+        raise ArgumentTypeError(f"expected NAME=MIN[:OPT]:MAX, such as seq=1:128:512, not {text!r}")
+    return _unquoted(name), tuple(map(_size, sizes.split(":")))
 
 
 def shape_option(text: str) -> list[tuple[str, tuple[GivenDim, ...]]]:

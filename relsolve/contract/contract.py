@@ -95,21 +95,23 @@ class Contract:
         return [self]
 
     @cached_property
-    def _obligations(self) -> list[Requirement]:
+    def obligations(self) -> list[Requirement]:
+        """The assumptions, and then what the entry points require."""
         from relsolve.contract.feeds import element_ranges
 
         assumed = [Requirement(each, each, "", _ASSUMED) for each in self.assumptions]
         return assumed + element_ranges(self.inputs) + [each for part in self.parts for each in part.requires]
 
     @cached_property
-    def _conditions(self) -> list[Condition]:
-        return [each.condition for each in self._obligations] if self.ok else [False]
+    def conditions(self) -> list[Condition]:
+        """All that admitted sizes meet: those of `obligations`, or false if nothing runs."""
+        return [each.condition for each in self.obligations] if self.ok else [False]
 
     @cached_property
     def _region(self) -> Region:
         from relsolve.contract.nearest import Region
 
-        return Region(self._conditions, self._named)
+        return Region(self.conditions, self._named)
 
     @cached_property
     def _named(self) -> dict[str, Expr]:
@@ -138,9 +140,9 @@ class Contract:
 
     def _admits(self, sizes: Mapping[str, int], equations: Sequence[Condition]) -> bool:
         try:
-            return all(map(Point(sizes).holds, (*self._conditions, *equations)))
+            return all(map(Point(sizes).holds, (*self.conditions, *equations)))
         except KeyError:
-            conditions = [*map(substitution(sizes), self._conditions), *equations]
+            conditions = [*map(substitution(sizes), self.conditions), *equations]
             return Ladder().satisfy(conditions).satisfiable is not False
 
     def violated(self, sizes: Mapping[str, int]) -> list[Requirement]:
@@ -149,13 +151,21 @@ class Contract:
 
     def _violated(self, sizes: Mapping[str, int], equations: Sequence[Condition]) -> list[Requirement]:
         fill, ladder = substitution(sizes), Ladder()
-        conditions = [fill(each.condition) for each in self._obligations]
+        conditions = [fill(each.condition) for each in self.obligations]
         broken = [i for i, each in enumerate(conditions) if ladder.satisfy([each]).satisfiable is False]
-        return [self._obligations[i] for i in broken or ladder.core([*conditions, *equations]) if i < len(conditions)]
+        return [self.obligations[i] for i in broken or ladder.core([*conditions, *equations]) if i < len(conditions)]
 
     def nearest(self, sizes: Mapping[str, int]) -> dict[str, int] | None:
         """Legal sizes for the same names, with few of them moved, and not far; `None` if none are found."""
         return self._region.nearest(self._checked(sizes))
+
+    def round_up(self, sizes: Mapping[str, int]) -> dict[str, int] | None:
+        """The least legal sizes for the same names, none below the one given; `None` if none are found."""
+        return self._region.rounded(self._checked(sizes), 1)
+
+    def round_down(self, sizes: Mapping[str, int]) -> dict[str, int] | None:
+        """The greatest legal sizes for the same names, none above the one given; `None` if none are found."""
+        return self._region.rounded(self._checked(sizes), -1)
 
     def neighbours(self, name: str, sizes: Mapping[str, int]) -> tuple[int | None, int | None]:
         """The nearest legal sizes below and above `sizes[name]`, with the other sizes as they are."""
@@ -208,8 +218,27 @@ class Contract:
             raise ContractError("the program is ill typed, so it runs on no input")
         first = violated[0]
         names = [name for name in sizes if mentions(first.condition, name)]
-        needs = f"{first} is assumed" if first.cause is _ASSUMED else f"{operator_name(first.cause)} requires {first}"
+        needs = self.why(first)
         raise ContractError(f"{needs}: {self.advice(sizes, names)}" if names and not equations else needs)
+
+    @staticmethod
+    def why(obligation: Requirement) -> str:
+        """In words: "Concat `skip` requires height % 16 == 0"."""
+        cause = obligation.cause
+        return f"{obligation} is assumed" if cause is _ASSUMED else f"{operator_name(cause)} requires {obligation}"
+
+    def to_json(self) -> str:
+        """The stored form, which `from_json` of this and of later releases reads."""
+        from relsolve.contract.stored.writing import contract_json
+
+        return contract_json(self, None)
+
+    @staticmethod
+    def from_json(text: str | bytes) -> Contract:
+        """The contract that `to_json` stored. Any other text is an `InputError`."""
+        from relsolve.contract.stored.reading import read_contract
+
+        return read_contract(text, Contract, ProgramContract)
 
     def __str__(self) -> str:
         texts = list(map(str, self.requires)) if self.ok else ["False"]
@@ -226,7 +255,56 @@ class Contract:
     def __getstate__(self) -> dict[str, Any]:
         # The ladder may hold a user's procedures, and is not needed once the lines are known.
         state = vars(self) | {"lines": self.lines, "ladder": Ladder()}
-        return {name: value for name, value in state.items() if name not in ("_region", "_feeds", "_obligations")}
+        return {name: value for name, value in state.items() if name not in ("_region", "_feeds", "obligations")}
+
+
+class ProgramContract(Contract):
+    """The requirements of all the functions, each in the names of its own function's dims."""
+
+    def __init__(
+        self,
+        parts: Sequence[tuple[Contract, set[str] | None]],
+        assumptions: Sequence[Condition],
+        inputs: Mapping[str, Type],
+        *,
+        ok: bool,
+    ) -> None:
+        """Each part has the names that mean something else than its own dims, or `None` if it is an entry point."""
+        self._parts = parts
+        recorded = [each for part in self.parts for each in part.recorded]
+        super().__init__(recorded, [gap for part in self.parts for gap in part.gaps], assumptions, ok=ok, inputs=inputs)
+
+    @property
+    def parts(self) -> Sequence[Contract]:
+        """The contracts of the entry points."""
+        return [part for part, taken in self._parts if taken is None]
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        """The lines of every function."""
+        return [line for part, _ in self._parts for line in part.lines]
+
+    @cached_property
+    def _named(self) -> dict[str, Expr]:
+        return {name: dim for part, _ in self._parts for name, dim in part._named.items()} | super()._named
+
+    def smallest(self, *, empty: bool = False) -> dict[str, int] | None:
+        """Of the entry points' dims."""
+        least = super().smallest(empty=empty)
+        own = [*self.dims, *[symbol.args[0] for symbol in sorted(symbols_of(*self.assumptions))]]
+        return least and {name: least[name] for name in own}
+
+    def _holds(self, sizes: Mapping[str, int]) -> bool:
+        """Whether every function admits these sizes. A name that an entry point has is that dim, and no other's."""
+        return self.ok and all(
+            part._holds({name: size for name, size in sizes.items() if name not in (taken or ())})
+            for part, taken in self._parts
+        )
+
+    def to_json(self) -> str:
+        from relsolve.contract.stored.writing import contract_json
+
+        return contract_json(self, self._parts)
 
 
 def mentions(item: Dim | Condition, name: str) -> bool:

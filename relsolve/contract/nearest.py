@@ -15,39 +15,50 @@ class Region:
     """The sizes at which some conditions hold. Each size that it gives has been checked by evaluation."""
 
     def __init__(self, conditions: Sequence[Condition], dims: Mapping[str, Expr]) -> None:
-        self._conditions, self._dims = list(conditions), dims
+        self._conditions, self.dims = list(conditions), dims
         self._ladder = Ladder(budget=_BUDGET)
 
-    def _where(self, *conditions: Condition) -> Region:
-        return Region([*self._conditions, *conditions], self._dims)
+    def where(self, *conditions: Condition) -> Region:
+        """The part that meets these too."""
+        return Region([*self._conditions, *conditions], self.dims)
 
-    def _at(self, sizes: Mapping[str, int]) -> Region:
-        return Region(list(map(substitution(sizes), self._conditions)), self._dims)
+    def at(self, sizes: Mapping[str, int]) -> Region:
+        """What is left for the other dims."""
+        return Region(list(map(substitution(sizes), self._conditions)), self.dims)
 
-    def _witness(self) -> dict[str, int] | None:
+    def witness(self) -> dict[str, int] | None:
+        """Any sizes inside."""
         return self._ladder.satisfy(self._conditions).sizes
 
     def preferring(self, wishes: Sequence[Condition]) -> Region:
         """With as many of the wishes as can be met, the earlier first."""
-        if (granted := self._where(*wishes))._witness() is not None:
+        if (granted := self.where(*wishes)).witness() is not None:
             return granted
         half = len(wishes) // 2
         return self.preferring(wishes[:half]).preferring(wishes[half:]) if half else self
 
-    def _names(self) -> list[str]:
+    def names(self) -> list[str]:
+        """The dims that it constrains."""
         used = {symbol.args[0] for symbol in symbols_of(*self._conditions)}
-        return [name for name in self._dims if name in used]
+        return [name for name in self.dims if name in used]
 
     def _not_empty(self, sizes: Mapping[str, int]) -> Region:
         """An empty tensor meets many conditions, but is seldom what anyone means."""
-        return self.preferring([self._dims[name] >= 1 for name in self._names() if sizes.get(name, 1) > 0])
+        return self.preferring([self.dims[name] >= 1 for name in self.names() if sizes.get(name, 1) > 0])
 
-    def _first(self, name: str, start: int, direction: int) -> int | None:
+    def not_void(self, spared: str | None = None) -> Region:
+        """Where possible, without the sizes of 0 that lift a condition on other dims, as an empty batch does."""
+        shared = [each for each in self._conditions if len(symbols_of(each)) > 1]
+        names = [name for name in self.names() if name != spared]
+        lifting = [name for name in names if any(each is True for each in map(substitution({name: 0}), shared))]
+        return self.preferring([self.dims[name] >= 1 for name in lifting]) if lifting else self
+
+    def first(self, name: str, start: int, direction: int) -> int | None:
         """The first legal size from `start` on, going up or down."""
-        distance = (self._dims[name] - start) * direction
+        distance = (self.dims[name] - start) * direction
 
         def found(*limit: Condition) -> int | None:
-            sizes = self._where(distance >= 0, *limit)._witness()
+            sizes = self.where(distance >= 0, *limit).witness()
             return None if sizes is None else (sizes.get(name, max(start, 0)) - start) * direction
 
         if (far := found()) is None:
@@ -64,17 +75,17 @@ class Region:
     def neighbours(self, name: str, sizes: Mapping[str, int]) -> tuple[int | None, int | None]:
         """The nearest legal sizes for one name, below and above, with the others as they are."""
         others = {other: size for other, size in sizes.items() if other != name}
-        region = self._not_empty(sizes)._at(others)
-        return region._first(name, sizes[name] - 1, -1), region._first(name, sizes[name] + 1, 1)
+        region = self._not_empty(sizes).at(others)
+        return region.first(name, sizes[name] - 1, -1), region.first(name, sizes[name] + 1, 1)
 
     def nearest(self, sizes: Mapping[str, int]) -> dict[str, int] | None:
         """Legal sizes for the same names, with few of them moved, and not far."""
         if False in self._conditions:
             return None
         nearest = dict(sizes)
-        for region in self._independent():
-            own = {name: sizes[name] for name in region._names() if name in sizes}
-            if region._at(own)._witness() is None:
+        for region in self.independent():
+            own = {name: sizes[name] for name in region.names() if name in sizes}
+            if region.at(own).witness() is None:
                 moved = region._moved(own)
                 if moved is None:
                     return None
@@ -82,7 +93,7 @@ class Region:
         return nearest
 
     def _moved(self, sizes: dict[str, int]) -> dict[str, int] | None:
-        if self._witness() is None:
+        if self.witness() is None:
             return None
         alone = [
             (abs(size - sizes[name]), -position, -size, name)
@@ -93,31 +104,52 @@ class Region:
         if alone:
             *_, size, name = min(alone)
             return {name: -size}
-        region = self._not_empty(sizes).preferring([equal(self._dims[name], size) for name, size in sizes.items()])
+        region = self._not_empty(sizes).preferring([equal(self.dims[name], size) for name, size in sizes.items()])
         moved = {}
         for name, size in sizes.items():
-            sides = [each for each in (region._first(name, size, 1), region._first(name, size, -1)) if each is not None]
+            sides = [each for each in (region.first(name, size, 1), region.first(name, size, -1)) if each is not None]
             if not sides:
                 return None
             moved[name] = min(sides, key=lambda each: abs(each - size))
-            region = region._at({name: moved[name]})
+            region = region.at({name: moved[name]})
         return moved
+
+    def rounded(self, sizes: Mapping[str, int], direction: int) -> dict[str, int] | None:
+        """Legal sizes, with few of them moved, all of those up or all down, and each no further than it must."""
+        onward = [(self.dims[name] - size) * direction >= 0 for name, size in sizes.items()]
+        if any(each is False for each in (*self._conditions, *onward)):
+            return None
+        rounded = {name: max(size, 0) if (self.dims[name] >= 0) is True else size for name, size in sizes.items()}
+        for region in self.where(*onward).independent():
+            own = {name: rounded[name] for name in region.names() if name in sizes}
+            if region.witness() is None:
+                return None
+            filled = [self.dims[name] >= 1 for name, size in own.items() if size > 0]
+            empty = [equal(self.dims[name], 0) for name, size in own.items() if size == 0]
+            kept = [equal(self.dims[name], size) for name, size in own.items()]
+            region = region.preferring([*filled, *empty]).not_void().preferring(kept)
+            for name, size in own.items():
+                if (found := region.first(name, size, direction)) is None:
+                    return None
+                rounded[name], region = found, region.at({name: found})
+        return rounded
 
     def least(self, floor: int) -> dict[str, int] | None:
         """The least legal size for each name in turn, below `floor` only where it must be."""
         if False in self._conditions:
             return None
-        least = dict.fromkeys(self._dims, floor)
-        for region in self._independent():
-            names = region._names()
-            region = region.preferring([self._dims[name] >= floor for name in names])
+        least = dict.fromkeys(self.dims, floor)
+        for region in self.independent():
+            names = region.names()
+            region = region.preferring([self.dims[name] >= floor for name in names])
             for name in names:
-                size = region._first(name, 0, 1)
-                if size is None and (size := region._first(name, 0, -1)) is None:
+                size = region.first(name, 0, 1)
+                if size is None and (size := region.first(name, 0, -1)) is None:
                     return None
-                least[name], region = size, region._at({name: size})
+                least[name], region = size, region.at({name: size})
         return least
 
-    def _independent(self) -> list[Region]:
+    def independent(self) -> list[Region]:
+        """Regions that share no dim, and together make this one."""
         groups = independent_groups([each for each in self._conditions if isinstance(each, Cond)])
-        return [Region(group, self._dims) for group in groups]
+        return [Region(group, self.dims) for group in groups]

@@ -8,9 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from relsolve.contract.contract import Contract
-from relsolve.contract.lines import Line
-from relsolve.dims import Condition, Dim, Expr
+from relsolve.contract.contract import Contract, ProgramContract
+from relsolve.dims import Condition, Dim
 from relsolve.dims.expr import Atom
 from relsolve.ir import nodes
 from relsolve.ir.checking.checker import Checker
@@ -24,44 +23,6 @@ from relsolve.ir.waiting import describe_all, unknown_type_warnings
 from relsolve.result.result import Result, Signature, Step, contract_of, gaps_of
 from relsolve.types import Diagnostic, FuncType, Type
 from relsolve.types.compound import TypeParam
-
-
-class ProgramContract(Contract):
-    """The requirements of all the functions, each in the names of its own function's dims."""
-
-    def __init__(
-        self,
-        parts: Sequence[tuple[Contract, set[str] | None]],
-        assumptions: Sequence[Condition],
-        inputs: Mapping[str, Type],
-        *,
-        ok: bool,
-    ) -> None:
-        """Each part has the names that mean something else than its own dims, or `None` if it is an entry point."""
-        self._parts = parts
-        recorded = [each for part in self.parts for each in part.recorded]
-        super().__init__(recorded, [gap for part in self.parts for gap in part.gaps], assumptions, ok=ok, inputs=inputs)
-
-    @property
-    def parts(self) -> Sequence[Contract]:
-        """The contracts of the entry points."""
-        return [part for part, taken in self._parts if taken is None]
-
-    @cached_property
-    def lines(self) -> list[Line]:
-        """The lines of every function."""
-        return [line for part, _ in self._parts for line in part.lines]
-
-    @cached_property
-    def _named(self) -> dict[str, Expr]:
-        return {name: dim for part, _ in self._parts for name, dim in part._named.items()} | super()._named
-
-    def _holds(self, sizes: Mapping[str, int]) -> bool:
-        """Whether every function admits these sizes. A name that an entry point has is that dim, and no other's."""
-        return self.ok and all(
-            part._holds({name: size for name, size in sizes.items() if name not in (taken or ())})
-            for part, taken in self._parts
-        )
 
 
 class ProgramResult(Result):

@@ -1,0 +1,1 @@
+"""From a contract to what a deployment needs: profiles, comparisons and guards."""

@@ -1,0 +1,46 @@
+"""The dims that can be read off a program's inputs, and working back from them to its names."""
+
+from __future__ import annotations
+
+from relsolve.contract.contract import Contract
+from relsolve.dims import Condition, Dim, Expr, symbols_of
+from relsolve.result.result import Result
+from relsolve.types import Gap, Reason, TensorType, Type
+from relsolve.types.static import DimType
+
+
+def contract_in(program: Result | Contract) -> Contract:
+    """A result's contract, or a contract itself, which may have been stored."""
+    return program if isinstance(program, Contract) else program.contract
+
+
+def axes_of(declared: Type) -> tuple[Dim, ...]:
+    """A tensor's dims, or an integer's value; none for anything else."""
+    if isinstance(declared, TensorType) and isinstance(declared.shape, tuple):
+        return declared.shape
+    return (declared.dim,) if isinstance(declared, DimType) else ()
+
+
+def linear_in(dim: Dim, name: Expr) -> tuple[int, Dim] | None:
+    """`(factor, rest)` with `dim == factor*name + rest`, if `name` occurs just so."""
+    if isinstance(dim, int):
+        return None
+    factor = sum([factor for monomial, factor in dim.terms if monomial == (name.atom,)])
+    rest = dim - factor * name
+    return (factor, rest) if factor and name.symbols.isdisjoint(symbols_of(rest)) else None
+
+
+def solved_for(name: Expr, dim: Dim, value: Dim) -> Dim | None:
+    """The only `name` at which `dim` can be `value`. It is rounded, so the equation must still be checked."""
+    linear = linear_in(dim, name)
+    return None if linear is None else (value - linear[1]) // linear[0]
+
+
+def names_of(*items: Dim | Condition) -> list[str]:
+    """The names in dims or conditions, in order."""
+    return [symbol.args[0] for symbol in sorted(symbols_of(*items))]
+
+
+def shortfalls(contract: Contract) -> list[Gap]:
+    """The gaps at which sizes alone may make a run fail."""
+    return [gap for gap in contract.gaps if gap.reason is not Reason.CHECKS_OPAQUE_SIZE]

@@ -1,0 +1,189 @@
+"""Putting one contract in the terms of another, by input and axis."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from relsolve.contract.contract import Contract
+from relsolve.contract.feeds import element_ranges, named_elements
+from relsolve.contract.nearest import Region
+from relsolve.deploy.axes import axes_of, solved_for
+from relsolve.dims import Cond, Condition, Dim, Expr, all_of, equal, implies, negate, substitution, symbol, symbols_of
+from relsolve.dims.evaluation import Substitution
+from relsolve.dims.expr import HOLE, OPAQUE, SIGNED, SYMBOLS, Atom
+from relsolve.prover.ladder import Ladder
+from relsolve.types import Compound, TensorType, Type, Unknown
+from relsolve.types.sequence import SequenceType
+
+
+class Fit(Enum):
+    """How the second of two types stands to the first, their dims aside."""
+
+    VAGUER = auto()
+    SHARPER = auto()
+    OTHER = auto()
+
+
+def aligned(first: Any, second: Any) -> Iterator[tuple[Dim, Dim] | Fit]:
+    """The dims that stand in the same place of two types, and each other way in which the types differ."""
+    is_open = [each is None or isinstance(each, Unknown) for each in (first, second)]
+    if any(is_open):
+        yield from [] if all(is_open) else [Fit.SHARPER if is_open[0] else Fit.VAGUER]
+    elif isinstance(first, Dim) and isinstance(second, Dim):
+        yield first, second
+    elif type(first) is not type(second):
+        yield Fit.OTHER
+    elif isinstance(first, TensorType):
+        yield from aligned((first.dtype, first.shape), (second.dtype, second.shape))
+    elif isinstance(first, SequenceType):
+        yield from aligned((first.dtype, first.shape, first.length), (second.dtype, second.shape, second.length))
+    elif isinstance(first, Compound) and first.head == second.head:
+        yield from aligned(first.parts, second.parts)
+    elif isinstance(first, tuple) and len(first) == len(second):
+        for pair in zip(first, second, strict=True):
+            yield from aligned(*pair)
+    elif first is not second:
+        yield Fit.OTHER
+
+
+class Demand(NamedTuple):
+    """A condition in the first contract's dims, with the node or the input of the second that needs it."""
+
+    condition: Condition
+    node: str
+    why: str
+
+
+class Matching:
+    """What `second` asks of the inputs that `first` admits."""
+
+    def __init__(self, first: Contract, second: Contract) -> None:
+        self.first, self.second = first, second
+        self._ladder = first.ladder
+        self._values: dict[Atom, Dim] = {}
+        self._pairs: dict[tuple[Dim, Dim], str] = {}
+        # An input that every branch reads comes first, since the others may be dummies.
+        for name in sorted(first.inputs, key=second.read_if.__contains__):
+            if name in second.inputs:
+                self._pair_elements(first.inputs[name], second.inputs[name])
+                found = list(aligned(first.inputs[name], second.inputs[name]))
+                for pair in () if Fit.OTHER in found else found:
+                    if not isinstance(pair, Fit):
+                        self._pairs.setdefault(pair, name)
+        self._bind()
+
+    def _pair_elements(self, mine: Type, theirs: Type) -> None:
+        """One that the first has no name for may have any value there."""
+        names = {position: name for name, position in named_elements(mine).items()}
+        for name, position in named_elements(theirs).items():
+            self._values[Atom(SIGNED, (name,))] = symbol(names.get(position, name), signed=True)
+
+    def _bind(self) -> None:
+        """A name is what the first axis that has it holds; one that is only in formulas is solved for."""
+        for mine, theirs in self._pairs:
+            if isinstance(theirs, Expr) and theirs.atom and theirs.name is not None:
+                self._values.setdefault(theirs.atom, mine)
+        while solution := next(self._solutions(), None):
+            self._values[solution[0]] = solution[1]
+
+    def _solutions(self) -> Iterator[tuple[Atom, Dim]]:
+        for mine, theirs in self._pairs:
+            unbound = [each for each in symbols_of(theirs) if each not in self._values]
+            if len(unbound) == 1:
+                value = solved_for(_apart(unbound[0]).dim, self.translated(theirs), mine)
+                if value is not None:
+                    yield unbound[0], value
+
+    def translated(self, item: Any) -> Any:
+        """A dim or a condition of the second, in the first's dims. Names that the shapes don't fix are set apart."""
+
+        def value(atom: Atom) -> Dim | None:
+            return self._values.get(atom, _apart(atom).dim) if atom.kind in SYMBOLS else None
+
+        return Substitution(value)(item)
+
+    def pair_unknowns(self, mine: Dim, theirs: Dim) -> None:
+        """Take the sizes that data decide in an output's dim for the same, if both are the first to have as many."""
+        taken = symbols_of(*self._values.values())
+        own = [each for each in sorted(symbols_of(mine) - taken) if each.kind in (OPAQUE, HOLE)]
+        others = [
+            each for each in sorted(symbols_of(theirs)) if each.kind in (OPAQUE, HOLE) and each not in self._values
+        ]
+        if len(own) == len(others):
+            self._values |= {other: each.dim for other, each in zip(others, own, strict=True)}
+
+    @cached_property
+    def demands(self) -> list[Demand]:
+        """All that the second needs."""
+        second, demands = self.second, []
+        for (mine, theirs), name in self._pairs.items():
+            sizes = [each for each in sorted(symbols_of(theirs)) if each.kind != SIGNED and each in self._values]
+            fits = all_of([equal(mine, self.translated(theirs)), *[self._values[each] >= 0 for each in sizes]])
+            is_held = isinstance(theirs, int) or self.translated(second.read_if.get(name, True))
+            demands.append(Demand(implies(is_held, fits), name, f"input `{name}` is declared {second.inputs[name]}"))
+        for name, was_read in self.first.read_if.items():
+            if name in second.inputs and _is_tied(name, second):
+                is_read = self.translated(second.read_if.get(name, True))
+                demands.append(Demand(implies(is_read, was_read), name, f"input `{name}` can't be a dummy"))
+        demands += [Demand(self.translated(each.condition), each.node, second.why(each)) for each in second.obligations]
+        first = {each.condition: each for each in reversed(demands)}
+        return [each for each in demands if each.condition is not True and first[each.condition] is each]
+
+    @cached_property
+    def admitted(self) -> list[Condition]:
+        """Where the first runs."""
+        axes = [dim for known in self.first.inputs.values() if isinstance(known, TensorType) for dim in axes_of(known)]
+        elements = [self.translated(each.condition) for each in element_ranges(self.second.inputs)]
+        return [*self.first.conditions, *elements, *dict.fromkeys([dim >= 0 for dim in axes])]
+
+    @cached_property
+    def guessed(self) -> Substitution:
+        """Gives the names that the shapes don't fix a value. The second admits whatever it admits with these."""
+        legal = self._ladder.satisfy(self.second.conditions).sizes or {}
+        guesses = {
+            _apart(atom): self.first.dims.get(atom.args[0], legal.get(atom.args[0], 0))
+            for atom in symbols_of(*self.second.conditions, *self.second.dims.values())
+            if atom not in self._values
+        }
+        return Substitution(guesses.get)
+
+    def example(self, conditions: Sequence[Condition]) -> dict[str, int] | bool | None:
+        """Small sizes that the first admits and that meet the conditions; false if there are none, `None` if unsure."""
+        conditions = [*self.admitted, *conditions]
+        answer = self._ladder.satisfy(conditions)
+        if answer.sizes is None:
+            return answer.satisfiable
+        symbols = sorted(symbols_of(*conditions))
+        dims = self.first.dims | {each.args[0]: each.dim for each in symbols}
+        return Region(conditions, dims).least(1) or dict.fromkeys(dims, 1) | answer.sizes
+
+    def refusal(self, demand: Demand, premises: Sequence[Condition]) -> dict[str, int] | bool | None:
+        """As `example`, for sizes that the second refuses for this demand."""
+        guess = self.guessed(demand.condition)
+        sizes = self.example([*premises, negate(guess)])
+        if isinstance(sizes, dict) and guess is not demand.condition:
+            fill = substitution(sizes)
+            return (
+                sizes
+                if Ladder().satisfy([fill(each.condition) for each in self.demands]).satisfiable is False
+                else None
+            )
+        return sizes
+
+
+def is_vague(item: Dim | Cond) -> bool:
+    """Whether it has a size that only a run reveals."""
+    return any(each.kind in (OPAQUE, HOLE) for each in symbols_of(item))
+
+
+def _is_tied(name: str, contract: Contract) -> bool:
+    """Whether the input shares a dim with another."""
+    others = [dim for other, known in contract.inputs.items() if other != name for dim in axes_of(known)]
+    return not symbols_of(*axes_of(contract.inputs[name])).isdisjoint(symbols_of(*others))
+
+
+def _apart(atom: Atom) -> Atom:
+    return Atom(atom.kind, (f"\0{atom.args[0]}",))

@@ -1,0 +1,1 @@
+"""Opening what release 0.1.0 pickled."""
