@@ -127,7 +127,7 @@ from .types import (
 )
 from .types.compound import TypeParam as TypeParam
 from .types.promotion import POLICIES as POLICIES, Promotion as Promotion, Scalar as Scalar
-from .types.region import Region as Region
+from .types.region import Body as Body, Region as Region
 from .types.sequence import SequenceType as SequenceType, shared_shape as shared_shape
 from .types.settings import Settings as Settings
 from .types.static import DimType as DimType, as_operand as as_operand

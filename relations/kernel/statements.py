@@ -2,7 +2,23 @@
 
 from collections.abc import Sequence
 
-from relsolve import DType, RefType, Region, Reporter, Tensor, TensorType, TupleType, Type, TypeCall, Unknown
+from relsolve import (
+    Body,
+    Dim,
+    DType,
+    Iteration,
+    RefType,
+    Region,
+    Reporter,
+    Tensor,
+    TensorType,
+    TupleType,
+    Type,
+    TypeCall,
+    Unknown,
+    iterate,
+    maximum,
+)
 
 from ..checks import known
 from .common import INT32, as_int32, operator
@@ -59,25 +75,43 @@ def get_child(r: Reporter, cell: Type, field: Type, out: Type, *, physical_dtype
     r.assign(out, RefType(TensorType(physical_dtype, ()) if physical_dtype else element))
 
 
-def _loop(r: Reporter, body: Region, indices: int, out: Type) -> None:
-    r.assert_eq(len(body.params), indices, "the body takes one parameter for each index")
+def _loop(r: Reporter, body: Body, ranges: Sequence[tuple[Dim | None, Dim | None]], out: Type) -> None:
+    """Runs the body on each combination of indices. A bound is `None` if only a run can tell it."""
+    r.assert_eq(len(body.params), len(ranges), "the body takes one parameter for each index")
     for param in body.params:
-        r.assign(param, INT32, "a loop index is int32")
+        if isinstance(getattr(param, "dtype", None), DType):
+            r.assign(param, INT32, "a loop index is int32")
     r.assign(out, NOTHING)
+
+    def run(outside: Reporter, indices: Sequence[Type]) -> None:
+        if len(indices) == len(ranges):
+            body.run(outside, indices)
+            return
+        begin, end = ranges[len(indices)]
+
+        def iteration(inside: Reporter, number: Dim, carried: Sequence[Type]) -> Iteration:
+            run(inside, (*indices, INT32 if begin is None else TensorType(DType.INT32, (), (begin + number,))))
+            return Iteration(True, ())
+
+        count = None if begin is None or end is None else outside.simplify(maximum(end - begin, 0))
+        iterate(outside, (), count, None if count is None else True, iteration)
+
+    run(r, ())
 
 
 @operator("range_for")
-def range_for(r: Reporter, begin: Tensor, end: Tensor, out: Type, *, body: Region) -> None:
+def range_for(r: Reporter, begin: Tensor, end: Tensor, out: Type, *, body: Body) -> None:
     """Runs `body(i)` from `begin` up to `end`, which are cast to int32."""
-    _loop(r, body, 1, out)
     as_int32(r, (begin, end), "loop bounds")
+    first, last = (each.values[0] if each.values else None for each in (begin, end))
+    _loop(r, body, [(first, last)], out)
 
 
 @operator("struct_for")
-def struct_for(r: Reporter, field: Type, out: Type, *, body: Region) -> None:
+def struct_for(r: Reporter, field: Type, out: Type, *, body: Body) -> None:
     """Runs `body(i, j, ...)` on the indices of each element of a field or an external tensor."""
     name = EXTERNAL if arguments(known(r, field), EXTERNAL) else FIELD
-    _loop(r, body, len(container(r, field, name)[1]), out)
+    _loop(r, body, [(0, size) for size in container(r, field, name)[1]], out)
 
 
 @operator("call")

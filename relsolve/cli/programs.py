@@ -133,7 +133,10 @@ def _infer(args: argparse.Namespace) -> int:
         types = {name: texts[known] for name, known in result.types.items()}
         return as_json(args.file, result, stats=args.stats, types=types).show()
     if not args.output:
-        lines = [printable(f"{name}: {texts[known]}") for name, known in result.types.items()]
+        lines = []
+        for name, known in result.types.items():
+            waiting = result.signatures[name].relations if name in result.signatures else ()
+            lines += map(printable, [f"{name}: {texts[known]}", *[f"  where {each}" for each in waiting]])
         return as_text(result, lines, stats=args.stats).show()
     complaint = "" if result.ok else f"{args.output} was not written"
     return as_text(result, [], stats=args.stats)._replace(complaint=complaint).show()

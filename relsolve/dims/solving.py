@@ -23,18 +23,6 @@ def upper_limit(condition: Condition, size: Expr) -> Dim | None:
     return if_else(all_of(others), minimum(*limits), -1) if limits else None
 
 
-def is_convex(condition: Condition, size: Expr) -> bool:
-    """Whether `condition` is seen to hold between any two values of the symbol `size` at which it holds."""
-    if isinstance(condition, Junction):
-        parts = [part for part in condition.parts if size.symbols <= part.symbols]
-        return (condition.is_and or len(parts) <= 1) and all(is_convex(part, size) for part in parts)
-    if not isinstance(condition, Literal) or not size.symbols <= condition.symbols:
-        return True
-    # It is linear in `size` if each step adds the same.
-    step = substitution({size.name or "": size + 1})(condition.poly) - condition.poly
-    return len(condition.ranges) == 1 and size.symbols.isdisjoint(symbols_of(step))
-
-
 def _linear_limit(literal: Literal, size: Expr) -> Dim | None:
     factor = sum([factor for monomial, factor in literal.poly.terms if monomial == (size.atom,)])
     rest = literal.poly - factor * size

@@ -11,6 +11,7 @@ from typing import Any, cast
 from relsolve.dims import Condition, Expr, parse_condition
 from relsolve.errors import InputError
 from relsolve.ir.call_graph import CallGraph, bound_name
+from relsolve.ir.checking.definitions import closures_of, top_level_type
 from relsolve.ir.checking.functions import (
     close_function,
     declare_function,
@@ -94,7 +95,7 @@ class Builder:
         node = Function(name, declared, (), _as_type(returns), tuple(conditions), Span(name))
         self._body, self._flow, self._variables, self._constants = [], Flow(), set(), {}
         try:
-            with isolated(checker, [node]) as isolation:
+            with isolated(checker, node) as isolation:
                 opened = open_function(checker, node)
                 with inside_function(checker, opened):
                     variables = [cast(Var, self._typed(Var(each))) for each in params]
@@ -102,7 +103,8 @@ class Builder:
                     yield variables
                     result = result_of(checker, node, self._flow)
                 node.body = tuple(self._body)
-                declare_function(checker, node).type = close_function(checker, opened, result, isolation)
+                signature = close_function(checker, opened, result, isolation)
+            declare_function(checker, node, top_level_type(node, closures_of(checker, [node])[0], signature))
             self._functions.append(node)
         finally:
             self._body = None

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from relsolve.ir.nodes import Bind, For, Function, Lambda, Let, Node, Param, Var
-from relsolve.ir.traversal import children
+from relsolve.ir.traversal import children, walk
 
 
 def bound_name(node: Node) -> str | None:
@@ -30,7 +30,8 @@ def free_names(function: Function | Lambda) -> dict[str, None]:
             used |= free_names(node)
         else:
             pending += reversed(children(node))
-    return {name: None for name in used if name not in bound}
+    in_defaults = [node for each in function.params if each.default for node in walk(each.default) if type(node) is Var]
+    return {name: None for name in used if name not in bound} | {node.name: None for node in in_defaults}
 
 
 class CallGraph:

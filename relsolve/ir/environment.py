@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from relsolve.dims import Condition, Dim
+from relsolve.ir.generics.closures import shown
 from relsolve.ir.generics.generalisation import LeftBranch
 from relsolve.ir.generics.names import Renaming
 from relsolve.ir.generics.subtyping import Doubt
 from relsolve.ir.nodes import Expression, Function, Node
+from relsolve.solver.scope import Scope
 from relsolve.solver.solver import Solver
 from relsolve.types import FAILED, Span, Type
 
@@ -27,13 +30,14 @@ class FunctionFrame:
     returned: list[Expression] = field(default_factory=list)
     result: Type = FAILED
     left_branches: list[LeftBranch] = field(default_factory=list)
+    type_arguments: dict[Any, Any] | None = None  # of the call that it is checked for, if any
 
 
 @dataclass(slots=True, eq=False)
 class Binding:
     """One value of a variable. It is `source`, or that tuple's field at `path`, or the join of other bindings.
 
-    `problem` says why it can't be used.
+    `problem` says why it can't be used. `order` counts the bindings of its unit.
     """
 
     name: str
@@ -43,6 +47,38 @@ class Binding:
     source: Node | Sequence[Binding] = ()
     path: tuple[int, ...] = ()
     problem: str = ""
+    order: int = -1
+
+
+class CallSite(NamedTuple):
+    """A call whose function's body is being checked. `inputs` are the closure and the arguments."""
+
+    function: Function
+    span: Span
+    inputs: Type
+    scope: Scope
+    is_summarised: bool
+
+
+class CallStack(list[CallSite]):
+    """The calls that lead to the code being checked, outermost first."""
+
+    def __init__(self) -> None:
+        self._by_function: dict[Function, list[CallSite]] = {}
+
+    def of(self, function: Function) -> list[CallSite]:
+        """Those of one function."""
+        return self._by_function.setdefault(function, [])
+
+    @contextmanager
+    def pushed(self, site: CallSite) -> Iterator[None]:
+        """With one more."""
+        self.append(site)
+        self.of(site.function).append(site)
+        try:
+            yield
+        finally:
+            self.of(self.pop().function).pop()
 
 
 class Environment:
@@ -90,7 +126,7 @@ class Unit:
     types: dict[Node, Type] = field(default_factory=dict)
     bindings: list[Binding] = field(default_factory=list)
     frames: dict[Node, FunctionFrame] = field(default_factory=dict)
-    type_arguments: dict[Node, dict[Any, Any]] = field(default_factory=dict)
+    type_arguments: dict[Node, Mapping[Any, Any]] = field(default_factory=dict)
     meanings: dict[Node, dict[str, Dim]] = field(default_factory=dict)
     introduced: dict[Node, list[str]] = field(default_factory=dict)
     unproved: dict[Node, tuple[Type, Doubt]] = field(default_factory=dict)
@@ -111,4 +147,4 @@ class Unit:
 
     def aliased(self, item: Any) -> Any:
         """Anything that holds dims or types, under the program's names."""
-        return Renaming(self.aliases)(item) if self.aliases else item
+        return Renaming(self.aliases)(shown(item)) if self.aliases else shown(item)

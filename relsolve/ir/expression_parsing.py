@@ -92,15 +92,17 @@ class ExpressionParser:
 
     def params(self, node: ast.arguments, premises: list[nodes.Requires] | None = None) -> tuple[nodes.Param, ...]:
         """The parameters of a function or a lambda."""
-        for other in (node.vararg, *node.kwonlyargs, node.kwarg, *node.defaults):
+        for other in (node.vararg, *node.kwonlyargs, node.kwarg):
             if other:
-                raise self.error(other, "a parameter is a name, with an annotation or without: no default, no `*`")
+                raise self.error(other, "a parameter is a name, with perhaps an annotation and a default: no `*`")
         params: dict[str, nodes.Param] = {}
-        for each in (*node.posonlyargs, *node.args):
+        listed = (*node.posonlyargs, *node.args)
+        defaults = [*[None] * (len(listed) - len(node.defaults)), *map(self.expression, node.defaults)]
+        for each, default in zip(listed, defaults, strict=True):
             if each.arg in params:
                 raise self.error(each, f"there is already a parameter `{each.arg}`")
             annotation = self.annotation(each.annotation, premises) if each.annotation else None
-            params[each.arg] = nodes.Param(each.arg, annotation, self.span(each))
+            params[each.arg] = nodes.Param(each.arg, annotation, self.span(each), default)
         self.names.update(params)
         return tuple(params.values())
 

@@ -47,8 +47,9 @@ def _infer(module: Module, assume: Sequence[Condition | str], ladder: Ladder | s
     try:
         graph = CallGraph(module.functions)
         checker, entry_points = start_checking(module, ladder), graph.entry_points()
+        checker.entry_points = set(entry_points)
         for condition in conditions:
-            _assign(condition, checker, module.functions, set(entry_points))
+            _assign(condition, checker, module.functions, checker.entry_points)
         define(checker, module.functions, graph)
     except RecursionError:
         raise InputError(f"{module.span.file}: the program is nested too deeply".removeprefix(": ")) from None

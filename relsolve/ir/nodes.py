@@ -307,7 +307,7 @@ class Match(Statement):
 
 @dataclass(slots=True, eq=False)
 class For(Statement):
-    """`for index in range(*bounds): body`. The index is an int32 scalar."""
+    """`for index in range(*bounds): body`. The index is a Python integer."""
 
     index: str
     bounds: tuple[Expression, ...]
@@ -331,6 +331,7 @@ class Param(Node):
     name: str
     annotation: Type | None = None
     span: Span = NOWHERE
+    default: Expression | None = None
 
 
 @dataclass(slots=True, eq=False)

@@ -1,8 +1,9 @@
-"""Where a value that contradicts an annotation came from."""
+"""Where a value that contradicts an annotation came from, and which calls led to an error."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeAlias
 
 from relsolve.ir.environment import Binding
 from relsolve.ir.generics.lattice import meet
@@ -10,6 +11,21 @@ from relsolve.ir.nodes import Call, Constant, Expression, Function, Index, Match
 from relsolve.types import Span, TupleType, Type
 
 _LONGEST = 12
+
+Trail: TypeAlias = tuple[tuple[str, Span], ...]
+"""The calls that led somewhere, outermost first: each function's name, and where it was called."""
+
+
+def describe_trail(trail: Trail) -> str:
+    """The end of a message about code in a function: the calls that led there."""
+    calls = [f"`{name}`, called {f'on line {span.line}' if span.line else f'as `{span.name}`'}" for name, span in trail]
+    return f" (in {', from '.join(_shortened(list(dict.fromkeys(reversed(calls)))))})"
+
+
+def _shortened(links: list[str]) -> list[str]:
+    if len(links) > _LONGEST:
+        links[_LONGEST // 2 : -_LONGEST // 2] = [f"{len(links) - _LONGEST} more"]
+    return links
 
 
 def trace(
@@ -20,9 +36,7 @@ def trace(
     returned: Mapping[Node, Sequence[Expression]],
 ) -> str:
     """The end of a message: the variables and functions that the offending part of the value passed through."""
-    links = list(_links(value, _offending_field(actual, bound), reads, returned))
-    if len(links) > _LONGEST:
-        links[_LONGEST // 2 : -_LONGEST // 2] = [f"{len(links) - _LONGEST} more"]
+    links = _shortened(list(_links(value, _offending_field(actual, bound), reads, returned)))
     return "; it comes from " + ", from ".join(links) if links else ""
 
 

@@ -110,7 +110,8 @@ def _lines(node: Node) -> Iterator[str]:
         case nodes.While():
             yield from _suite(f"while {_expression(node.test)}", node.body)
         case nodes.Param():
-            yield _annotated(node.name, node.annotation)
+            equals = "=" if node.annotation is None else " = "
+            yield _annotated(node.name, node.annotation) + (f"{equals}{node.default}" if node.default else "")
         case nodes.Requires():
             yield f"@requires({show(node.condition)})"
         case nodes.Function():
@@ -184,7 +185,7 @@ def _bare(node: Expression) -> tuple[str, int]:
             then, test = (_expression(each, _BINDING["or"]) for each in (node.then, node.test))
             return f"{then} if {test} else {_expression(node.otherwise, _BINDING['if'])}", _BINDING["if"]
         case nodes.Lambda():
-            names = ", ".join(each.name for each in node.params)
+            names = ", ".join(each.name + (f"={each.default}" if each.default else "") for each in node.params)
             return f"lambda{' ' * bool(names)}{names}: {_expression(node.body)}", _BINDING["lambda"]
         case nodes.Constructor():
             text = f"{node.type_name}.{node.name}"

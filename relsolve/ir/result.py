@@ -14,15 +14,19 @@ from relsolve.dims.expr import Atom
 from relsolve.ir import nodes
 from relsolve.ir.checking.checker import Checker
 from relsolve.ir.environment import Binding, Unit
+from relsolve.ir.generics.closures import shown
 from relsolve.ir.generics.instances import GenericFuncType
 from relsolve.ir.generics.names import free_names
 from relsolve.ir.nodes import Module, Node
+from relsolve.ir.origins import describe_trail
 from relsolve.ir.primitives import tensor_name
 from relsolve.ir.traversal import walk
 from relsolve.ir.waiting import describe_all, unknown_type_warnings
 from relsolve.result.result import Result, Signature, Step, contract_of, gaps_of
-from relsolve.types import Diagnostic, FuncType, Type
+from relsolve.types import Diagnostic, FuncType, Span, Type
 from relsolve.types.compound import TypeParam
+from relsolve.types.static import DimType
+from relsolve.types.wording import renamed
 
 
 class ProgramResult(Result):
@@ -49,10 +53,11 @@ class ProgramResult(Result):
 
     def _reported(self) -> list[Diagnostic]:
         entries = {self._checker.units[name] for name in self.entry_points}
-        found = []
+        found: list[Diagnostic] = []
+        places: set[tuple[str, Span]] = set()
         for unit in self._units:
             warnings = unknown_type_warnings(unit, unit.unfinished) if unit in entries else ()
-            found += [_aliased(unit, each) for each in (*unit.solver.diagnostics, *warnings)]
+            found += _worded(self._checker, unit, (*unit.solver.diagnostics, *warnings), places)
         return found
 
     @cached_property
@@ -66,7 +71,7 @@ class ProgramResult(Result):
     @cached_property
     def types(self) -> dict[str, Type]:
         """Each function's and each variable's type. Parameters keep the names that they were declared with."""
-        types = {name: self._checker.globals.variables[name].type for name in self.outputs}
+        types = {name: shown(self._checker.globals.variables[name].type) for name in self.outputs}
         for unit in self._units:
             simplified = {each: unit.simplified(each) for each in dict.fromkeys(each.type for each in unit.bindings)}
             for binding in unit.bindings:
@@ -99,15 +104,15 @@ class ProgramResult(Result):
     @cached_property
     def signatures(self) -> dict[str, Signature]:
         """Each function's signature, with what it requires."""
-        signatures = {}
+        signatures, entries = {}, set(self.entry_points)
         for node in self.module.functions:
-            function = self._checker.globals.variables[node.name].type
+            function = shown(self._checker.globals.variables[node.name].type)
             assert isinstance(function, FuncType)
             names = [param.name for param in node.params]
-            shown = [_param(*pair) for pair in zip(names, function.params, strict=True)]
+            params = [_param(*pair) for pair in zip(node.params, function.params, strict=True)]
             relations = describe_all(function, names) if isinstance(function, GenericFuncType) else []
-            heading = f"def {node.name}({', '.join(shown)}) -> {function.result}"
-            signatures[node.name] = Signature(heading, self.contracts[node.name], relations)
+            heading = f"def {node.name}({', '.join(params)}) -> {function.result}"
+            signatures[node.name] = Signature(heading, self.contracts[node.name], relations, node.name in entries)
         return signatures
 
     @cached_property
@@ -216,8 +221,9 @@ def _names(bindings: Sequence[Binding]) -> dict[Binding, str]:
     return names
 
 
-def _param(name: str, given: Type) -> str:
-    return f"{name}: {'int' if str(given) == f'Dim[{name}]' else given}"
+def _param(param: nodes.Param, given: Type) -> str:
+    is_own_dim = isinstance(given, DimType) and getattr(given.dim, "name", None) == param.name
+    return f"{param.name}: {'int' if is_own_dim else given}" + (f" = {param.default}" if param.default else "")
 
 
 def _operator(node: nodes.Expression) -> str:
@@ -235,7 +241,13 @@ def _operator(node: nodes.Expression) -> str:
     return re.sub("(?<=.)(?=[A-Z])", "_", type(node).__name__).lower()
 
 
-def _aliased(unit: Unit, diagnostic: Diagnostic) -> Diagnostic:
-    """The diagnostic, with each opaque size under the name that the program gave it."""
-    names = {name.args[0]: str(alias) for name, alias in unit.aliases.items() if isinstance(name, Atom)}
-    return diagnostic._replace(message=re.sub(r"\w+", lambda word: names.get(word[0], word[0]), diagnostic.message))
+def _worded(
+    checker: Checker, unit: Unit, diagnostics: Sequence[Diagnostic], places: set[tuple[str, Span]]
+) -> Iterator[Diagnostic]:
+    """Under the program's names, with the calls that led there. A fault that several calls meet is reported once."""
+    for each in diagnostics:
+        trail = checker.trails.get(each.evidence[-1].cause) if each.evidence else None
+        context = each.context or (describe_trail(trail) if trail else "")
+        if not context or (each.code, each.span) not in places:
+            places.add((each.code, each.span))
+            yield renamed(each._replace(message=each.message + context, context=context), unit.aliased)

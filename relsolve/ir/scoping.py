@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from relsolve.dims import Dim, Expr, hole, symbol
 from relsolve.ir import nodes
+from relsolve.ir.generics.closures import Closure
 from relsolve.ir.generics.instances import GenericFuncType
 from relsolve.ir.generics.names import Renaming
 from relsolve.ir.nodes import Block, Module, Node
@@ -117,7 +118,7 @@ class ScopedRewriter:
         if isinstance(given, TensorType):
             dtype = None if isinstance(given.dtype, Unknown) else given.dtype
             return TensorType(dtype, self.annotation(given.shape) if given.ranked else None)
-        is_unwritten = isinstance(given, (GenericFuncType, SliceType, LiteralType)) and given is not ANY_FLOAT
+        is_unwritten = isinstance(given, (GenericFuncType, Closure, SliceType, LiteralType)) and given is not ANY_FLOAT
         if isinstance(given, Compound) and not is_unwritten:
             return given.with_parts(self.annotation(given.parts))
         return Unknown()

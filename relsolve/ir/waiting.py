@@ -20,7 +20,7 @@ _MOST_REPORTED = 20
 
 def describe(relation: TypeRelation, names: Mapping[Any, str] | None = None) -> str:
     """`tensor.sum(A, axis=0) -> B`. `names` has what to call some of the types."""
-    func = getattr(relation.func, "func", relation.func)
+    func = relation.func
     texts = [(names or {}).get(each) or _value_or_type(each) for each in relation.args]
     inputs, outputs = texts[: relation.num_inputs], texts[relation.num_inputs :]
     for position, keyword in enumerate(reversed(getattr(func, "keywords", ())), 1):
@@ -50,7 +50,7 @@ def describe_all(function: GenericFuncType, params: Sequence[str]) -> list[str]:
 
 def unknown_type_warnings(unit: Unit, relations: Sequence[TypeRelation]) -> Iterator[Diagnostic]:
     """A warning for each relation that waits, unless it waits for another or is a check that a run will make."""
-    waiting = [each for each in relations if getattr(each.func, "func", None) not in (match_cast, late_join)]
+    waiting = [each for each in relations if each.func not in (match_cast, late_join)]
     if not waiting:
         return
     names: dict[Any, Binding] = {}

@@ -32,6 +32,7 @@ class Signature(NamedTuple):
     heading: str
     contract: Contract
     relations: list[str]
+    is_entry_point: bool = True
 
     def __str__(self) -> str:
         requires = [f"requires {each.condition}" for each in self.contract.requires]
@@ -186,7 +187,6 @@ class Result:
 def gaps_of(solver: Solver) -> list[Gap]:
     """Those that relations stated, checks that only a run can make, and relations that still wait."""
     checks = [each for condition, each in solver.root.requirements.items() if condition.flags & HAS_OPAQUE]
-    checks = [each for each in checks if (each.cause, each.label) not in solver.covered]
     gaps = [
         *solver.gaps,
         *[Gap(Reason.CHECKS_OPAQUE_SIZE, each.cause) for each in checks],

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Callable, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from importlib import import_module
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar, Unpack, get_args, get_origin, get_type_hints
@@ -17,6 +17,7 @@ from relsolve.solver.views import Stop, Suspend, View
 from relsolve.types import TensorType, Type, Unknown
 from relsolve.types.base import HAS_UNKNOWN
 from relsolve.types.constraints import Attributes, RelationFunction
+from relsolve.types.region import Body
 
 Rule = TypeVar("Rule", bound=Callable[..., None])
 
@@ -273,3 +274,9 @@ def _dialect_modules(search_path: tuple[str, ...]) -> dict[str, list[str]]:
     for entry in entry_points(group="relsolve.dialects"):
         modules.setdefault(entry.name, []).append(entry.module)
     return modules
+
+
+@cache
+def runs_its_regions(func: RelationFunction) -> bool:
+    """Whether an attribute is a `Body`, which a front end hands over without checking a call of it."""
+    return isinstance(func, Relation) and Body in get_type_hints(func.rule).values()

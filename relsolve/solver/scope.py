@@ -20,6 +20,7 @@ class Scope:
     def __init__(self, facts: Facts, parent: Scope | None = None, guard: Condition | None = True) -> None:
         self.facts = facts
         self.parent = parent
+        self.depth: int = parent.depth + 1 if parent else 0
         self.guard = guard
         self.first_hole = ""  # older holes belong to the scopes outside
         self.givens: list[Condition] = []  # assumptions, and the bounds of opaque sizes

@@ -40,6 +40,7 @@ class Snapshot(NamedTuple):
     bindings: int
     scopes: list[tuple[Scope, Scope, int, int]]  # each open scope, a copy of it, and the lengths of its memos
     fields: dict[str, Any]
+    lengths: dict[str, int]
 
 
 class Solver:
@@ -75,7 +76,6 @@ class Solver:
         self.diagnostics: list[Diagnostic] = []
         self.gaps: dict[Gap, None] = {}
         self.provisos: dict[Cond, Requirement] = {}
-        self.covered: set[tuple[Cause, str]] = set()  # checks in a loop that its first and last iterations settle
         self.ranks: dict[Unknown, tuple[Dim, Reporter]] = {}  # of shapes that wait on a choice, with its relation
         self.opaque_causes: dict[str, Cause] = {}
         self.inputs: Collection[Type] = ()  # the program's, if its front end tells them
@@ -86,6 +86,7 @@ class Solver:
         self.waiting: dict[Reporter, None] = {}
         self.queue: OrderedDict[Reporter, None] = OrderedDict()
         self._watchers: dict[Variable, dict[Reporter, None]] = {}
+        self.loop_visits: dict[Hashable, tuple[int, list[bool]]] = {}  # within the outermost loop that is open
         self.filled_slots = self._checked = 0
         self.assume(*assume)
 
@@ -428,36 +429,36 @@ class Solver:
         """Mark the present state."""
         fields = {name: getattr(self, name).copy() for name in _ROLLED_BACK}
         scopes = [self.scope]
-        while scopes[-1].parent:
+        # Nothing leaves a branch that data choose, but what is learnt there may wake a relation outside.
+        while scopes[-1].parent and (scopes[-1].guard is not None or self.waiting):
             scopes.append(scopes[-1].parent)
         saved = [(each, each.copy(), len(each.memo), len(each.parts)) for each in scopes]
-        return Snapshot(len(self.unknowns.bindings), saved, fields)
+        return Snapshot(
+            len(self.unknowns.bindings), saved, fields, {name: len(getattr(self, name)) for name in _GROWING}
+        )
 
     def rollback(self, snapshot: Snapshot) -> None:
         """Forget all that was added and learnt since `snapshot`, which was taken in the same scope."""
         self.unknowns.undo_to(snapshot.bindings)
         for scope, saved, *lengths in snapshot.scopes:
             for memo, length in zip((scope.memo, scope.parts), lengths, strict=True):
-                while len(memo) > length:
-                    memo.popitem()
+                shorten(memo, length)
             vars(scope).update(vars(saved.copy()))
         vars(self).update({name: value.copy() for name, value in snapshot.fields.items()})
+        for name, length in snapshot.lengths.items():
+            shorten(getattr(self, name), length)
         self._checked = -1
 
 
-_ROLLED_BACK = (
-    "assumptions",
-    "diagnostics",
-    "gaps",
-    "provisos",
-    "covered",
-    "ranks",
-    "opaque_causes",
-    "excused",
-    "waiting",
-    "queue",
-    "restated",
-)
+_ROLLED_BACK = ("assumptions", "provisos", "ranks", "excused", "waiting", "queue")
+_GROWING = ("diagnostics", "gaps", "opaque_causes", "restated")
+
+
+def shorten(records: list[Any] | dict[Any, Any], length: int) -> None:
+    """Keep only the oldest `length` entries."""
+    drop = records.pop if isinstance(records, list) else records.popitem
+    while len(records) > length:
+        drop()
 
 
 class _Statement:

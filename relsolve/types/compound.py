@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, ClassVar, Final, Self
 
 from relsolve.dims import TooLargeError, show_name
 from relsolve.dims.interning import InternTable
 from relsolve.types.base import Type, flags_in
+from relsolve.types.tensor import TensorType
 
 MAX_TYPE_DEPTH: Final = 60
 MAX_TYPE_SIZE: Final = 100_000
@@ -165,6 +166,16 @@ class FuncType(Compound):
     def result(self) -> Type:
         """The type that a call gives."""
         return self._parts[1]  # type: ignore[no-any-return]
+
+    def run(self, reporter: Any, args: Sequence[Type]) -> Type:
+        """What a call gives, where its arguments have exactly the parameters' types."""
+        for position, (param, arg) in enumerate(zip(self.params, args, strict=True), 1):
+            reporter.assign(
+                param,
+                arg.like() if isinstance(arg, TensorType) else arg,
+                f"parameter {position} has the type of its argument",
+            )
+        return self.result
 
     def __repr__(self) -> str:
         return f"Fn[[{_listed(self.params)}], {self.result}]"

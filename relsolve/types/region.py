@@ -1,6 +1,7 @@
 """A body of code that an operator runs, such as a reducer."""
 
-from typing import Protocol, runtime_checkable
+from collections.abc import Sequence
+from typing import Any, Protocol, runtime_checkable
 
 from relsolve.types.base import Type
 
@@ -13,3 +14,14 @@ class Region(Protocol):
     def params(self) -> tuple[Type, ...]: ...
     @property
     def result(self) -> Type: ...
+
+
+@runtime_checkable
+class Body(Protocol):
+    """A region that counts only where the relation runs it, as the body of a loop does."""
+
+    @property
+    def params(self) -> tuple[Type, ...]: ...
+
+    def run(self, reporter: Any, args: Sequence[Type]) -> Type:
+        """State what a call with these arguments requires; return what it gives."""

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import PureWindowsPath
+from typing import Any
 
 from relsolve.dims import show
 from relsolve.types.constraints import Cause, Diagnostic, Requirement
@@ -39,6 +40,22 @@ def conflict(
     return Diagnostic(
         "error", code, message + context, last.cause.span, tuple(evidence), detail=tuple(detail), context=context
     )
+
+
+def renamed(diagnostic: Diagnostic, rename: Callable[[Any], Any]) -> Diagnostic:
+    """An error made by `conflict`, worded again with `rename` applied to its types, dims and conditions."""
+    if diagnostic.severity != "error" or not diagnostic.evidence:
+        return diagnostic
+    evidence = [
+        each._replace(
+            condition=rename(each.condition),
+            stated=rename(each.stated),
+            sides=rename(each.sides),
+            cause=each.cause._replace(inputs=rename(each.cause.inputs)),
+        )
+        for each in diagnostic.evidence
+    ]
+    return conflict(diagnostic.code, evidence, rename(diagnostic.detail), diagnostic.context)
 
 
 def instead(detail: Sequence[object]) -> str:

@@ -68,7 +68,7 @@ REFUSED = {
     "def f():\n  return [x for x in y]": "2:10: this kind of expression",
     "def f():\n  with x: pass": "2:3: this kind of statement",
     "def f(x):\n  x[0] = 1": "2:3: expected a name",
-    "def f(x=1): pass": "1:9: a parameter is a name",
+    "def f(*x): pass": "1:8: a parameter is a name",
     "def f(x, x): pass": "1:10: there is already a parameter",
     "def f(): pass\ndef f(): pass": "2:1: `f` is already defined",
     "def f(é: f32[n / 2]): pass": "1:14: `/` may not give an integer",

@@ -16,7 +16,8 @@ from relsolve.ir.generics.subtyping import Doubt, fit, match_cast, match_dims
 from relsolve.ir.nodes import Expression, MatchCast, Node, Param
 from relsolve.ir.origins import trace
 from relsolve.types import FAILED, Compound, FuncType, Span, TensorType, Type, TypeCall, TypeRelation, Unknown
-from relsolve.types.base import UNSOLVED, leaves
+from relsolve.types.base import HAS_UNKNOWN, UNSOLVED, leaves
+from relsolve.types.compound import TypeParam
 from relsolve.types.static import DimType
 
 
@@ -49,6 +50,8 @@ def _known_names(checker: Checker, annotation: Type) -> tuple[dict[Any, Any], li
     for name in free_names(annotation):
         if isinstance(name, Unknown):
             values[name] = Unknown()
+        elif isinstance(name, TypeParam) and checker.frame.type_arguments is not None:
+            values[name] = checker.frame.type_arguments.setdefault(name, Unknown())
         elif isinstance(name, Atom):
             if name.kind == HOLE or (dim := checker.named_dim(name.args[0])) is None:
                 new.append(name)
@@ -106,6 +109,8 @@ def within(checker: Checker, node: Node, value: Expression, actual: Type, annota
     solver = checker.solver
     bound = bound_of(checker, node, annotation, actual)
     actual, shown = solver.unknowns.resolve((actual, bound))
+    if actual is FAILED and (checker.calls or shown.flags & HAS_UNKNOWN):  # it may be a call that never returns
+        return FAILED
     doubt, count = Doubt(solver.scope, actual, bound), len(solver.diagnostics)
     reporter = solver.reporter("annotation", node.span._replace(name=""), (actual,))
     refined = fit(reporter, actual, bound, f"{subject} {checker.unit.aliased(shown)}")
@@ -113,7 +118,7 @@ def within(checker: Checker, node: Node, value: Expression, actual: Type, annota
         for position in range(count, len(solver.diagnostics)):
             diagnostic = solver.diagnostics[position]
             if len(diagnostic.evidence) <= 1:
-                message = f"{subject} {actual}, but its annotation is {annotation}"
+                message = f"{subject} {checker.worded(actual)}, but its annotation is {annotation}"
                 chain = trace(value, actual, shown, checker.reads, checker.returned)
                 solver.diagnostics[position] = diagnostic._replace(message=message + chain, evidence=())
         return bound

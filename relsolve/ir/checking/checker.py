@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections import ChainMap
+from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from difflib import get_close_matches
+from itertools import islice
 from typing import Any
 
 from relsolve.dims import Condition, Dim, Expr, opaque
 from relsolve.dims.expr import HOLE, OPAQUE
 from relsolve.errors import InputError
 from relsolve.ir import nodes
-from relsolve.ir.environment import Binding, Environment, FunctionFrame, Unit
+from relsolve.ir.environment import Binding, CallSite, CallStack, Environment, FunctionFrame, Unit
 from relsolve.ir.generics.generalisation import new_symbol
 from relsolve.ir.nodes import MAX_BLOCK_DEPTH, DataType, Expression, Module, Node
 from relsolve.ir.operations import Operation
+from relsolve.ir.origins import Trail, describe_trail
 from relsolve.prover.ladder import Ladder
 from relsolve.solver.solver import Solver
-from relsolve.types import FAILED, Diagnostic, Span, Type
+from relsolve.types import FAILED, Cause, Diagnostic, Span, Type
 from relsolve.types.constraints import NO_ATTRIBUTES, RelationFunction
 from relsolve.types.static import DimType
 
@@ -42,10 +45,23 @@ class Checker:
         self.globals = self.env = Environment()
         self.frame = FunctionFrame("")
         self.nesting = 0
-        self.unifying = False  # whether a join with an unknown side learns it from the other, as recursion needs
+        self.repeats = 1  # how often the loops that are being followed repeat the code
+        self.is_open = False  # whether the function being defined has a parameter that only a call can tell
+        self.sketching = False  # whether its calls, and not this check, decide if it is well typed
+        self.shielded = -1  # the bindings before this one are outside code that may not run
         self.open_reads: list[Binding] = []  # of bindings with unknowns, which a closure must not generalise
 
-        self.reads: dict[Node, Binding] = {}
+        self.entry_points: set[str] = set()
+        self.being_defined: set[nodes.Function] = set()  # recursive functions whose signatures are not ready
+        self.lambdas: dict[nodes.Lambda, nodes.Function] = {}
+        self.mentions: dict[nodes.Function, list[str]] = {}
+        self.calls = CallStack()
+        self.checks: dict[tuple[Node, Span], tuple[int, Type]] = {}  # by call: how many there were, and the last inputs
+        self.summaries: Any = None
+        self.trails: dict[Cause, Trail] = {}  # the calls that led to an operator
+
+        self.reads: MutableMapping[Node, Binding] = {}
+        self._defined_reads = self.reads
         self.returned: dict[Node, list[Expression]] = {}
         self.units: dict[str, Unit] = {}
         self.start_unit()
@@ -53,9 +69,68 @@ class Checker:
 
     def start_unit(self) -> None:
         """Go on with a solver of its own."""
-        self.solver = Solver(module=self.module, ladder=self.ladder, settings=self.module.settings)
+        self.solver = self._new_solver()
         self.unit = Unit(self.solver)
         self.named_holes: list[tuple[str, Dim]] = []
+
+    def _new_solver(self) -> Solver:
+        return Solver(module=self.module, ladder=self.ladder, settings=self.module.settings)
+
+    @contextmanager
+    def setting(self, **state: Any) -> Iterator[None]:
+        """With some of the state replaced."""
+        before = {name: getattr(self, name) for name in state}
+        vars(self).update(state)
+        try:
+            yield
+        finally:
+            vars(self).update(before)
+
+    @contextmanager
+    def apart(self) -> Iterator[Solver]:
+        """With a solver that knows nothing of the code around."""
+        solver = self._new_solver()
+        with self.setting(solver=solver, unit=Unit(solver), frame=FunctionFrame(""), repeats=1):
+            yield solver
+
+    def perhaps(self, may_not_run: bool = True) -> AbstractContextManager[None]:
+        """For code that may not run, which must teach nothing of a parameter that a call has yet to tell."""
+        return self.setting(shielded=len(self.unit.bindings)) if may_not_run and self.is_open else nullcontext()
+
+    @contextmanager
+    def called(self, site: CallSite, records: Unit) -> Iterator[None]:
+        """For the body of a function that is called. What is true of this call alone goes to `records`."""
+        reads = ChainMap[Node, Binding]({}, self._defined_reads)
+        state = self.setting(unit=records, reads=reads, named_holes=[], nesting=0, is_open=False, shielded=-1)
+        with state, self.reported_through(site.function, site.span), self.calls.pushed(site):
+            yield
+
+    @contextmanager
+    def reported_through(self, function: nodes.Function, span: Span) -> Iterator[None]:
+        """What is found inside is reported with this call, and with those that led to it."""
+        solver, scope = self.solver, self.solver.scope
+        reported, required = len(solver.diagnostics), len(scope.requirements)
+        yield
+        new = [
+            *islice(reversed(scope.requirements.values()), max(len(scope.requirements) - required, 0)),
+            scope.failure,
+        ]
+        causes = [each.cause for each in new if each and each.cause not in self.trails and each.cause.span != span]
+        errors = [at for at in range(reported, len(solver.diagnostics)) if not solver.diagnostics[at].context]
+        if causes or errors:
+            trail = (*[(each.function.name, each.span) for each in self.calls], (function.name, span))
+            self.trails.update(dict.fromkeys(causes, trail))
+            for at in errors:
+                if (found := solver.diagnostics[at]).span not in (span, function.span):
+                    known = self.trails.get(found.evidence[-1].cause) if found.evidence else None
+                    is_from_here = known and known[: len(trail)] == trail
+                    solver.diagnostics[at] = found._replace(
+                        context=describe_trail(known if known and is_from_here else trail)
+                    )
+
+    def worded(self, given: Type) -> str:
+        """A type, for a message."""
+        return str(self.unit.stated(given))
 
     def error(self, code: str, message: str, span: Span) -> Type:
         """Report a fault that no sizes can mend; return the type of what has it."""
@@ -83,7 +158,9 @@ class Checker:
         self, name: str, given: Type, span: Span, source: Node | Sequence[Binding] = (), path: tuple[int, ...] = ()
     ) -> Binding:
         """Give a variable a value, from here to the end of the block."""
-        binding = self.env.variables[name] = Binding(name, given, span, self.frame, source, path)
+        binding = self.env.variables[name] = Binding(
+            name, given, span, self.frame, source, path, "", len(self.unit.bindings)
+        )
         self.unit.bindings.append(binding)
         return binding
 
@@ -106,7 +183,7 @@ class Checker:
 
     def alias(self, name: str, dim: Dim) -> None:
         """Show an opaque size that has no name yet under this one. A hole may turn out to be one."""
-        atom = dim.atom if isinstance(dim, Expr) else None
+        atom = dim.atom if isinstance(dim, Expr) and not self.calls else None
         if atom and atom.kind == HOLE:
             self.named_holes.append((name, dim))
         if atom and atom.kind == OPAQUE and atom not in self.unit.aliases:

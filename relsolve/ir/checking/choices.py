@@ -9,13 +9,14 @@ from relsolve.dims import Condition, negate
 from relsolve.ir import nodes, primitives
 from relsolve.ir.checking.checker import Checker
 from relsolve.ir.environment import Binding, Environment, Flow
-from relsolve.ir.generics.joins import SAME_TYPE, Incompatible, ProgramPolicy
+from relsolve.ir.generics.joins import Incompatible, ProgramPolicy, join_results
 from relsolve.ir.generics.subtyping import fit
 from relsolve.ir.nodes import Expression
 from relsolve.solver.control.branches import conditional
 from relsolve.solver.control.joins import Joiner
 from relsolve.solver.scope import Scope
 from relsolve.types import FAILED, DType, Span, TensorType, Type
+from relsolve.types.base import HAS_UNKNOWN
 from relsolve.types.static import DimType
 
 _BOOL = TensorType(DType.BOOL, ())
@@ -26,7 +27,11 @@ def condition_of(checker: Checker, node: Expression) -> Condition | None:
     given = checker.solver.unknowns.resolve(checker.expression(node))
     if isinstance(given, DimType):
         return given.dim != 0
-    fit(checker.solver.reporter("if", node.span, (given,)), given, _BOOL, "its test is a bool scalar")
+    if checker.sketching and given.flags & HAS_UNKNOWN:
+        return None
+    is_integer = isinstance(given, TensorType) and getattr(given.dtype, "is_integer", False)  # as kernels compare
+    wanted = TensorType(given.dtype, ()) if is_integer else _BOOL  # type: ignore[attr-defined]
+    fit(checker.solver.reporter("if", node.span, (given,)), given, wanted, "its test is a bool scalar")
     checker.solver.propagate()
     return primitives.static_condition(given)
 
@@ -55,12 +60,12 @@ def either(
     loose: bool,
 ) -> Flow:
     """Check two sides, of which `test` picks one, and join them."""
-    solver = checker.solver
+    solver, outer = checker.solver, checker.solver.scope
     sides: list[tuple[Flow, Environment, Scope]] = []
 
     def side(check: Callable[[], Flow]) -> Callable[[], Sequence[Type]]:
         def run() -> Sequence[Type]:
-            with checker.inner_block(span) as env:
+            with checker.perhaps(solver.scope is not outer), checker.inner_block(span) as env:
                 sides.append((check(), env, solver.scope))
             return ()
 
@@ -77,20 +82,15 @@ def either(
         return live[0][0]
 
     (first, first_env, scope), (second, second_env, _) = live
-    joiner = Joiner(solver.reporter("if", span), scope.guard, ProgramPolicy(loose, checker.unifying))
+    joiner = Joiner(solver.reporter("if", span), scope.guard, ProgramPolicy(loose, vague=checker.sketching))
     running_on = [env for flow, env, _ in live if flow.falls is not False]
     if len(running_on) == 2:
-        _merge(checker, joiner._replace(policy=ProgramPolicy(unifying=checker.unifying)), first_env, second_env, span)
+        _merge(checker, joiner._replace(policy=ProgramPolicy(vague=checker.sketching)), first_env, second_env, span)
     elif running_on:
         checker.env.variables.update(running_on[0].variables)
     result = first.result or second.result
     if first.result and second.result:
-        try:
-            result = joiner.join(first.result, second.result)
-        except Incompatible:
-            detail = "they give {} and {}".format(*solver.unknowns.resolve((first.result, second.result)))
-            joiner.reporter.refuse("type-mismatch", SAME_TYPE, detail)
-            result = FAILED
+        result = join_results(joiner, first.result, second.result)
     solver.propagate()
     if first.falls is second.falls:
         return Flow(result, first.falls)
@@ -119,6 +119,6 @@ def _merge(checker: Checker, joiner: Joiner, first: Environment, second: Environ
                 checker.bind(name, joiner.join(sources[0].type, sources[1].type), span, sources)
                 continue
             except Incompatible:
-                shown = checker.solver.unknowns.resolve((sources[0].type, sources[1].type))
+                shown = [checker.worded(each.type) for each in sources]
                 problem = "is {} in one branch and {} in another".format(*shown)
         checker.env.variables[name] = Binding(name, FAILED, span, checker.frame, problem=problem)

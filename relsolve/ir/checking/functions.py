@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from relsolve.dims import Expr
-from relsolve.ir import nodes
 from relsolve.ir.checking.annotations import bound_of, parameter_type
 from relsolve.ir.checking.checker import Checker
 from relsolve.ir.checking.statements import check_block
@@ -20,8 +19,11 @@ from relsolve.ir.nodes import Function
 from relsolve.ir.primitives import UNIT, static_condition
 from relsolve.ir.waiting import unknown_type_warnings
 from relsolve.solver.control.branches import branch
+from relsolve.solver.solver import shorten
 from relsolve.types import FAILED, FuncType, TensorType, Type, Unknown
 from relsolve.types.base import HAS_UNKNOWN, leaves
+
+_AT_ANY_CALL = ("unknown-name", "unknown-operator", "bad-arity", "unsupported")
 
 
 class Opened(NamedTuple):
@@ -40,45 +42,56 @@ class Isolation(NamedTuple):
     diagnostics: int
 
 
-def declare_function(checker: Checker, function: Function) -> Binding:
-    """Bring a function's name into scope, ahead of its type."""
+def is_open(function: Function) -> bool:
+    """Whether it leaves the type, dtype or rank of a parameter to its callers."""
+    return any(each.annotation is None or each.annotation.flags & HAS_UNKNOWN for each in function.params)
+
+
+def qualified(scope_name: str, function: Function) -> str:
+    """A function's name after those of the functions around it."""
+    return f"{scope_name}.{function.name}" if scope_name else function.name
+
+
+def declare_function(checker: Checker, function: Function, given: Type) -> Binding:
+    """Bring a function's name into scope."""
     if checker.frame.depth:
-        return checker.bind(function.name, FAILED, function.span, function)
-    binding = checker.globals.variables[function.name] = Binding(
-        function.name, FAILED, function.span, checker.frame, function
-    )
+        return checker.bind(function.name, given, function.span, function)
+    binding = Binding(function.name, given, function.span, checker.frame, function)
+    checker.globals.variables[function.name] = binding
     return binding
 
 
-def lambda_type(checker: Checker, node: nodes.Lambda) -> Type:
-    """The type of a lambda."""
-    return function_type(
-        checker, Function("lambda", node.params, (nodes.Return(node.body, node.span),), span=node.span)
-    )
-
-
-def function_type(checker: Checker, node: Function) -> FuncType:
-    """The type of a function, given those of the functions that it uses."""
-    with isolated(checker, [node]) as isolation:
+def function_type(checker: Checker, node: Function, *, sketch: bool) -> FuncType:
+    """What holds of a function whatever its arguments. A `sketch` leaves most errors to its calls."""
+    with isolated(checker, node, sketch=sketch) as isolation:
         opened = open_function(checker, node)
-        return close_function(checker, opened, body_type(checker, opened), isolation)
+        found = close_function(checker, opened, body_type(checker, opened), isolation)
+    if sketch:
+        diagnostics = checker.solver.diagnostics
+        diagnostics[isolation.diagnostics :] = [
+            each for each in diagnostics[isolation.diagnostics :] if each.code in _AT_ANY_CALL
+        ]
+    return found
 
 
 @contextmanager
-def isolated(checker: Checker, functions: Sequence[Function]) -> Iterator[Isolation]:
-    """Keeps what the functions require apart from the code around them: it counts only where they are called."""
+def isolated(checker: Checker, function: Function, *, sketch: bool = False) -> Iterator[Isolation]:
+    """Keeps what the function requires apart from the code around it: it counts only where it is called."""
     is_nested = checker.frame.depth > 0
     if not is_nested:
         checker.start_unit()
         checker.open_reads.clear()
-        for function in functions:
-            checker.units[function.name] = checker.unit
-    solver = checker.solver
-    with branch(solver, None) if is_nested else nullcontext():
+        checker.units[function.name] = checker.unit
+    solver, gaps = checker.solver, len(checker.solver.gaps)
+    mode = checker.setting(
+        is_open=checker.is_open or sketch or is_open(function), sketching=checker.sketching or sketch
+    )
+    with mode, checker.perhaps(is_nested), branch(solver, None) if is_nested else nullcontext():
         isolation = Isolation(Generaliser(solver), len(checker.open_reads), len(solver.diagnostics))
         yield isolation
         if is_nested:
             isolation.generaliser.drop_tasks()
+            shorten(solver.gaps, gaps)
 
 
 @contextmanager
@@ -94,7 +107,7 @@ def inside_function(checker: Checker, opened: Opened) -> Iterator[None]:
 
 def open_function(checker: Checker, node: Function) -> Opened:
     """Bind the parameters, and state what the function declares that it requires."""
-    name = f"{checker.frame.name}.{node.name}" if checker.frame.depth else node.name
+    name = qualified(checker.frame.name, node)
     opened = Opened(node, FunctionFrame(name, node, checker.frame.depth + 1, checker.frame), Environment(checker.env))
     checker.unit.frames[node], checker.returned[node] = opened.frame, opened.frame.returned
     with inside_function(checker, opened):
@@ -104,11 +117,18 @@ def open_function(checker: Checker, node: Function) -> Opened:
             checker.bind(param.name, given, param.span, param)
         for condition in checker.assumptions.get(name, ()):
             checker.solver.assume(condition)
-        for each in (*node.requires, *checker.demands.get(name, ())):
-            stated = static_condition(value_type(checker, each.condition, each))
-            if stated is not None:
-                checker.solver.reporter(node.name, each.span).require(stated, "its declared condition holds")
+        require_declared(checker, node)
     return opened
+
+
+def require_declared(checker: Checker, node: Function) -> bool:
+    """State the conditions of the function that is open; false if they can't hold."""
+    for each in (*node.requires, *checker.demands.get(checker.frame.name, ())):
+        stated = static_condition(value_type(checker, each.condition, each))
+        reporter = checker.solver.reporter(node.name, each.span)
+        if stated is not None and not reporter.require(stated, "its declared condition holds"):
+            return False
+    return True
 
 
 def body_type(checker: Checker, opened: Opened) -> Type:
@@ -125,6 +145,8 @@ def result_of(checker: Checker, node: Function, flow: Flow) -> Type:
     if flow.falls is False:
         return flow.result or FAILED
     result = checker.solver.unknowns.resolve(flow.result or UNIT)
+    if checker.sketching and flow.result:
+        return Unknown()
     declared = UNIT if node.returns is None or isinstance(node.returns, Unknown) else node.returns
     if result not in (UNIT, FAILED) or declared is not UNIT:
         return checker.error("missing-return", f"`{node.name}` may end without returning a value", node.span)
@@ -151,11 +173,11 @@ def close_function(checker: Checker, opened: Opened, result: Type, isolation: Is
     enclosing = frame
     while enclosing := enclosing.outer:  # type: ignore[assignment]
         captured += enclosing.params.values()
-    found = isolation.generaliser.generalise(frame.name, frame.params, result, captured, frame.left_branches)
+    found = isolation.generaliser.generalise(frame.params, result, captured, frame.left_branches)
     _require_no_escape(checker, opened, captured)
     if frame.depth == 1:
         solver.solve()
-        checker.unit.unfinished = found.carried
+        checker.unit.unfinished = found.waiting
     elif solver.scope.failure:
         solver.report_failure(solver.root, solver.scope.failure, "unsatisfiable")
     for diagnostic in unknown_type_warnings(checker.unit, found.stuck):
@@ -170,7 +192,7 @@ def close_function(checker: Checker, opened: Opened, result: Type, isolation: Is
         named = {name: checker.unit.aliases[name] for name in function.opaque if name in checker.unit.aliases}
         function = function.renamed(named) if named else function
         if any(each.severity == "error" for each in solver.diagnostics[isolation.diagnostics :]):
-            function = carrying(function, requires=())  # or each call would repeat the error
+            function = function.carrying(requires=())  # or each call would repeat the error
     return function
 
 
@@ -182,11 +204,3 @@ def _require_no_escape(checker: Checker, opened: Opened, captured: Sequence[Type
         if is_parameter and any(each in outside for each in free_names(binding.type)):
             message = f"the type of a variable outside `{opened.node.name}` depends on its dim `{name}`"
             checker.error("needs-annotation", message, opened.node.span)
-
-
-def carrying(function: GenericFuncType, **changes: Any) -> GenericFuncType:
-    """The function type with some of what it carries replaced."""
-    carried = {
-        name: getattr(function, name) for name in ("type_params", "requires", "relations", "opaque", "ensures", "gaps")
-    }
-    return GenericFuncType(function.params, function.result, **carried | changes)

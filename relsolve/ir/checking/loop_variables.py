@@ -5,35 +5,12 @@ from __future__ import annotations
 from relsolve.dims import Dim
 from relsolve.ir.generics.joins import Incompatible
 from relsolve.ir.generics.subtyping import is_number
-from relsolve.ir.generics.widening import widened
-from relsolve.ir.primitives import UNIT, Primitive
 from relsolve.solver.control.induction import Carried, Guess, Induction
 from relsolve.solver.control.joins import alike
 from relsolve.solver.reporter import Reporter
-from relsolve.types import Compound, DType, FuncType, TensorType, TupleType, Type, Unknown
+from relsolve.types import Compound, FuncType, TensorType, TupleType, Type, Unknown
 from relsolve.types.base import HAS_UNKNOWN
 from relsolve.types.static import ANY_FLOAT, DimType, as_operand
-
-
-def _resized(reporter: Reporter, out: Type, given: Type) -> Type:
-    if given.flags & HAS_UNKNOWN:
-        reporter.wait()
-    return widened(given, given, lambda old, new: False, reporter.opaque)
-
-
-def _keeps_type(reporter: Reporter, out: Type, before: Type, after: Type) -> Type:
-    if (before.flags | after.flags) & HAS_UNKNOWN:
-        reporter.wait()
-    try:
-        is_kept = str(widened(before, after, lambda old, new: True, reporter.opaque)) == str(before)
-    except Incompatible:
-        is_kept = False
-    if not is_kept:
-        reporter.refuse("type-mismatch", "its variables keep their dtypes and ranks", f"{before} becomes {after}")
-    return UNIT
-
-
-_RESIZED, _KEEPS_TYPE = Primitive("loop", _resized), Primitive("loop", _keeps_type)
 
 
 class LoopVariable(Carried):
@@ -41,8 +18,7 @@ class LoopVariable(Carried):
 
     def __init__(self, initial: Type) -> None:
         self.clash: tuple[Type, Type] | None = None
-        self._changes = False
-        self._is_open = False  # only a call can tell how it changes, so each of its sizes varies
+        self._changes = self._may_be_negative = False
         self._latest = initial  # what `at` last gave
         self._follow(initial)
 
@@ -55,41 +31,38 @@ class LoopVariable(Carried):
             self._parts = list(map(LoopVariable, initial.parts))
 
     @property
+    def guesses(self) -> list[Guess]:
+        return super().guesses + [guess for part in self._parts for guess in part.guesses]
+
+    @property
     def varies(self) -> bool:
         return super().varies or any(part.varies for part in self._parts)
 
     def at(self, reporter: Reporter, iteration: Dim) -> Type:
         found = self.current
-        if self._is_open:
-            found = Unknown() if is_number(found) else reporter.solver.apply(_RESIZED, (found,), span=reporter.span)[0]
-        elif self._changes and isinstance(found, DimType):
-            found = DimType(self.dims[0].size_at(reporter, iteration))
-        elif self._changes and self._parts:
-            found = found.with_parts(tuple([part.at(reporter, iteration) for part in self._parts]))
-        elif self._changes:
-            found = super().at(reporter, iteration)
+        if self._changes or any(guess.changes for guess in self.guesses):
+            if isinstance(found, DimType):
+                found = DimType(self._integer_at(reporter, iteration))
+            elif self._parts:
+                found = found.with_parts(tuple([part.at(reporter, iteration) for part in self._parts]))
+            elif isinstance(found, TensorType) and isinstance(found.dtype, Unknown):
+                found = TensorType(None, None)
+            else:
+                found = super().at(reporter, iteration)
         self._latest = found
         return found
 
+    def _integer_at(self, reporter: Reporter, iteration: Dim) -> Dim:
+        (guess,) = self.dims
+        self._may_be_negative |= guess.varies and not reporter.proves(guess.initial >= 0)
+        value = guess.size_at(reporter, iteration)
+        return value - reporter.solver.fresh_opaque(reporter) if self._may_be_negative else value
+
     def revise(self, induction: Induction, given: Type) -> bool:
-        reporter, before = induction.reporter, self.current
-        if self._is_open:
-            if not is_number(before):
-                reporter.solver.apply(_KEEPS_TYPE, (self._latest, given), span=reporter.span)
+        changed_before = self._changes or any(guess.changes for guess in self.guesses)
+        if not changed_before and induction.reporter.resolve(self.current) is given:
             return False
-        if self._changes:
-            if isinstance(before, TensorType) and not before.ranked:
-                return False
-        elif reporter.resolve(before) is given:
-            return False
-        if any(getattr(each, "flags", 0) & HAS_UNKNOWN for each in (before, given)):
-            if isinstance(before, (Unknown, TensorType)) or is_number(before):
-                self._is_open = True
-                return True
-            if not (isinstance(before, TupleType) and alike(before, given)):
-                reporter.assign(self._latest, given, "a variable of the loop keeps its type")
-                return False
-        changed_before, self._changes = self._changes, True
+        self._changes = True
         try:
             return self._admit(induction, given) or not changed_before
         except Incompatible:
@@ -97,26 +70,43 @@ class LoopVariable(Carried):
             return False
 
     def _admit(self, induction: Induction, given: Type) -> bool:
-        before = self.current
+        reporter, before = induction.reporter, self.current
+        if isinstance(before, Unknown):
+            return False
+        if isinstance(given, Unknown) or any(
+            isinstance(getattr(each, "dtype", None), Unknown) for each in (before, given)
+        ):
+            are_tensors = isinstance(before, TensorType) and isinstance(given, TensorType)
+            if are_tensors and isinstance(before.dtype, Unknown):  # type: ignore[attr-defined]
+                return False
+            self._follow(TensorType(None, None) if are_tensors else Unknown())
+            return True
         if isinstance(before, DimType) and isinstance(given, DimType):
             if self.dims[0].revise(induction, given.dim):
                 return True
-            if not self.varies or ((before.dim >= 0) is True and (given.dim >= 0) is True):
-                return False
-            self._follow(TensorType(DType.INT64, ()))  # an opaque size is never negative
-            return True
+            turns_negative = self.varies and not self._may_be_negative and not reporter.proves(given.dim >= 0)
+            self._may_be_negative |= turns_negative
+            return turns_negative
         if is_number(before) and isinstance(operand := as_operand(given), TensorType):
-            is_float = is_number(given) and as_operand(given).dtype.kind == "float"
-            self._follow(ANY_FLOAT if is_float else TensorType(operand.dtype, ()))
+            if is_number(given) and given is not ANY_FLOAT and before is given:
+                return False
+            is_float = is_number(given) and "float" in (operand.dtype.kind, as_operand(before).dtype.kind)
+            is_bool = is_number(given) and operand.dtype is as_operand(before).dtype
+            self._follow(
+                ANY_FLOAT if is_float else TensorType(operand.dtype, () if is_bool or operand.rank == 0 else None)
+            )
             return self.current is not before
         if isinstance(before, TensorType):
             given = TensorType(before.dtype, ()) if is_number(given) else given
             if isinstance(given, TensorType) and given.dtype is before.dtype:
                 return super().revise(induction, given)
         elif isinstance(before, Compound) and alike(before, given):
+            if not isinstance(before, TupleType) and (before.flags | given.flags) & HAS_UNKNOWN:
+                reporter.assign(before, given, "a variable of the loop keeps its type")  # such as an empty list
+                return False
             revised = [part.revise(induction, each) for part, each in zip(self._parts, given.parts, strict=True)]
             if not any(part.clash for part in self._parts):
                 return any(revised)
-        elif str(before) == str(given):
+        elif before is given:
             return False
         raise Incompatible

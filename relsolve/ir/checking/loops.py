@@ -1,39 +1,98 @@
-"""`for` and `while`, as loops whose carried values are the variables that they assign."""
+"""`for` and `while`. A short loop is followed one iteration at a time, and any other is typed by induction."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
 
 from relsolve.dims import Condition, Dim, Expr, ceildiv, maximum
 from relsolve.ir import nodes
 from relsolve.ir.checking.checker import Checker
 from relsolve.ir.checking.choices import condition_of, watch_branch
 from relsolve.ir.checking.loop_variables import LoopVariable
+from relsolve.ir.checking.repetition import Repetition
 from relsolve.ir.checking.statements import check_block
-from relsolve.ir.environment import Binding
+from relsolve.ir.environment import Binding, Environment
 from relsolve.ir.traversal import walk
 from relsolve.solver.control.loops import Iteration, iterate
 from relsolve.solver.reporter import Reporter
-from relsolve.types import FAILED, DType, TensorType, Type, Unknown
+from relsolve.types import FAILED, TensorType, Type, Unknown
 from relsolve.types.base import UNSOLVED
 from relsolve.types.static import DimType, as_operand
 
+_MOST_FOLLOWED = 16  # iterations of one loop
+_MOST_FOLLOWED_IN_ALL = 64  # with those of the loops around it
+
 
 class _Range(NamedTuple):
-    start: Dim
-    stop: Dim
-    step: Dim = 1
+    """`None` stands for a bound that only a run can tell."""
+
+    start: Dim | None
+    stop: Dim | None
+    step: Dim | None = 1
 
 
 def check_loop(checker: Checker, node: nodes.For | nodes.While) -> None:
     """Check a loop, and bind what it assigns."""
     reporter = checker.solver.reporter("loop", node.span)
-    steps = None
-    if isinstance(node, nodes.For):
-        steps = _range(checker, node, reporter)
-    else:
-        condition_of(checker, node.test)  # it runs even if the body doesn't
+    steps = _range(checker, node, reporter) if isinstance(node, nodes.For) else None
+    most_followed = min(_MOST_FOLLOWED, _MOST_FOLLOWED_IN_ALL // checker.repeats)
+    with Repetition(checker) as passes:
+        if steps is None:
+            _check_while(checker, node, reporter, passes, most_followed)
+            return
+        count = _count(reporter, steps)
+        if count is not None and isinstance(few := checker.solver.simplified(count), int) and few <= most_followed:
+            indices = (_index(reporter, steps, number) for number in range(few))
+            all(_follow(checker, node, passes, index, few) for index in indices)
+        else:
+            _induct(checker, node, reporter, passes, steps, None if count is None else True)
+
+
+def _check_while(
+    checker: Checker, node: nodes.For | nodes.While, reporter: Reporter, passes: Repetition, most: int
+) -> None:
+    starts = _test(checker, node, passes)
+    for _ in range(most if most > 1 else 0):
+        if starts is None or reporter.decide(starts) is not True:
+            break
+        if not _follow(checker, node, passes, None, most):
+            return
+        starts = _test(checker, node, passes)
+    if starts is None or reporter.decide(starts) is not False:
+        _induct(checker, node, reporter, passes, None, starts)
+
+
+def _test(checker: Checker, node: nodes.For | nodes.While, passes: Repetition) -> Condition | None:
+    assert isinstance(node, nodes.While)
+    with passes.another():
+        return condition_of(checker, node.test)
+
+
+def _follow(
+    checker: Checker, node: nodes.For | nodes.While, passes: Repetition, index: Type | None, among: int
+) -> bool:
+    """Check one iteration as straight-line code; false if it fails, as the rest then would only repeat the error."""
+    solver = checker.solver
+    known = len(solver.diagnostics)
+    with checker.setting(repeats=checker.repeats * among):
+        assigned = _iteration(checker, node, passes, index)
+    fails = solver.scope.failure or any(each.severity == "error" for each in solver.diagnostics[known:])
+    checker.env.variables.update(
+        {name: Binding(name, FAILED, node.span, checker.frame) for name in assigned} if fails else assigned
+    )
+    return not fails
+
+
+def _induct(
+    checker: Checker,
+    node: nodes.For | nodes.While,
+    reporter: Reporter,
+    passes: Repetition,
+    steps: _Range | None,
+    starts: Condition | None,
+) -> None:
     initial = {
         name: reporter.resolve(binding.type)
         for name in _assigned_names(node)
@@ -41,8 +100,7 @@ def check_loop(checker: Checker, node: nodes.For | nodes.While) -> None:
     }
     assigned: dict[str, Binding] = {}
     variables: list[LoopVariable] = []
-    most, starts = _extent(reporter, steps)
-    forget, outer = _checkpoint(checker), reporter.scope
+    forget = passes.checkpoint()
 
     def carry(given: Type) -> LoopVariable:
         variables.append(LoopVariable(given))
@@ -50,20 +108,27 @@ def check_loop(checker: Checker, node: nodes.For | nodes.While) -> None:
 
     def body(inside: Reporter, number: Expr, carried: Sequence[Type]) -> Iteration:
         forget()
-        before = dict(zip(initial, carried, strict=True))
         assigned.clear()
-        assigned.update(_iteration(checker, node, before, _index(inside, steps, number)))
-        if inside.scope is not outer:
-            watch_branch(checker, inside.scope)
-        after = [inside.resolve(assigned[name].type) if name in assigned else before[name] for name in before]
-        # What has failed, or never returns, adds nothing to a variable's type.
-        kept = [old if new is FAILED else new for old, new in zip(carried, after, strict=True)]
-        return Iteration(None if most is None else True, kept)
+        before = {
+            name: Binding(name, each, node.span, checker.frame) for name, each in zip(initial, carried, strict=True)
+        }
+        test = partial(_test, checker, node, passes) if steps is None else lambda: True
+        with checker.perhaps(), checker.setting(env=(env := Environment(checker.env))):
+            env.variables.update(before)
+            if (holds := test()) is not None:
+                inside.scope.give(holds)
+            assigned.update(_iteration(checker, node, passes, steps and _index(inside, steps, number)))
+            # What has failed, or never returns, adds nothing to a variable's type.
+            env.variables.update({name: each for name, each in assigned.items() if each.type is not FAILED})
+            goes_on = test() if starts is not None else None
+        watch_branch(checker, inside.scope)
+        return Iteration(goes_on, [inside.resolve(env.variables[name].type) for name in initial])
 
-    final = dict(zip(initial, iterate(reporter, [*initial.values()], most, starts, body, carry).carried, strict=True))
-    for name, variable in zip(initial, variables, strict=False):
+    outcome = iterate(reporter, [*initial.values()], steps and _count(reporter, steps), starts, body, carry)
+    final = dict(zip(initial, outcome.carried, strict=True))
+    for name, variable in zip([*initial] * 2, variables, strict=False):
         if variable.clash:
-            old, new = variable.clash
+            old, new = map(checker.worded, variable.clash)
             message = f"`{name}` is {old} before an iteration of the loop, and {new} after it"
             final[name] = checker.error("type-mismatch", message, node.span)
     for name, last in assigned.items():
@@ -85,67 +150,50 @@ def _assigned_names(loop: nodes.For | nodes.While) -> Iterator[str]:
             yield node.target
 
 
-def _range(checker: Checker, node: nodes.For, reporter: Reporter) -> _Range | None:
-    """The bounds, if they are dims and the loop counts up."""
-    given = [checker.solver.unknowns.resolve(checker.expression(each)) for each in node.bounds]
-    for bound, each in zip(node.bounds, given, strict=True):
-        scalar = as_operand(each)
-        if (isinstance(scalar, (Unknown, TensorType)) and scalar.flags & UNSOLVED) or scalar is FAILED:
-            continue
-        if not (isinstance(scalar, TensorType) and scalar.rank == 0 and getattr(scalar.dtype, "is_integer", False)):
-            checker.error("type-mismatch", f"the bounds of a loop are integers, but this is {each}", bound.span)
-    dims = [each.dim for each in given if isinstance(each, DimType)]
-    if len(dims) < len(given) or (len(dims) == 3 and not reporter.proves(dims[2] >= 1)):
-        return None
-    return _Range(0, dims[0]) if len(dims) == 1 else _Range(*dims)
+def _range(checker: Checker, node: nodes.For, reporter: Reporter) -> _Range:
+    dims: list[Dim | None] = []
+    for bound in node.bounds:
+        given = checker.solver.unknowns.resolve(checker.expression(bound))
+        scalar = as_operand(given)
+        is_integer = isinstance(scalar, TensorType) and scalar.rank == 0 and getattr(scalar.dtype, "is_integer", False)
+        is_open = isinstance(scalar, (Unknown, TensorType)) and scalar.flags & UNSOLVED
+        if not (is_integer or is_open or scalar is FAILED):
+            message = f"the bounds of a loop are integers, but this is {checker.worded(given)}"
+            checker.error("type-mismatch", message, bound.span)
+        dims.append(scalar.values[0] if is_integer and scalar.values else None)
+    steps = _Range(0, dims[0]) if len(dims) == 1 else _Range(*dims)
+    if steps.step is None:
+        reporter.gap("its step may be 0")
+    else:
+        reporter.require(steps.step != 0, "its step is not 0")
+    return steps
 
 
-def _extent(reporter: Reporter, steps: _Range | None) -> tuple[Dim | None, Condition | None]:
-    """How often a loop runs, and whether it starts; `None` for what is not known."""
-    if steps is None:
-        return None, None
-    if not isinstance(steps.step, int):
-        return None, steps.start < steps.stop
-    return reporter.simplify(maximum(ceildiv(steps.stop - steps.start, steps.step), 0)), True
-
-
-def _index(reporter: Reporter, steps: _Range | None, number: Expr) -> Type:
-    if steps is None or not reporter.proves(steps.start >= 0):
-        return TensorType(DType.INT32, ())
+def _count(reporter: Reporter, steps: _Range) -> Dim | None:
+    """How often the loop runs, if dims decide that."""
     start, stop, step = steps
-    value = start + step * number if isinstance(step, int) else reporter.opaque(stop - 1, start)
-    return TensorType(DType.INT32, (), (value,))
+    if start is None or stop is None or step is None:
+        return None
+    if reporter.proves(step <= -1):
+        start, stop, step = stop, start, -step
+    return reporter.simplify(maximum(ceildiv(stop - start, step), 0)) if reporter.proves(step >= 1) else None
 
 
-def _checkpoint(checker: Checker) -> Callable[[], None]:
-    """A function that drops what is recorded from now on, as the solver does with a guess that was wrong."""
-    unit = checker.unit
-    lists: list[list[Any]] = [unit.bindings, checker.named_holes, checker.frame.left_branches]
-    tables: list[dict[Any, Any]] = [unit.aliases, unit.unproved, unit.unmet]
-    list_sizes, table_sizes = list(map(len, lists)), list(map(len, tables))
-
-    def forget() -> None:
-        for items, size in zip(lists, list_sizes, strict=True):
-            del items[size:]
-        for table, size in zip(tables, table_sizes, strict=True):
-            while len(table) > size:
-                table.popitem()
-
-    return forget
+def _index(reporter: Reporter, steps: _Range, number: Dim) -> DimType:
+    start, _, step = steps
+    if start is None or step is None:
+        return DimType(reporter.solver.fresh_opaque(reporter) - reporter.solver.fresh_opaque(reporter))
+    return DimType(start + step * number)
 
 
 def _iteration(
-    checker: Checker, node: nodes.For | nodes.While, carried: dict[str, Type], index: Type
+    checker: Checker, node: nodes.For | nodes.While, passes: Repetition, index: Type | None
 ) -> dict[str, Binding]:
     """Check the body once; return what it assigns."""
-    given = {name: Binding(name, each, node.span, checker.frame) for name, each in carried.items()}
-    with checker.inner_block(node.span) as env:
-        env.variables.update(given)
-        if isinstance(node, nodes.While):
-            condition_of(checker, node.test)
-        elif node.index != "_":
+    with passes.another(), checker.inner_block(node.span) as env:
+        if isinstance(node, nodes.For) and index and node.index != "_":
             checker.bind(node.index, index, node.span)
         if check_block(checker, node.body).result is not None:
             checker.error("unsupported", "a loop can't return", node.span)
         checker.solver.propagate()
-    return {name: binding for name, binding in env.variables.items() if binding is not given.get(name)}
+    return env.variables

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from relsolve.dims import Cond, negate
+from contextlib import nullcontext
+
+from relsolve.dims import negate
 from relsolve.ir import nodes, primitives
 from relsolve.ir.checking.checker import Checker
+from relsolve.ir.generics.closures import Closure
 from relsolve.ir.generics.instances import GenericFuncType, instantiate
 from relsolve.ir.nodes import Expression, Node
 from relsolve.ir.operations import Operation
-from relsolve.solver.control.branches import branch
-from relsolve.solver.relation import find_relation, relation_names
+from relsolve.solver.control.branches import guarded
+from relsolve.solver.relation import find_relation, relation_names, runs_its_regions
 from relsolve.types import FuncType, Type
 from relsolve.types.constraints import RelationFunction
+from relsolve.types.static import DimType
+
+_NEED_INSTANCES = frozenset((GenericFuncType, Closure))
 
 
 def primitive_type(checker: Checker, relation: RelationFunction, node: Node, *operands: Expression) -> Type:
@@ -36,7 +42,7 @@ def apply_operator(checker: Checker, node: nodes.Op, given: list[Type]) -> Type:
     memoised = checker.solver.recall((operation, *given))
     if memoised:
         return memoised[0]
-    if GenericFuncType in map(type, given):
+    if not _NEED_INSTANCES.isdisjoint(map(type, given)) and not runs_its_regions(operation.relation):
         reporter = checker.solver.reporter(node.name, node.span)
         given = [instantiate(reporter, each) if isinstance(each, FuncType) else each for each in given]
     return checker.apply(operation, given, node.span)
@@ -56,12 +62,15 @@ def _unknown_operator(checker: Checker, node: nodes.Op) -> Type:
 def infix_type(checker: Checker, node: nodes.Infix) -> Type:
     """The result of one of Python's operators."""
     first = checker.expression(node.args[0])
-    test = primitives.static_condition(first) if node.symbol in ("and", "or") else None
-    if isinstance(test, Cond):  # the right side runs only if the left doesn't settle it
-        with branch(checker.solver, test if node.symbol == "and" else negate(test)):
+    if node.symbol in ("and", "or"):  # the right side runs only if the left doesn't settle it
+        left = checker.solver.unknowns.resolve(first)
+        test = left.dim != 0 if isinstance(left, DimType) else primitives.static_condition(left)
+        reporter = checker.solver.reporter(node.symbol, node.span)
+        goes_on = None if test is None else reporter.decide(test if node.symbol == "and" else negate(test))
+        if goes_on is False:
+            return first
+        with nullcontext() if goes_on is True else guarded(reporter, goes_on), checker.perhaps():
             others = [checker.expression(each) for each in node.args[1:]]
-    elif test is (node.symbol == "or"):
-        return first
     else:
         others = [checker.expression(each) for each in node.args[1:]]
     return checker.apply(primitives.infix(node.symbol, len(node.args)), (first, *others), node.span)

@@ -7,12 +7,13 @@ from typing import Any
 
 from relsolve.ir import nodes, primitives
 from relsolve.ir.checking.annotations import cast_type
+from relsolve.ir.checking.bodies import Invocation
 from relsolve.ir.checking.calls import call_type
 from relsolve.ir.checking.checker import Checker
 from relsolve.ir.checking.choices import choice_type
 from relsolve.ir.checking.datatypes import check_datatype, constructor_type
-from relsolve.ir.checking.definitions import define
-from relsolve.ir.checking.functions import lambda_type
+from relsolve.ir.checking.definitions import define, lambda_type
+from relsolve.ir.checking.invocations import invoke
 from relsolve.ir.checking.loops import check_loop
 from relsolve.ir.checking.operators import infix_type, member_type, operator_type, primitive_type
 from relsolve.ir.checking.statements import check_block
@@ -44,6 +45,7 @@ _RULES: dict[type, Callable[[Checker, Any], Any]] = {
     nodes.For: check_loop,
     nodes.While: check_loop,
     nodes.Function: define,  # of all the adjacent definitions at once
+    Invocation: invoke,
 }
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from relsolve.dims import Cond, Expr
 from relsolve.ir import nodes, primitives
 from relsolve.ir.checking.checker import Checker
-from relsolve.ir.generics.names import Renaming
+from relsolve.ir.generics.names import Renaming, free_names
 from relsolve.ir.generics.subtyping import blurred, is_number, number_as_tensor
 from relsolve.ir.nodes import Node
 from relsolve.types import FAILED, RefType, TensorType, TupleType, Type, Unknown
@@ -27,7 +27,13 @@ def variable_type(checker: Checker, node: nodes.Var) -> Type:
     if binding.problem:
         return checker.error("type-mismatch", f"`{node.name}` {binding.problem}", node.span)
     found = binding.type if binding.frame is checker.frame else checker.read(binding)
-    return checker.solver.unknowns.resolve(found) if found.flags & UNSOLVED else found
+    if not found.flags & UNSOLVED:
+        return found
+    found = checker.solver.unknowns.resolve(found)
+    if binding.order < checker.shielded and (checker.sketching or not isinstance(found, RefType)):
+        # What code that may not run asks of the value is not true of it elsewhere.
+        return Renaming({name: Unknown() for name in free_names(found) if isinstance(name, Unknown)})(found)  # type: ignore[no-any-return]
+    return found
 
 
 def constant_type(checker: Checker, node: nodes.Constant) -> Type:

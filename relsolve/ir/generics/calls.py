@@ -4,42 +4,30 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from relsolve.dims import Expr
 from relsolve.dims.expr import OPAQUE, Atom
+from relsolve.ir.generics.closures import Application, Closure
 from relsolve.ir.generics.instances import GenericFuncType, fresh_names, has_failed, impose
 from relsolve.ir.generics.names import Name, Renaming, free_names
 from relsolve.ir.generics.subtyping import Doubt, blurred, fit, is_number, match_dims
 from relsolve.solver.reporter import Reporter
-from relsolve.solver.unknowns import variables
 from relsolve.types import FAILED, Compound, FuncType, TensorType, TupleType, Type, Unknown
 from relsolve.types.base import UNSOLVED
 from relsolve.types.compound import TypeParam
-from relsolve.types.constraints import Attributes
-from relsolve.types.static import DimType, LiteralType, as_operand
-
-
-class Application(NamedTuple):
-    """What a call gives, what it took the callee's names for, and what it could not prove.
-
-    `unproved` has the position of each argument that needs a run-time check, with the type to check for.
-    """
-
-    result: Type
-    type_arguments: dict[Name, Any]
-    unproved: dict[int, tuple[Type, Doubt]]
-    unmet: Doubt | None = None
 
 
 def call(reporter: Reporter, callee: Type, args: Sequence[Type]) -> Application:
     """Call a function, generic or not. Calling what is still unknown makes it a function of these arguments."""
     unknowns = reporter.solver.unknowns
     callee, args = unknowns.resolve(callee), unknowns.resolve(tuple(args))
+    if isinstance(callee, Closure):
+        return callee.head.call(reporter, callee, args)
     if isinstance(callee, Unknown):
         result = Unknown()
         agrees = reporter.assign(callee, FuncType([blurred(reporter, arg) for arg in args], result), "it is a function")
-        return Application(result if agrees else FAILED, {}, {})
+        return Application(result if agrees else FAILED)
     if callee is not FAILED and not isinstance(callee, FuncType):
         reporter.refuse("type-mismatch", "it is a function", f"it is {callee}")
     elif isinstance(callee, FuncType) and len(callee.params) != len(args):
@@ -48,36 +36,9 @@ def call(reporter: Reporter, callee: Type, args: Sequence[Type]) -> Application:
     elif isinstance(callee, GenericFuncType):
         return _generic_call(reporter, callee, args)
     elif isinstance(callee, FuncType):
-        unproved = _pass_arguments(reporter, args, callee.params, [False] * len(args))
+        _, unproved = pass_arguments(reporter, args, callee.params, [False] * len(args))
         return Application(FAILED if reporter.failed else callee.result, {}, unproved)
-    return Application(FAILED, {}, {})
-
-
-def is_open_function(given: Type | None) -> bool:
-    """Whether a function type leaves parts open, as `Fn[[Tensor], float32[_]]` does."""
-    return type(given) is FuncType and bool(given.flags & UNSOLVED)
-
-
-def late_call(args: Sequence[Any], num_inputs: int, attrs: Attributes, reporter: Reporter) -> bool:
-    """The relation from a function and its arguments to the result. It waits until it knows which function it is."""
-    callee, *given, out = args
-    if is_open_function(callee):
-        return False
-    reporter.assign(out, call(reporter, callee, given).result, "the function gives the type that it is annotated with")
-    return True
-
-
-def _only_called(function: GenericFuncType, args: Sequence[Type]) -> dict[Any, Type]:
-    """The open function parameters that are tied to nothing else, each with its argument: that may stay generic."""
-    called = [each.args[0] for each in function.relations if getattr(each.func, "func", None) is late_call]
-    found: dict[Any, Type] = {}
-    for position, (param, arg) in enumerate(zip(function.params, args, strict=True)):
-        if param in called and isinstance(param, FuncType) and isinstance(arg, FuncType):
-            own = [name for part in (*param.params, param.result) for name in variables(part)]
-            others = free_names((function.params[:position], function.params[position + 1 :], function.result))
-            if own and len(set(own)) == len(own) and not any(name in others for name in own):
-                found[param] = arg
-    return found
+    return Application(FAILED)
 
 
 def _generic_call(reporter: Reporter, function: GenericFuncType, args: Sequence[Type]) -> Application:
@@ -86,11 +47,9 @@ def _generic_call(reporter: Reporter, function: GenericFuncType, args: Sequence[
     match_dims(function.params, args, function.type_params, known)
     values = fresh_names(reporter, function, known)
     exact = _exact_params(function)
-    values_inside = values | _only_called(function, args)
-    rename = Renaming(values_inside)
+    rename = Renaming(values)
     sizes_before = len(solver.opaque_causes)
-    unproved = _pass_arguments(reporter, args, rename(function.params), exact)
-    sizes_made = len(solver.opaque_causes) - sizes_before
+    _, unproved = pass_arguments(reporter, args, rename(function.params), exact)
     if reporter.failed or has_failed(*args):
         result = rename(function.result)
         is_known = not reporter.failed and not solver.unknowns.resolve(result).flags & UNSOLVED
@@ -98,51 +57,39 @@ def _generic_call(reporter: Reporter, function: GenericFuncType, args: Sequence[
     for name, dim in known.items():
         reporter.require(dim >= 0, f"`{name.args[0]}` is not negative")  # type: ignore[union-attr]
     doubt = Doubt(reporter.scope)
-    if reporter.failed or not impose(
-        reporter, function, Renaming(values_inside | _weak(reporter, function, args, exact))
-    ):
+    if reporter.failed or not impose(reporter, function, rename):
         return Application(FAILED, values, {})
     unmet = doubt if doubt.arose(solver) else None
     solver.propagate()
     result = solver.unknowns.resolve(rename(function.result))
-    if sizes_made and any(isinstance(arg, GenericFuncType) and arg.opaque for arg in args):
+    if len(solver.opaque_causes) > sizes_before and any(isinstance(arg, FuncType) for arg in args):
         given = free_names(args)
         varying = [name for name in free_names(result) if isinstance(name, Atom) and name.kind == OPAQUE]
         result = _unshared(reporter, result, [name for name in varying if name not in given], once=True)
     return Application(result, values, unproved, unmet)
 
 
-def _weak(reporter: Reporter, function: GenericFuncType, args: Sequence[Type], exact: Sequence[bool]) -> dict[Any, Any]:
-    """A Python number stays weak inside a function that asks only for some tensor.
-
-    Other values there may have the parameter's type, so an integer's value is not passed on.
-    """
-    return {
-        param: TensorType.of_literal(reporter.opaque()) if isinstance(arg, DimType) else as_operand(arg)
-        for param, arg, is_exact in zip(function.params, args, exact, strict=True)
-        if is_exact and function.relations and isinstance(arg, (DimType, LiteralType))
-        if isinstance(param, TensorType) and isinstance(param.dtype, Unknown) and not param.ranked
-    }
-
-
-def _pass_arguments(
+def pass_arguments(
     reporter: Reporter, args: Sequence[Type], params: Sequence[Type], exact: Sequence[bool]
-) -> dict[int, tuple[Type, Doubt]]:
-    """Numbers go last, to take the dtype that the other arguments choose; functions go after the data they get."""
-    solver, unproved = reporter.solver, {}
+) -> tuple[list[Type], dict[int, tuple[Type, Doubt]]]:
+    """The arguments as the parameters take them, and those that need a run-time check.
+
+    Numbers go last, to take the dtype that the other arguments choose; functions go after the data they get.
+    """
+    solver, passed, unproved = reporter.solver, list(args), {}
     for position in sorted(range(len(args)), key=lambda i: (is_number(args[i]), isinstance(args[i], FuncType))):
         arg, param = args[position], solver.unknowns.resolve(params[position])
         if arg is param:
             continue
         doubt = Doubt(reporter.scope, arg)
-        fit(reporter, arg, param, f"argument {position + 1} has type {param}", exact=exact[position])
+        passed[position] = fit(reporter, arg, param, f"argument {position + 1} has type {param}", exact=exact[position])
         if reporter.failed:
             break
         if doubt.arose(solver) and not isinstance(arg, FuncType):
             unproved[position] = (param, doubt)
         if isinstance(arg, FuncType):
             solver.propagate()
-    return unproved
+    return passed, unproved
 
 
 def _exact_params(function: GenericFuncType) -> list[bool]:

@@ -10,9 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 from relsolve.dims import Cond, Condition, Expr, all_of, implies, symbol
 from relsolve.dims.conditions import Literal
 from relsolve.dims.expr import HAS_HOLE, HOLE, OPAQUE, Atom
-from relsolve.ir.generics.bundles import MOST_COPIED, bundled
 from relsolve.ir.generics.calls import containers
-from relsolve.ir.generics.carrying import carried
 from relsolve.ir.generics.instances import GenericFuncType
 from relsolve.ir.generics.names import Name, Renaming, as_part, free_names
 from relsolve.solver.reporter import Deferred, Reporter
@@ -40,12 +38,12 @@ LeftBranch: TypeAlias = tuple[Scope, int, Requirement | None]
 
 
 class Generalised(NamedTuple):
-    """`stuck` can never finish; `carried` wait for a call. `renamed` has the type parameter that an unknown became."""
+    """`stuck` can never finish; `waiting` wait for a call. `renamed` has the type parameter that an unknown became."""
 
     type: FuncType
     renamed: dict[Any, Any]
     stuck: list[TypeRelation]
-    carried: list[TypeRelation]
+    waiting: list[TypeRelation]
 
 
 class Generaliser:
@@ -57,7 +55,6 @@ class Generaliser:
 
     def generalise(
         self,
-        name: str,
         params: Mapping[str, Type],
         result: Type,
         outer: Iterable[Type],
@@ -79,7 +76,7 @@ class Generaliser:
         fixed = free_names(solver.unknowns.resolve(shared))
         declared, result = solver.unknowns.resolve(tuple(params.values())), solver.resolve(result)
 
-        waiting = [carried(self._relation(task), name, guard) for task, guard in self._tasks(deferred=False)]
+        waiting = [self._relation(task) for task, _ in self._tasks(deferred=False)]
         live, stuck = _split(waiting, {*variables(declared), *fixed})
         in_use = free_names((declared, result, live))
         requires, ensures, gaps = self._conditions({*in_use, *fixed}, stuck)
@@ -97,10 +94,10 @@ class Generaliser:
         renamed = _type_params(function, {*own, *fixed})
         if renamed:
             function = function.renamed(renamed)
-        return Generalised(bundled(name, function) if len(live) > MOST_COPIED else function, renamed, stuck, live)
+        return Generalised(function, renamed, stuck, live)
 
     def drop_tasks(self) -> None:
-        """Stop waiting for what the function's type now carries."""
+        """Stop waiting for what only a call can tell."""
         for deferred in (False, True):
             for task, _ in list(self._tasks(deferred=deferred)):
                 del self._solver.waiting[task]

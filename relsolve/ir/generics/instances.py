@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any, Self
 
 from relsolve.dims import Condition, Expr, hole
 from relsolve.dims.expr import HOLE, Atom
-from relsolve.ir.generics.carrying import carried, relation_name
+from relsolve.ir.generics.closures import Closure, LateCall
 from relsolve.ir.generics.names import Name, Renaming, as_name, as_part, free_names
 from relsolve.solver.reporter import Reporter
-from relsolve.types import FAILED, Cause, FuncType, Gap, Requirement, Type, TypeRelation, Unknown
+from relsolve.types import FAILED, Cause, FuncType, Gap, Requirement, TensorType, Type, TypeRelation, Unknown
 from relsolve.types.base import HAS_FAILED, flags_in
 from relsolve.types.compound import TypeParam
 from relsolve.types.wording import located
+
+_CARRIED = ("type_params", "requires", "relations", "opaque", "ensures", "gaps")
 
 
 class GenericFuncType(FuncType):
@@ -83,13 +86,26 @@ class GenericFuncType(FuncType):
         params, result = rename(self._parts)
         return type(self)(params, result, type_params, requires, relations, opaque, ensures, self.gaps)
 
+    def carrying(self, **changes: Any) -> Self:
+        """This type with some of what it carries replaced."""
+        return type(self)(self.params, self.result, **{name: getattr(self, name) for name in _CARRIED} | changes)
+
+    def run(self, reporter: Reporter, args: Sequence[Type]) -> Type:
+        return instantiate(reporter, self).run(reporter, args)
+
     @staticmethod
     def comparable(reporter: Reporter, first: FuncType, second: FuncType) -> tuple[FuncType, FuncType]:
         return _comparable(reporter, first, second)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        carried = self.type_params, self.requires, self.relations, self.opaque, self.ensures, self.gaps
-        return type(self), (*self._parts, *carried)
+        return type(self), (*self._parts, *[getattr(self, name) for name in _CARRIED])
+
+
+@cache
+def any_function(arity: int) -> GenericFuncType:
+    """The signature of a function of which nothing is known but its number of parameters."""
+    *params, result = names = [Unknown() for _ in range(arity + 1)]
+    return GenericFuncType(params, result, names)
 
 
 def _primed(name: Name) -> Name:
@@ -119,12 +135,19 @@ def impose(reporter: Reporter, function: GenericFuncType, rename: Renaming) -> b
     for gap in function.gaps:
         reporter.gap(gap.reason)
     for relation in function.relations:
-        reporter.solver.add(carried(rename(relation), reporter.cause.operator)._replace(span=reporter.span))
+        reporter.solver.add(rename(relation)._replace(span=reporter.span))
     return True
 
 
 def instantiate(reporter: Reporter, function: FuncType) -> FuncType:
     """The function at types and dims that are still to be inferred, as when it is passed to another."""
+    if isinstance(function, Closure):
+        own = getattr(function.signature, "type_params", ())
+        rename = Renaming({name: hole() if isinstance(name, Atom) else Unknown() for name in own})
+        params = [Unknown() if is_any_tensor(each) else rename(each) for each in function.params]
+        late = TypeRelation(LateCall(function), (*params, result := Unknown()), len(params), span=reporter.span)
+        reporter.solver.add(late)
+        return FuncType(params, result)
     if not isinstance(function, GenericFuncType):
         return function
     rename = Renaming(fresh_names(reporter, function, {}))
@@ -143,6 +166,8 @@ def _comparable(reporter: Reporter, first: FuncType, second: FuncType) -> tuple[
     The more general one is instantiated, while the other's names stay rigid. With as many names on both sides, they
     are paired in the order in which they occur.
     """
+    if isinstance(first, Closure) or isinstance(second, Closure):
+        return instantiate(reporter, first), instantiate(reporter, second)
     if generality(first) < generality(second):
         return _comparable(reporter, second, first)[::-1]
     rigid = FuncType(second.params, second.result)
@@ -170,11 +195,16 @@ def _bound_names(function: GenericFuncType, kind: type) -> list[Name]:
 
 def _require_no_more(reporter: Reporter, first: GenericFuncType, second: GenericFuncType, rename: Renaming) -> None:
     def constraints(function: GenericFuncType, rename: Renaming) -> list[object]:
-        relations = [(relation_name(each.func), rename(tuple(each.args))) for each in function.relations]
+        relations = [
+            (getattr(each.func, "__name__", each.func), rename(tuple(each.args))) for each in function.relations
+        ]
         return [*[rename(each.condition) for each in function.requires], *relations]
 
     if set(map(str, constraints(first, rename))) != set(map(str, constraints(second, Renaming({})))):
         reporter.refuse("type-mismatch", "generic functions carry the same requirements and relations")
+
+
+Closure.comparable = staticmethod(_comparable)
 
 
 class _Traced(str):
@@ -193,6 +223,11 @@ def _traced(requirement: Requirement) -> str:
 def has_failed(*types: Type) -> bool:
     """Whether an error has left any part of the types without a meaning."""
     return any(each is FAILED or each.flags & HAS_FAILED for each in types)
+
+
+def is_any_tensor(given: object) -> bool:
+    """Whether this is `Tensor`, which says nothing of the dtype or the shape."""
+    return isinstance(given, TensorType) and isinstance(given.dtype, Unknown) and not given.ranked
 
 
 def is_variable(item: object) -> bool:

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
-from relsolve.ir.generics.instances import GenericFuncType, generality, instantiate
+from relsolve.ir.generics.calls import call
+from relsolve.ir.generics.closures import Application, Closure
+from relsolve.ir.generics.instances import GenericFuncType, any_function, generality, instantiate
 from relsolve.ir.generics.subtyping import is_number, number_as_tensor
+from relsolve.solver.control.branches import conditional
 from relsolve.solver.control.joins import Joiner, JoinPolicy, alike
 from relsolve.solver.reporter import Reporter
 from relsolve.solver.unifier import unify
 from relsolve.types import FAILED, Compound, DType, FuncType, TensorType, TupleType, Type, TypeRelation, Unknown
-from relsolve.types.base import UNSOLVED
+from relsolve.types.base import HAS_UNKNOWN, UNSOLVED
 from relsolve.types.constraints import Attributes
 from relsolve.types.static import ANY_FLOAT, DimType, LiteralType, as_operand
 
@@ -27,14 +31,22 @@ class Incompatible(Exception):
 class ProgramPolicy(JoinPolicy):
     """Ranks that differ give an unknown rank. Dtypes and kinds of type must agree unless `loose`.
 
-    Where a side is unknown the join waits, unless `unifying` makes it the other side.
+    Where a side is unknown the join waits, unless `unifying` makes it the other side. Under `vague`, a call may yet
+    decide the test, so sides that differ in more than sizes give a type that is unknown.
     """
 
     loose: bool = False
     unifying: bool = False
+    vague: bool = False
 
     def special(self, joiner: Joiner, first: Type, second: Type) -> Type | None:
         reporter = joiner.reporter
+        if (
+            self.vague
+            and not (isinstance(first, TupleType) and alike(first, second))
+            and _differ_in_kind(first, second)
+        ):
+            return Unknown()
         if self.is_undecided(first, second):
             return self._later(joiner, first, second)
         if isinstance(first, Unknown) or isinstance(second, Unknown):
@@ -93,6 +105,12 @@ class ProgramPolicy(JoinPolicy):
         return joiner.tensors(*reporter.resolve((first, second)))
 
 
+def _differ_in_kind(first: Type, second: Type) -> bool:
+    if isinstance(first, TensorType) and isinstance(second, TensorType):
+        return first.dtype is not second.dtype or bool((first.flags | second.flags) & HAS_UNKNOWN)
+    return not (isinstance(first, DimType) and isinstance(second, DimType))
+
+
 def _shareable(reporter: Reporter, given: Type) -> Type:
     if isinstance(given, FuncType):
         return instantiate(reporter, given)
@@ -110,6 +128,7 @@ def _numbers(joiner: Joiner, first: Type, second: Type) -> Type:
             return DimType(dim)
         if reporter.proves(first.dim >= 0) and reporter.proves(second.dim >= 0):
             return DimType(reporter.opaque())
+        return DimType(reporter.opaque() - reporter.opaque())
     sides = [as_operand(each) for each in (first, second)]
     if not all(isinstance(each, TensorType) for each in sides):
         return joiner.policy.unlike(joiner, first, second)
@@ -123,11 +142,43 @@ def _functions(joiner: Joiner, first: FuncType, second: FuncType) -> Type:
     reporter = joiner.reporter
     if _is_parametric(first) and _is_parametric(second) and type(reporter.solver)().unify(first, second):
         return min(first, second, key=generality)
-    first, second = instantiate(reporter, first), instantiate(reporter, second)
+    if type(first) is not FuncType or type(second) is not FuncType:
+        test = TensorType(DType.BOOL, (), None if joiner.test is None else (joiner.test,))
+        return Closure(_Either(joiner.policy), any_function(len(first.params)), (test, first, second))
     if _unified(reporter, TupleType(first.params), TupleType(second.params)) is FAILED:
         return FAILED
     reporter.solver.propagate()
     return FuncType(first.params, joiner.join(first.result, second.result))
+
+
+class _Either(NamedTuple):
+    """The code of a closure that is one of the two functions that it holds, as its test picks."""
+
+    policy: JoinPolicy
+    name: str = "call"
+
+    def call(self, reporter: Reporter, closure: Closure, args: Sequence[Type]) -> Application:
+        solver, results = reporter.solver, []
+        choice, *functions = closure.captured
+        (test,) = getattr(choice, "values", None) or (None,)
+
+        def side(function: Type) -> Sequence[Type]:
+            result = call(solver.reporter(self.name, reporter.span, args), function, args).result
+            results.append(FAILED if solver.scope.failure else result)
+            return ()
+
+        conditional(solver, test, partial(side, functions[0]), partial(side, functions[1]), "if", reporter.span)
+        return Application(join_results(Joiner(reporter, test, self.policy), results[0], results[-1]))
+
+
+def join_results(joiner: Joiner, first: Type, second: Type) -> Type:
+    """The join of what two sides give, or an error."""
+    try:
+        return joiner.join(first, second)
+    except Incompatible:
+        first, second = joiner.reporter.resolve((first, second))
+        joiner.reporter.refuse("type-mismatch", SAME_TYPE, "they give ", first, " and ", second)
+        return FAILED
 
 
 def _is_parametric(function: FuncType) -> bool:
@@ -155,10 +206,7 @@ def late_join(args: Sequence[Any], num_inputs: int, attrs: Attributes, reporter:
     policy = ProgramPolicy(attrs["loose"])
     if first is not second and FAILED not in pair.fields and policy.is_undecided(first, second):
         return False
-    try:
-        reporter.assign(out, Joiner(reporter, test, policy).join(first, second), SAME_TYPE)
-    except Incompatible:
-        reporter.refuse("type-mismatch", SAME_TYPE, f"they give {first} and {second}")
+    reporter.assign(out, join_results(Joiner(reporter, test, policy), first, second), SAME_TYPE)
     return True
 
 

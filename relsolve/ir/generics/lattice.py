@@ -6,6 +6,7 @@ from typing import Any
 
 from relsolve.dims import hole
 from relsolve.dims.expr import OPAQUE, Atom
+from relsolve.ir.generics.closures import shown
 from relsolve.ir.generics.joins import ProgramPolicy
 from relsolve.ir.generics.names import Renaming, free_names
 from relsolve.ir.generics.subtyping import Doubt, fit
@@ -45,4 +46,4 @@ def join(first: Type, second: Type) -> Type:
     opened: dict[Any, Any] = {
         name: hole() for name in free_names(either) if isinstance(name, Atom) and name.kind == OPAQUE
     }
-    return Renaming(opened)(either)  # type: ignore[no-any-return]
+    return shown(Renaming(opened)(either))  # type: ignore[no-any-return]

@@ -11,7 +11,7 @@ from relsolve.dims.evaluation import Substitution
 from relsolve.dims.expr import Atom
 from relsolve.types.base import Type, Unknown
 from relsolve.types.compound import TypeParam
-from relsolve.types.constraints import Requirement, TypeRelation
+from relsolve.types.constraints import Cause, Requirement, TypeRelation
 
 Name: TypeAlias = TypeParam | Unknown | Atom
 """What can be substituted for: a type parameter; an unknown type, dtype or shape; or the atom of a symbol."""
@@ -67,7 +67,9 @@ class Renaming:
             return TypeRelation(item.func, tuple(map(self, item.args)), item.num_inputs, self(item.attrs), item.span)
         if kind is Requirement:
             condition = self(item.condition)
-            return item._replace(condition=condition, stated=condition, sides=self(item.sides))
+            return item._replace(condition=condition, stated=condition, sides=self(item.sides), cause=self(item.cause))
+        if kind is Cause:
+            return item._replace(inputs=self(item.inputs))
         if kind is slice:
             return slice(self(item.start), self(item.stop), self(item.step))
         return {name: self(value) for name, value in item.items()} if kind in _MAPPINGS else item

@@ -8,9 +8,11 @@ and again after each revision, until what it gives is what they predict for the 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 from relsolve.dims import Condition, Dim, Expr, if_else, maximum, minimum, same, substitution, upper_limit
+from relsolve.dims.conditions import Junction, Literal
 from relsolve.solver.reporter import Reporter
 from relsolve.types import TensorType, Type, Unknown
 from relsolve.types.sequence import SequenceType, shared_shape
@@ -31,9 +33,9 @@ class Induction:
         """The names in a dim or a condition that may differ from one iteration to the next."""
         if isinstance(item, int):
             return set()
-        return {symbol.args[0] for symbol in item.symbols} & set(
-            list(self.reporter.solver.opaque_causes)[self._first_inner :]
-        )
+        causes = self.reporter.solver.opaque_causes
+        inner = islice(reversed(causes), len(causes) - self._first_inner)
+        return {symbol.args[0] for symbol in item.symbols}.intersection(inner)
 
     def steady(self, shape: Sequence[Dim | None] | None) -> tuple[Dim | None, ...] | None:
         """The dims that are the same at every iteration, with `None` for the others."""
@@ -45,6 +47,16 @@ class Induction:
         """A dim or a condition at one iteration; `None` if more than the iteration's number decides it."""
         name = self.index.name or ""
         return substitution({name: iteration})(item) if self.inner_names(item) <= {name} else None
+
+    def is_convex(self, condition: Condition) -> bool:
+        """Whether a condition that holds at two iterations is seen to hold at all those between."""
+        if isinstance(condition, Junction):
+            changing = [part for part in condition.parts if self.inner_names(part)]
+            return (condition.is_and or len(changing) <= 1) and all(map(self.is_convex, changing))
+        if not isinstance(condition, Literal) or not self.inner_names(condition):
+            return True
+        step, proves = self.at(condition.poly, self.index + 1) - condition.poly, self.reporter.proves
+        return len(condition.ranges) == 1 and (not self.inner_names(step) or proves(step >= 0) or proves(step <= 0))
 
     def count(self, most: Dim | None, goes_on: Condition | None) -> Dim | None:
         """How often a loop runs once it has started, if it stops at `most` or when a counter reaches a limit."""
@@ -78,6 +90,15 @@ class Guess:
         """Whether no formula is left to try."""
         return self.stage == _VARIES
 
+    @property
+    def changes(self) -> bool:
+        """Whether it has been seen to differ between iterations."""
+        return self.stage != _STAYS
+
+    def give_up(self) -> None:
+        """Try no formula."""
+        self.stage = _VARIES
+
     def at(self, iteration: Dim) -> Dim | None:
         """The value as an iteration starts; `None` if it varies."""
         if self.varies:
@@ -98,7 +119,7 @@ class Guess:
             return False
         second = None if given is None else induction.at(given, 0)
         if second is None:
-            self.stage = _VARIES
+            self.give_up()
         else:
             self.stage, self.second, self.step = (
                 self.stage + 1,
@@ -122,6 +143,11 @@ class Carried:
             values = initial.values or ()
             if len(values) <= _MOST_COUNTERS and all(type(value) in (int, Expr) for value in values):
                 self.counters = [Guess(value) for value in values]
+
+    @property
+    def guesses(self) -> list[Guess]:
+        """Those of all its integers."""
+        return self.dims + self.counters
 
     @property
     def varies(self) -> bool:

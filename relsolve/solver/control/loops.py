@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import NamedTuple, TypeAlias
 
-from relsolve.dims import Condition, Dim, Expr, if_else, implies
-from relsolve.dims.expr import HAS_OPAQUE, flags_of
-from relsolve.dims.solving import is_convex
-from relsolve.solver.control.branches import guarded
+from relsolve.dims import Condition, Dim, Expr, if_else, implies, minimum
+from relsolve.solver.control.branches import branch, guarded
 from relsolve.solver.control.induction import Carried, Induction
 from relsolve.solver.reporter import Reporter
-from relsolve.types import FAILED, Cause, Requirement, TensorType, Type, Unknown
+from relsolve.types import FAILED, Gap, Reason, Requirement, TensorType, Type, Unknown
 from relsolve.types.sequence import SequenceType
+
+_MOST_VISITS = 16
 
 
 class Iteration(NamedTuple):
@@ -43,51 +44,68 @@ def iterate(
     body: LoopBody,
     carry: Callable[[Type], Carried] = Carried,
 ) -> LoopOutcome:
-    """A loop of at `most` iterations that `starts` under a condition; `None` for either if data decide.
+    """A loop of at most `most` iterations that `starts` under a condition; `None` for either if data decide.
 
     `body` may be called several times. The solver forgets every call but the last.
     """
+    solver = reporter.solver
+    entered = None if starts is None else reporter.decide(starts & (most is None or most >= 1))
+    if entered is False:
+        return LoopOutcome(0, list(initial), None)
     induction = Induction(reporter)
     fixpoint = _Fixpoint(induction, initial, body, carry)
-    entered = None if starts is None else reporter.decide(starts & (most is None or most >= 1))
-    if entered is True:
+    with guarded(reporter, None) if entered is None else branch(solver, None):
+        solver.scope.give(entered is None or entered)
         fixpoint.find(most)
-    elif entered is not False:
-        with guarded(reporter, None if entered is None or entered.flags & HAS_OPAQUE else entered):
-            fixpoint.find(most)
-    if (confirmed := fixpoint.confirmed) is None:
-        return LoopOutcome(0, [FAILED if entered is True else each for each in initial], None)
+    induction.reporter, confirmed = reporter, fixpoint.confirmed
+    count = induction.count(most, confirmed.goes_on) if confirmed and starts is not None else None
+    runs = entered is None or _require_of_each(induction, fixpoint, entered, count)
+    if confirmed is None or not runs:
+        return LoopOutcome(0, [FAILED if entered is True or not runs else each for each in initial], None)
 
-    certain: list[Dim] = [0]  # iterations that are sure to happen, once any does
-    if starts is not None and (count := induction.count(most, confirmed.goes_on)) is not None:
+    if starts is not None and count is not None:
         trips = reporter.simplify(if_else(starts, count, 0))
-        certain.append(trips - 1)
         induction.restate_provisos(reporter, trips - 1)
     else:
         trips = reporter.opaque(at_most=most, at_least=int(entered is True))
-    if entered is not None:
-        _require_at(reporter, induction, fixpoint.needs, entered, certain)
     carried = [each.at(reporter, trips) for each in fixpoint.carried]
     return LoopOutcome(trips, carried, [_gathered(induction, each, trips) for each in confirmed.gathered])
 
 
-def _require_at(
-    reporter: Reporter, induction: Induction, needs: Sequence[Requirement], entered: Condition, numbers: Sequence[Dim]
-) -> None:
-    """What the body needs, at the first iteration and perhaps at the last. Those two may settle all between them."""
-    covered: dict[tuple[Cause, str], bool] = {}
-    for need in needs:
-        stated = [each for number in numbers if (each := induction.at(need.condition, number)) is not None]
-        for condition in stated:
-            reporter.solver.require_in(reporter.scope, implies(entered, condition), need)
-        is_settled = len(stated) == 2 and is_convex(need.condition, induction.index)
-        is_settled &= not any(flags_of(each) & HAS_OPAQUE for each in (entered, *stated))
-        covered[need.cause, need.label] = covered.get((need.cause, need.label), True) and is_settled
-    reporter.solver.covered.update([check for check, is_settled in covered.items() if is_settled])
+def _require_of_each(induction: Induction, fixpoint: _Fixpoint, entered: Condition, count: Dim | None) -> bool:
+    """State outside the loop what its `count` iterations need, with a gap where that isn't all; false if it fails."""
+    solver = induction.reporter.solver
+
+    def holds_at(need: Requirement, number: Dim) -> bool:
+        condition = induction.at(need.stated, number)
+        condition = induction.at(need.condition, number) if condition is None else condition
+        sides = tuple([induction.at(side, number) for side in need.sides or ()])
+        need = need._replace(sides=sides if sides and all(side is not None for side in sides) else None)
+        return condition is None or solver.require_in(solver.scope, implies(entered, condition), need)
+
+    if not all(holds_at(need, 0) for need in (*fixpoint.first_needs, *fixpoint.needs)):
+        return False
+    if failure := fixpoint.failure:
+        return holds_at(failure, 0) and solver.require_in(solver.scope, implies(entered, False), failure)
+    for need in fixpoint.needs:
+        if not induction.inner_names(need.condition):
+            continue
+        later = induction.at(need.condition, induction.index + 1)
+        if later is None or count is None:
+            solver.gaps[Gap(Reason.CHECKS_OPAQUE_SIZE, need.cause)] = None
+            continue
+        numbers = [count - 1]
+        if not induction.is_convex(need.condition):
+            numbers.append(minimum(1, count - 1))  # often only the first iteration is special
+            if not induction.is_convex(induction.reporter.decide(later)):
+                solver.gaps[Gap("only the first and last iterations of its loop are checked", need.cause)] = None
+        if not all(holds_at(need, number) for number in numbers):
+            return False
+    return True
 
 
 class _Fixpoint:
-    """Types the body until it confirms the guesses. `needs` is what it then requires."""
+    """Types the body, in a scope of its own, until it confirms the guesses. `needs` is what it then requires."""
 
     def __init__(
         self, induction: Induction, initial: Sequence[Type], body: LoopBody, carry: Callable[[Type], Carried]
@@ -95,41 +113,55 @@ class _Fixpoint:
         self._induction, self._initial, self._body, self._carry = induction, initial, body, carry
         self.carried: list[Carried] = []
         self.confirmed: Iteration | None = None
+        self.failure: Requirement | None = None
         self.needs: list[Requirement] = []
+        self.first_needs: list[Requirement] = []  # what an opaque size hides, but holds of the first iteration
 
     def find(self, most: Dim | None) -> None:
+        """Each guess of an outer loop types the inner ones again, so after some visits they stop trying formulas."""
+        outer = self._induction.reporter
+        visits, place = outer.solver.loop_visits, (outer.span, outer.scope.depth)
+        is_outermost = not visits
+        number, changed = visits.setdefault(place, (0, []))
+        try:
+            self._find(most, changed if number >= _MOST_VISITS else [])
+            visits[place] = number + 1, [guess.changes for each in self.carried for guess in each.guesses]
+        finally:
+            if is_outermost:
+                visits.clear()
+
+    def _find(self, most: Dim | None, given_up: Sequence[bool]) -> None:
         induction, outer = self._induction, self._induction.reporter
         solver, index = outer.solver, induction.index
         self.carried = list(map(self._carry, self._initial))
+        for guess in compress([guess for each in self.carried for guess in each.guesses], given_up):
+            guess.give_up()
         if most is not None:
             solver.scope.give(index < most)
-        snapshot, known = solver.snapshot(), len(solver.scope.requirements)
+        snapshot = solver.snapshot()
         inside = induction.reporter = solver.reporter(outer.cause.operator, outer.span)
         first_needs = None
         while True:
             iteration = self._body(inside, index, [each.at(inside, index) for each in self.carried])
             solver.propagate()
             results = inside.resolve(tuple(iteration.carried))
-            if solver.scope.failure or FAILED in (*results, *iteration.gathered):
+            self.needs, self.failure = list(solver.scope.requirements.values()), solver.scope.failure
+            if self.failure or FAILED in (*results, *iteration.gathered):
                 return
-            revised = [each.revise(induction, given) for each, given in zip(self.carried, results, strict=True)]
-            needs = list(solver.scope.requirements.values())[known:]
             if first_needs is None:
-                first_needs = [
-                    need._replace(condition=at) for need in needs if (at := induction.at(need.condition, 0)) is not None
-                ]
-            if not any(revised):
+                first_needs = [each for each in self.needs if induction.at(each.condition, 0) is not None]
+            if not sum(each.revise(induction, given) for each, given in zip(self.carried, results, strict=True)):
                 break
             solver.rollback(snapshot)
         if any(each.varies for each in self.carried):
             if most is None and (count := induction.count(None, iteration.goes_on)) is not None:
                 # Only now is it known how far the loop goes, which may steady a dim such as that of `x[i : i + 1]`.
                 solver.rollback(snapshot)
-                self.find(count)
+                self._find(count, given_up)
                 return
-            needs += first_needs  # an opaque size hides them, but the first guesses are exact for the first iteration
+            self.first_needs = [each._replace(stated=each.condition) for each in first_needs]
         solver.propagate()  # a revision may have told a dtype
-        self.confirmed, self.needs = iteration._replace(gathered=inside.resolve(tuple(iteration.gathered))), needs
+        self.confirmed = iteration._replace(gathered=inside.resolve(tuple(iteration.gathered)))
 
 
 def _gathered(induction: Induction, part: Type, trips: Dim) -> Type:
