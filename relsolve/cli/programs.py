@@ -133,7 +133,7 @@ def _infer(args: argparse.Namespace) -> int:
         types = {name: texts[known] for name, known in result.types.items()}
         return as_json(args.file, result, stats=args.stats, types=types).show()
     if not args.output:
-        lines = []
+        lines: list[str] = []
         for name, known in result.types.items():
             waiting = result.signatures[name].relations if name in result.signatures else ()
             lines += map(printable, [f"{name}: {texts[known]}", *[f"  where {each}" for each in waiting]])

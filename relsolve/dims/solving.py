@@ -5,8 +5,7 @@ from __future__ import annotations
 from math import inf
 
 from relsolve.dims.choices import if_else, minimum
-from relsolve.dims.conditions import Condition, Junction, Literal, all_of, parts_of
-from relsolve.dims.evaluation import substitution
+from relsolve.dims.conditions import Condition, Literal, all_of, parts_of
 from relsolve.dims.expr import Dim, Expr, symbols_of
 
 

@@ -36,7 +36,10 @@ def summary(title: str, result: Result, paint: Paint = plain) -> Iterator[str]:
     yield from _block("assumes", [", ".join(map(show, each))] if (each := result.contract.assumptions) else [])
     for function in sorted(functions.values(), key=lambda each: not each.is_entry_point):
         yield f"  {printable(function.heading)}"
-        rows = [*_block("where", function.relations if function.is_entry_point else ()), *_requirements(function.contract, paint, show)]
+        rows = [
+            *_block("where", function.relations if function.is_entry_point else ()),
+            *_requirements(function.contract, paint, show),
+        ]
         yield from [f"  {row}" for row in rows]
     if result.contract.ok:
         if not functions:

@@ -108,7 +108,7 @@ def within(checker: Checker, node: Node, value: Expression, actual: Type, annota
     """The type of a value that is annotated: all that is known of it, of which the annotation must be true."""
     solver = checker.solver
     bound = bound_of(checker, node, annotation, actual)
-    actual, shown = solver.unknowns.resolve((actual, bound))
+    actual, shown = solver.reporter().resolve((actual, bound))
     if actual is FAILED and (checker.calls or shown.flags & HAS_UNKNOWN):  # it may be a call that never returns
         return FAILED
     doubt, count = Doubt(solver.scope, actual, bound), len(solver.diagnostics)

@@ -16,12 +16,12 @@ from relsolve.ir.environment import Binding, CallSite, Environment, FunctionFram
 from relsolve.ir.generics.calls import pass_arguments
 from relsolve.ir.generics.closures import Application, Closure
 from relsolve.ir.generics.instances import any_function, is_any_tensor, is_variable
-from relsolve.ir.generics.names import free_names
+from relsolve.ir.generics.names import as_name, free_names
 from relsolve.ir.generics.subtyping import Doubt, is_number
 from relsolve.ir.nodes import Function, Param
 from relsolve.ir.traversal import walk
 from relsolve.solver.reporter import Reporter
-from relsolve.types import FAILED, FuncType, TensorType, TupleType, Type, Unknown
+from relsolve.types import FAILED, FuncType, TupleType, Type, Unknown
 from relsolve.types.compound import TypeParam
 from relsolve.types.static import DimType
 
@@ -91,7 +91,7 @@ def closures(checker: Checker, group: Sequence[Function], *, see_each_other: boo
         if function not in checker.mentions:
             checker.mentions[function] = list(dict.fromkeys(_mentioned(function)))
         for name in checker.mentions[function]:
-            hidden = any(name == each.name for each in (*siblings, *function.params))
+            hidden = name in [each.name for each in siblings] + [each.name for each in function.params]
             for is_dim, binding in enumerate((not hidden and checker.env.variable(name), checker.env.dim(name))):
                 if binding and binding is not checker.globals.variables.get(name):
                     captured[Slot(name, bool(is_dim), binding.problem)] = checker.read(binding)
@@ -129,7 +129,7 @@ def check_body(checker: Checker, invocation: Invocation, *, is_summarised: bool 
     home = checker.units.get(frame.name.partition(".")[0], checker.unit)
     home.unproved |= records.unproved  # for `insert_checks`, which sees each function once
     home.unmet |= records.unmet
-    dims = {symbol(name).atom: dim for name, dim in records.meanings.get(node, {}).items()}
+    dims = {as_name(name): dim for name, dim in records.meanings.get(node, {}).items()}
     return Application(checker.solver.unknowns.resolve(result), frame.type_arguments | dims, unproved, unmet)
 
 

@@ -30,7 +30,7 @@ def condition_of(checker: Checker, node: Expression) -> Condition | None:
     if checker.sketching and given.flags & HAS_UNKNOWN:
         return None
     is_integer = isinstance(given, TensorType) and getattr(given.dtype, "is_integer", False)  # as kernels compare
-    wanted = TensorType(given.dtype, ()) if is_integer else _BOOL  # type: ignore[attr-defined]
+    wanted = TensorType(given.dtype, ()) if is_integer else _BOOL
     fit(checker.solver.reporter("if", node.span, (given,)), given, wanted, "its test is a bool scalar")
     checker.solver.propagate()
     return primitives.static_condition(given)

@@ -58,7 +58,8 @@ def _defined(checker: Checker, node: Function, closure: Closure, is_recursive: b
         return signature if not any(each.default for each in node.params) else _signed(closure, signature)
     if is_recursive and signature.result is FAILED:
         never = TypeParam("Never")
-        signature = GenericFuncType(signature.params, never, (*getattr(signature, "type_params", ()), never))
+        names = signature.type_params if isinstance(signature, GenericFuncType) else ()
+        signature = GenericFuncType(signature.params, never, (*names, never))
     return _signed(closure, signature) if checker.frame.depth else top_level_type(node, closure, signature)
 
 
@@ -66,8 +67,9 @@ def top_level_type(node: Function, closure: Closure, signature: FuncType) -> Fun
     """The signature, if that says all that a call could learn from the body; otherwise the closure."""
     takes_functions = any(map(_holds_function, signature.params))
     may_tell_more = is_open(node) or takes_functions or signature.result.flags & HAS_UNKNOWN
+    waits = isinstance(signature, GenericFuncType) and signature.relations
     has_defaults = any(each.default for each in node.params)
-    if has_defaults or (node.body is not None and (may_tell_more or getattr(signature, "relations", ()))):
+    if has_defaults or (node.body is not None and (may_tell_more or waits)):
         return _signed(closure, signature)
     return signature
 

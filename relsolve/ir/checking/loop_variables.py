@@ -88,13 +88,12 @@ class LoopVariable(Carried):
             self._may_be_negative |= turns_negative
             return turns_negative
         if is_number(before) and isinstance(operand := as_operand(given), TensorType):
-            if is_number(given) and given is not ANY_FLOAT and before is given:
-                return False
-            is_float = is_number(given) and "float" in (operand.dtype.kind, as_operand(before).dtype.kind)
-            is_bool = is_number(given) and operand.dtype is as_operand(before).dtype
-            self._follow(
-                ANY_FLOAT if is_float else TensorType(operand.dtype, () if is_bool or operand.rank == 0 else None)
-            )
+            if is_number(given) and "float" in (as_operand(given).dtype.kind, as_operand(before).dtype.kind):
+                self._follow(ANY_FLOAT)
+            elif not (is_number(given) and operand.dtype is as_operand(before).dtype):
+                self._follow(TensorType(operand.dtype, () if operand.rank == 0 else None))
+            elif isinstance(before, TensorType) and given is not before:
+                self._follow(before.like())
             return self.current is not before
         if isinstance(before, TensorType):
             given = TensorType(before.dtype, ()) if is_number(given) else given

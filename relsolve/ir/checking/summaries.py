@@ -138,8 +138,8 @@ class Summaries:
             summary = Summary(effect, tuple(solver.diagnostics), scope.failure, bool(found.waiting or found.stuck))
             wider = self._widened(solver.reporter(name, span), guess, result, pattern)
         with checker.apart() as solver:
-            for each in guess.requires:
-                solver.scope.give(each.condition)
+            for need in guess.requires:
+                solver.scope.give(need.condition)
             return summary, wider, all(solver.reporter().proves(each.condition) for each in effect.requires)
 
     def _widened(self, reporter: Reporter, guess: GenericFuncType, result: Type, pattern: Type) -> GenericFuncType:

@@ -29,7 +29,7 @@ def variable_type(checker: Checker, node: nodes.Var) -> Type:
     found = binding.type if binding.frame is checker.frame else checker.read(binding)
     if not found.flags & UNSOLVED:
         return found
-    found = checker.solver.unknowns.resolve(found)
+    found = checker.solver.reporter().resolve(found)
     if binding.order < checker.shielded and (checker.sketching or not isinstance(found, RefType)):
         # What code that may not run asks of the value is not true of it elsewhere.
         return Renaming({name: Unknown() for name in free_names(found) if isinstance(name, Unknown)})(found)  # type: ignore[no-any-return]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, Self
 
 from relsolve.ir.generics.names import Name
@@ -25,7 +25,7 @@ class Application(NamedTuple):
     unmet: Any = None
 
 
-class Code(Protocol):
+class Code(Hashable, Protocol):
     """What a closure runs."""
 
     @property
