@@ -25,13 +25,19 @@ _MOST_REASONS = 3
 _LABEL_WIDTH = 10
 
 
-def summary(title: str, result: Result, paint: Paint = plain) -> Iterator[str]:
-    """The verdict, the signature and the contract. An ill-typed program has no contract to show."""
+def summary(
+    title: str, result: Result, paint: Paint = plain, layers: Sequence[str] = (), forms: PlainForms | None = None
+) -> Iterator[str]:
+    """The verdict, the signature and the contract. An ill-typed program has no contract to show.
+
+    `layers` are rows to show between the inputs and the outputs, and `forms` is what spelt their types.
+    """
     verdict = paint("ok", "green") if result.ok else paint("fails" if result.contract.ok else "ill typed", "red")
     yield f"{paint(printable(title), 'bold')}: {verdict}"
-    functions, forms = result.signatures, PlainForms(result.contract)
+    functions, forms = result.signatures, forms or PlainForms(result.contract)
     if not functions:
         yield from _block("inputs", _typed(result, result.inputs, forms, result.contract.optional))
+        yield from _block("layers", layers)
         yield from _block("outputs", _typed(result, result.outputs, forms))
     yield from _block("assumes", [", ".join(map(show, each))] if (each := result.contract.assumptions) else [])
     for function in sorted(functions.values(), key=lambda each: not each.is_entry_point):

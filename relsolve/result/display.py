@@ -16,13 +16,14 @@ _MOST_VALUES = 60
 _MOST_DIAGNOSTICS = 5
 
 
-def result_html(result: Result) -> Html:
+def result_html(result: Result, layers: Sequence[Html] = ()) -> Html:
     """The verdict, the signature, the contract and the diagnostics; the other values are folded away."""
     verdict = badge("ok", "good") if result.ok else badge("ill typed", "bad")
     signatures = result.signatures
     if not signatures:
         signature = [
             section("Inputs", _typed(result, result.inputs)),
+            *layers,
             section("Outputs", _typed(result, result.outputs)),
         ]
     else:

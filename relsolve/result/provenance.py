@@ -10,7 +10,7 @@ from relsolve.dims import Dim, Expr, same
 from relsolve.dims.expr import HAS_OPAQUE
 from relsolve.types import Cause, Shape, Span, TensorType, Type
 from relsolve.types.base import UNSOLVED
-from relsolve.types.wording import operator_name
+from relsolve.types.wording import located, operator_name
 
 if TYPE_CHECKING:
     from relsolve.result.result import Result, Step
@@ -146,7 +146,8 @@ class Dataflow:
     def giver(self, name: str) -> str:
         """In words: "input `mask`", "Concat `append`" or "constant `weight`"."""
         if step := self.givers.get(name):
-            return operator_name(Cause(step.operator, step.span))
+            is_traced = step.span.file and not step.span.column  # so no excerpt shows its line
+            return (located if is_traced else operator_name)(Cause(step.operator, step.span))
         return f"{'input' if name in self._inputs else 'constant'} `{name}`"
 
     def describe(self, place: Place) -> str:

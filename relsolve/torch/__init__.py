@@ -47,4 +47,7 @@ def infer(
             except Exception as error:
                 raise InputError(f"torch can't save this program: {str(error).partition(chr(10))[0]}") from error
             return infer_saved(archive, inputs, assume, **options)
-    raise InputError("live modules are not supported yet")
+
+    from relsolve.torch.live import infer_live
+
+    return infer_live(program, inputs, assume, **options)

@@ -1,0 +1,203 @@
+"""Calls of layers. One that branches on sizes is run once for each path, and the program then goes on once.
+
+Paths therefore add up across layers and multiply only within one. If they give what can't be merged, such as tensors
+of different ranks, the choice between them becomes a branch of the caller.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextvars import copy_context
+from typing import Any, NamedTuple
+
+import torch
+
+from relsolve.dims import Condition, negate
+from relsolve.torch.live import frames, records
+from relsolve.torch.live.merging import Choice, Merger, Unlike
+from relsolve.torch.live.paths import Fork
+from relsolve.torch.live.private import tree_leaves
+from relsolve.torch.live.raising import Raises
+from relsolve.torch.live.records import Record
+from relsolve.torch.live.run import Call
+from relsolve.torch.live.signals import Failed, Lost, Restart, Retry, Signal
+from relsolve.torch.live.state import Changes, Reach, Snapshot, fill
+from relsolve.torch.live.tensors import Tensors
+from relsolve.types import TupleType, Type
+
+MOST_PATHS = 512  # through one call
+MOST_VALUES = 400_000  # on all paths together
+
+
+class Ending(NamedTuple):
+    """What a call returns and changes, where `condition` holds."""
+
+    condition: Condition
+    output: Any
+    changes: Changes
+
+
+class Outcome(NamedTuple):
+    """Of some paths through a call. There are no `endings` if one of the paths was lost."""
+
+    endings: list[Ending]
+    records: list[Record]
+
+
+class Layers:
+    """Runs layers, and keeps the `records` of the present path."""
+
+    def __init__(self, tensors: Tensors, root: Any) -> None:
+        self.tensors, self.run, self.root = tensors, tensors.run, root
+        named = root.named_modules() if isinstance(root, torch.nn.Module) else ()
+        self.names = {id(module): name for name, module in named}
+        self.records: list[Record] = []
+        self.raises = Raises(self.run)
+        self.modules: dict[str, Any] = {}  # in the order of their first calls
+        self.reach = Reach(_is_leaf)
+
+    def call(self, module: Any, invoke: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        """What `invoke(module, ...)` returns."""
+        run, kind = self.run, type(module)
+        name, caller = self.names.get(id(module)) or self._adopt(module), run.call
+        self.modules.setdefault(name, module)
+        path = caller.count(name)
+        snapshot = None
+        if kind in run.lessons.forking and kind not in run.lessons.entangled:
+            snapshot = self.snapshot([module, args, kwargs])
+        if snapshot and not snapshot.has_iterator:
+            output = self._go_on(self.explore(name, kind, path, snapshot, lambda: invoke(module, *args, **kwargs)))
+        else:
+            run.call = Call(name, kind, caller, path)
+            try:
+                output = invoke(module, *args, **kwargs)
+            except Exception as error:
+                vars(error).setdefault("layer", name)
+                raise
+            finally:
+                run.call = caller
+        if run.signal:
+            raise run.signal
+        self.records.append(Record(name, self.type_of(output)))
+        return output
+
+    def _adopt(self, module: Any) -> str:
+        """Name a module that is no part of the program's own, and its layers, after its class."""
+        name, taken = type(module).__name__, set(self.names.values())
+        while name in taken:
+            name += "'"
+        for inner, layer in module.named_modules(prefix=name):
+            self.names.setdefault(id(layer), inner)
+            self.modules.setdefault(inner, layer)
+        return name
+
+    def type_of(self, output: Any) -> Type:
+        """That of the tensor in it, or a tuple if there are more or fewer."""
+        leaves = [output] if isinstance(output, torch.Tensor) else tree_leaves(output)
+        types = [self.tensors.known(each).stated.like() for each in leaves if isinstance(each, torch.Tensor)]
+        return types[0] if len(types) == 1 else TupleType(types)
+
+    def snapshot(self, roots: Iterable[Any]) -> Snapshot:
+        """Of all that a call on these can change."""
+        return Snapshot([*roots, *copy_context().values()], self.reach)
+
+    def explore(self, name: str, kind: type, path: Hashable, snapshot: Snapshot, invoke: Callable[[], Any]) -> Outcome:
+        """Every path through a call. The state is left as it was."""
+        run, caller, outer, paths = self.run, self.run.call, self.records, 0
+
+        def attempt() -> Outcome | None:
+            nonlocal paths
+            paths += 1
+            while True:
+                self.records, run.signal = [], None
+                run.call = Call(name, kind, caller if path else None, path, self.tensors.count)
+                try:
+                    output = self._within_budget(invoke, paths, snapshot)
+                except Signal:
+                    pass
+                finally:
+                    changes = snapshot.restore()
+                signal, run.signal, run.call = run.signal, None, caller
+                if signal is None:
+                    return Outcome([Ending(True, output, changes)], self.records)
+                if isinstance(signal, Restart):
+                    run.stop(signal)
+                if not isinstance(signal, Retry):
+                    return Outcome([], self.records) if isinstance(signal, Lost) else None
+
+        try:
+            outcome = run.paths.explore(attempt, lambda *both: self._join(snapshot, *both))
+        finally:
+            reached, self.records = self.records, outer
+        if outcome is None:
+            self.records += reached
+            run.stop(Failed())
+        return outcome
+
+    def _within_budget(self, invoke: Callable[[], Any], paths: int, snapshot: Snapshot) -> Any:
+        run = self.run
+        if paths > MOST_PATHS or (paths > 1 and self.tensors.count > MOST_VALUES):
+            run.lose("there are too many paths")
+        if paths > 1 and snapshot.has_iterator:
+            run.lose("its other path would need an iterator that is used up")
+        try:
+            output = invoke()
+        except Exception as error:
+            if run.signal:
+                raise run.signal from None
+            stack = frames.program_frames(sys._getframe(), run.base)
+            if any(frames.may_catch(frame, type(error)) for frame in stack) and run.unprepare():
+                run.stop(Restart())
+            self.raises.judge(error)
+        if run.tokens:
+            run.tokens.clear()
+            run.lose("torch needs the value of a size")
+        return output
+
+    def _join(self, snapshot: Snapshot, fork: Fork, first: Outcome, second: Outcome) -> Outcome:
+        test = fork.first.test
+        choice = Choice(test, fork.outer.facts, fork.first.facts, fork.second.facts)
+        lost = not first.endings, not second.endings
+        both = records.joined(choice, first.records, second.records, lost)
+        if any(lost):
+            return Outcome([], both)
+        endings, others = [], list(second.endings)
+        for ending in first.endings:
+            for position, other in enumerate(others):
+                if merged := self._merged(Merger(choice, self.tensors, snapshot), test, ending, other):
+                    del others[position]
+                    break
+            else:
+                merged = ending._replace(condition=test & ending.condition)
+            endings.append(merged)
+        return Outcome(endings + [each._replace(condition=negate(test) & each.condition) for each in others], both)
+
+    def _merged(self, merger: Merger, test: Condition, a: Ending, b: Ending) -> Ending | None:
+        changes = {}
+        try:
+            output = merger.value(a.output, b.output)
+            for key, (holder, old, _) in (a.changes | b.changes).items():
+                new = [each.changes[key][2] if key in each.changes else old for each in (a, b)]
+                changes[key] = holder, old, merger.contents(*new)
+        except Unlike:
+            return None
+        for holder, content in merger.writes:
+            fill(holder, content)
+        is_shared = a.condition is b.condition
+        return Ending(a.condition if is_shared else test & a.condition | negate(test) & b.condition, output, changes)
+
+    def _go_on(self, outcome: Outcome) -> Any:
+        """Return to the caller, with the ending that its present path has."""
+        self.records += outcome.records
+        if not outcome.endings:
+            self.run.stop(Lost())
+        *others, last = outcome.endings
+        ending = next((each for each in others if self.run.decide(each.condition)), last)
+        for holder, _, new in ending.changes.values():
+            fill(holder, new)
+        return ending.output
+
+
+def _is_leaf(kind: type) -> bool:
+    return issubclass(kind, (torch.Tensor, torch.SymInt, torch.SymFloat, torch.dtype, torch.device))
