@@ -1,6 +1,6 @@
 """Hold the types and contracts of random graphs against onnxruntime.
 
-python -m benchmarks.onnx_random [--count N] [--seed N] [--steps NAME...] [--written]
+python -m benchmarks.onnx_random [--count N] [--seed N] [--steps NAME...] [--portable | --written]
 """
 
 import argparse
@@ -14,10 +14,10 @@ from tests.oracles.onnx.random_graphs import random_graph
 from tests.oracles.onnx.written import changes, with_control_flow
 
 
-def attempt(steps, seed, tally):
+def attempt(steps, seed, tally, *, portable):
     case = random_graph(seed, steps)
     tally["nodes"] += len(case.model.graph.node)
-    return disagreements(case, tally)
+    return disagreements(case, tally, portable=portable)
 
 
 def attempt_writing(steps, seed, tally):
@@ -29,11 +29,14 @@ def main():
     parser.add_argument("--count", type=int, default=20_000)
     parser.add_argument("--seed", type=int, default=0, help="the first seed")
     parser.add_argument("--steps", nargs="+", help="only the steps of these names, such as pad or loop")
-    parser.add_argument("--written", action="store_true", help="run what is written of graphs with control flow")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--portable", action="store_true", help="hold them against the specification")
+    mode.add_argument("--written", action="store_true", help="run what is written of graphs with control flow")
     args = parser.parse_args()
     steps = [step for step in ALL_STEPS if not args.steps or step.__name__ in args.steps]
     seeds = range(args.seed, args.seed + args.count)
-    return bool(try_seeds(partial(attempt_writing if args.written else attempt, steps), seeds))
+    check = attempt_writing if args.written else partial(attempt, portable=args.portable)
+    return bool(try_seeds(partial(check, steps), seeds))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from relsolve import DType, Reporter, Shape, Tensor, TensorType, Type
 
-from ..rules.layout import broadcast_to, same_shape
+from ..rules.layout import broadcast_to, broadcasts_to, same_shape
 from ..values import computed, scalars
 from ..values.bounds.counts import has_no_zero
 from ..values.bounds.reader import is_informed
@@ -139,9 +139,14 @@ def power(r: Reporter, base: Tensor, exponent: Tensor, out: Tensor, *, axis: int
 
 @operator("PRelu")
 def prelu(r: Reporter, x: Tensor, slope: Tensor, out: Tensor, *, opset: int) -> None:
-    if opset >= 7:
+    """onnxruntime also broadcasts the input to the slope."""
+    if opset < 7 or broadcasts_to(r, slope.shape, x.shape):
+        r.assign(out, x.like())
+    elif r.tolerates():
+        r.assign(out, TensorType(x.dtype, r.broadcast(x.shape, slope.shape)))
+    else:
         broadcast_to(r, slope.shape, x.shape, "the slope broadcasts to the input")
-    r.assign(out, x.like())
+        r.assign(out, x.like())
 
 
 @operator("Where")

@@ -14,6 +14,7 @@ from .operands import (
     dtype_of,
     elements,
     operator,
+    require_vectors,
     scalar,
     shape_operand,
     size,
@@ -26,6 +27,7 @@ _ZERO = TensorType(DType.FLOAT32, (1,), (0.0,))
 @operator("ConstantOfShape")
 def constant_of_shape(r: Reporter, dims: Tensor, out: Tensor, *, value: Tensor = _ZERO) -> None:  # type: ignore[assignment]
     scalar(r, value)
+    require_vectors(r, dims)
     shape = shape_operand(r, dims)
     r.assign(out, unknown_shape(r, value.dtype) if shape is None else moves.broadcast(value, shape))
 

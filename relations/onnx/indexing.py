@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from relsolve import Dim, DType, Expr, Reporter, Tensor, TensorType, if_else
+from relsolve import Dim, DType, Expr, Reporter, Shape, Tensor, TensorType, all_of, if_else, maximum, product
 
 from ..rules import layout
 from ..rules.indexing import nonzero_places, within_axis
@@ -11,7 +11,7 @@ from ..rules.slicing import slice_axis
 from ..values import computed, moves
 from ..values.bounds.reader import settled
 from ..values.numbers import HUGE
-from .operands import constants, data_dependent, elements, operator, scalar, size, unknown_shape
+from .operands import constants, data_dependent, elements, operator, require_vectors, scalar, size, unknown_shape
 
 _INT32_MAX = 2**31 - 1
 
@@ -66,10 +66,20 @@ def _indexed_axes(r: Reporter, x: Tensor, indices: Tensor, first: int) -> int | 
     return count
 
 
+def _require_batches(r: Reporter, batch: Shape, tuples: Shape) -> None:
+    """onnxruntime deals the tuples of indices out to the batch in equal runs, whatever their shape."""
+    agree = all_of([a == b for a, b in zip(batch, tuples, strict=False)])
+    if r.proves(agree) or not r.tolerates():
+        layout.same_shape(r, batch, tuples[: len(batch)], "batch dimensions agree")
+    else:
+        items, picks = product(batch), product(tuples)
+        r.require(agree | ((items >= 1) & (picks >= 1) & (picks % maximum(items, 1) == 0)), "batch dimensions agree")
+
+
 @operator("GatherND")
 def gather_nd(r: Reporter, x: Tensor, indices: Tensor, out: Tensor, *, batch_dims: int = 0) -> None:
     count = _indexed_axes(r, x, indices, batch_dims)
-    layout.same_shape(r, x.shape[:batch_dims], indices.shape[:batch_dims], "batch dimensions agree")
+    _require_batches(r, x.shape[:batch_dims], indices.shape[:-1])
     if count is None:
         r.assign(out, unknown_shape(r, x.dtype))
     else:
@@ -123,9 +133,7 @@ def slice_(
     ends: Sequence[int] = (),
     axes: Sequence[int] | None = None,
 ) -> None:
-    for operand in (firsts, lasts, which, strides):
-        if operand is not None and operand.ranked and operand.rank != 1:
-            r.fail("the starts, ends, axes and steps are vectors")
+    require_vectors(r, firsts, lasts, which, strides)
     shape = list(x.shape)
     begins: Sequence[Any] | None = starts if firsts is None else elements(r, firsts)
     if begins is not None and which is not None:
@@ -160,6 +168,7 @@ def nonzero(r: Reporter, x: Tensor, out: Tensor) -> None:
 def top_k(
     r: Reporter, x: Tensor, wanted: Tensor | None, out: Tensor, out_indices: Tensor, *, axis: int, k: int = 0
 ) -> None:
+    require_vectors(r, wanted)
     axis = r.axis(axis, x.rank)
     count = size(r, k if wanted is None else scalar(r, wanted), at_most=x.shape[axis])
     r.require(count <= x.shape[axis], "the axis has at least k elements", (count, x.shape[axis]))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from relsolve import Dim, DType, Reason, Reporter, Tensor, TensorType, ceildiv, maximum, minimum, product, total
+from relsolve.onnx import escapes_loader
 
 from ..rules import layout
 from ..rules.reshape import reshape as reshape_rule
@@ -12,6 +13,7 @@ from .operands import (
     data_dependent,
     elements,
     operator,
+    require_vectors,
     scalar,
     shape_operand,
     size,
@@ -76,6 +78,7 @@ def flatten(r: Reporter, x: Tensor, out: Tensor, *, axis: int) -> None:
 @operator("Squeeze")
 def squeeze(r: Reporter, x: Tensor, which: Tensor | None, out: Tensor, *, axes: Sequence[int] = ()) -> None:
     """Without axes, each axis of size 1 goes."""
+    require_vectors(r, which)
     named = axes if which is None else constants(r, which)
     if named is None:
         listed = which and elements(r, which)
@@ -116,6 +119,7 @@ def _squeeze_undecided(r: Reporter, x: Tensor, out: Tensor) -> None:
 
 @operator("Unsqueeze")
 def unsqueeze(r: Reporter, x: Tensor, which: Tensor | None, out: Tensor, *, axes: Sequence[int] = ()) -> None:
+    r.require(which is None or not which.ranked or which.rank <= 1, "the axes are a vector")
     if which is None or (named := constants(r, which)) is not None:
         _tell_rank(r, x, out, -len(axes if which is None else named or ()))
         r.assign(out, moves.reshape(x, layout.unsqueeze(r, x.shape, axes if which is None else named)))  # type: ignore[arg-type]
@@ -151,6 +155,7 @@ def split(
     split: Sequence[int] = (),
     num_outputs: int | None = None,
 ) -> None:
+    require_vectors(r, lengths)
     axis = r.axis(axis, x.rank)
     whole, count = x.shape[axis], len(outs)
     given = split if lengths is None or lengths.values == () else elements(r, lengths, count)
@@ -174,6 +179,8 @@ def split(
 @operator("Expand")
 def expand(r: Reporter, x: Tensor, target: Tensor, out: Tensor) -> None:
     """The input and the target broadcast against each other."""
+    if target.ranked and target.rank != 1 and not escapes_loader(r, "a target that is no vector"):
+        r.fail("the target is a vector")
     dims = shape_operand(r, target)
     r.assign(out, unknown_shape(r, x.dtype) if dims is None else moves.broadcast(x, r.broadcast(x.shape, dims)))
 
@@ -183,6 +190,7 @@ def tile(r: Reporter, x: Tensor, repeats: Tensor, old_axis: Tensor | None, out: 
     if old_axis is not None:
         r.assign(out, unknown_shape(r, x.dtype, x.rank))
         return
+    require_vectors(r, repeats)
     listed = elements(r, repeats, x.rank if x.ranked else None)
     if listed is None:
         r.wait()
@@ -204,7 +212,10 @@ def pad(
     pads: Sequence[int] = (),
     paddings: Sequence[int] = (),
 ) -> None:
-    """A negative amount crops."""
+    """A negative amount crops. onnxruntime also takes the amounts as a matrix of one row."""
+    require_vectors(r, axes)
+    if amounts is not None and amounts.ranked and amounts.rank != 1:
+        r.require(amounts.rank == 2 and r.tolerates() and amounts.shape[0] == 1, "the amounts are a vector")
     named = range(x.rank) if axes is None else constants(r, axes)
     if named is None:
         r.assign(out, unknown_shape(r, x.dtype, x.rank))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from relsolve import Reason, Reporter, Shape, Tensor, TensorType
+from relsolve.onnx import escapes_loader
 
 from ..rules import linear
 from ..rules.einsum import einsum as einsum_rule
@@ -21,11 +22,18 @@ def transposed(shape: Shape, wanted: int) -> Shape:
     return shape[:-2] + shape[-2:][::-1] if wanted else shape
 
 
+def _matrix(r: Reporter, a: Tensor) -> Shape:
+    """onnxruntime's kernel takes a vector for a matrix of one row."""
+    if a.ranked and a.rank == 1 and escapes_loader(r, "a vector for a matrix"):
+        return (1, *a.shape)
+    return r.shape(a, 2, "operands are matrices")
+
+
 def biased_product(
     r: Reporter, a: Tensor, b: Tensor, c: Tensor | None, turn_a: int, turn_b: int, *, any_rank: bool = False
 ) -> Shape:
     """The shape of `a @ b + c`, where either matrix may be transposed first. With `any_rank`, `a` needn't be one."""
-    left = a.shape if any_rank else r.shape(a, 2, "operands are matrices")
+    left = a.shape if any_rank else _matrix(r, a)
     shape = linear.matmul(r, transposed(left, turn_a), transposed(r.shape(b, 2, "operands are matrices"), turn_b))
     if c is not None and c.ranked:
         broadcast_to(r, c.shape, shape, "the bias broadcasts to the product")

@@ -21,6 +21,7 @@ from relsolve import (
 from ..rules.indexing import within_axis
 from .operands import Rule, require_choice, size
 
+_FEATURES = "the input has the features that the model expects"
 _FLOAT32, _INT64, _STRING = DType.FLOAT32, DType.INT64, DType.STRING
 _LISTED_DTYPES = {"strings": _STRING, "int64s": _INT64, "ints": _INT64, "floats": _FLOAT32}
 
@@ -80,8 +81,12 @@ def binariser(r: Reporter, x: Tensor, out: Tensor) -> None:
 
 @operator("Imputer")
 def imputer(r: Reporter, x: Tensor, out: Tensor, **attrs: Any) -> None:
+    """onnxruntime uses the first value throughout, unless there is one for each feature."""
     r.assign(out, x.like())
-    _require_per_feature(r, x, _listed(r, attrs, "imputed_value")[1], axis=-1)
+    count = _listed(r, attrs, "imputed_value")[1]
+    if count > 1 and x.rank and not r.proves(x.shape[-1] == count) and r.tolerates():
+        return
+    _require_per_feature(r, x, count, axis=-1)
 
 
 @operator("Scaler")
@@ -174,7 +179,7 @@ def linear_classifier(
     """There is a score for each intercept, but one intercept gives both scores of two classes."""
     (count, features), (dtype, classes) = _samples(r, x), _listed(r, attrs, "classlabels")
     if intercepts:
-        _require_weights(r, features, len(intercepts), coefficients)
+        _require_linear_weights(r, features, len(intercepts), coefficients)
     columns = 2 if len(intercepts) == 1 and classes == 2 else len(intercepts) or r.opaque()
     _classified(r, out, out_scores, dtype, count, columns)
 
@@ -183,12 +188,21 @@ def linear_classifier(
 def linear_regressor(r: Reporter, x: Tensor, out: Tensor, *, targets: int, coefficients: Sequence[float] = ()) -> None:
     count, features = _samples(r, x)
     r.require(targets >= 1, "`targets` is positive")
-    _require_weights(r, features, targets, coefficients)
+    _require_linear_weights(r, features, targets, coefficients)
     r.assign(out, TensorType(_FLOAT32, (count, targets)))
 
 
+def _require_linear_weights(r: Reporter, features: Dim, rows: int, weights: Sequence[float]) -> None:
+    """onnxruntime reads only as many weights as the input calls for."""
+    if r.proves(features * rows == len(weights)) or not r.tolerates():
+        _require_weights(r, features, rows, weights)
+    else:
+        fits = (features >= 1) & (features * rows <= len(weights))
+        r.require(fits, _FEATURES, (features * rows, len(weights)))
+
+
 def _require_weights(r: Reporter, features: Dim, rows: Dim, weights: Sequence[float]) -> None:
-    r.assert_eq(features * rows, len(weights), "the input has the features that the model expects")
+    r.assert_eq(features * rows, len(weights), _FEATURES)
 
 
 @operator("SVMClassifier")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from relsolve import Reporter, Tensor, TensorType
 
 from ..rules.layout import broadcast_to, same_shape
-from .operands import dtype_of, operator, quotient, require_shape
+from .operands import dtype_of, operator, quotient
 
 
 @operator("LayerNormalization", typed=True)
@@ -19,8 +19,10 @@ def layer_normalisation(
     *,
     axis: int = -1,
     stash_type: int = 1,
+    opset: int,
 ) -> None:
-    r.assign(out, x.like())
+    """Before the standard had it, onnxruntime's own gave the dtype of the scale."""
+    r.assign(out, x.like() if opset >= 17 else x.like(scale.dtype))
     axis = _normalised_axes(r, x, axis, scale, bias)
     for statistic in out_statistics:
         r.assign(statistic, TensorType(dtype_of(r, stash_type), x.shape[:axis] + (1,) * (x.rank - axis)))
@@ -73,11 +75,12 @@ def batch_normalisation(
     out: Tensor,
     out_statistics: Sequence[Tensor],
     *,
+    opset: int,
     spatial: int = 1,
 ) -> None:
     """The factors are the scale, the bias, the mean and the variance. A vector has one channel."""
     r.assign(out, x.like())
-    channels = (x.shape[1:2] if spatial else x.shape[1:]) or (1,)
+    channels = (x.shape[1:2] if spatial or opset < 7 else x.shape[1:]) or (1,)
     for factor in factors:
         same_shape(r, factor.shape, channels, "there is one of each factor for each channel")
     for statistic in out_statistics:
@@ -94,7 +97,10 @@ def group_normalisation(
     quotient(r, x.shape[1], num_groups, "the channels divide into groups")
     count, unit = (x.shape[1], "channel") if opset >= 21 else (num_groups, "group")
     for factor in (scale, bias):
-        require_shape(r, factor, (count,), f"there is one scale and one bias for each {unit}")
+        label = f"there is one scale and one bias for each {unit}"
+        (given,) = r.shape(factor, 1, label)
+        if not r.proves(given == count):
+            r.require((given == count) | (r.tolerates() and given == 1), label, (given, count))
 
 
 @operator("LRN")
@@ -106,6 +112,9 @@ def local_response_normalisation(r: Reporter, x: Tensor, out: Tensor, *, size: i
 
 @operator("MeanVarianceNormalization", typed=True)
 def mean_variance_normalisation(r: Reporter, x: Tensor, out: Tensor, *, axes: Sequence[int] = ()) -> None:
+    """onnxruntime passes over the axes that the input lacks, as long as one is left."""
     r.assign(out, x.like())
-    for axis in axes:
-        r.axis(axis, x.rank)
+    present = [axis for axis in axes if -x.rank <= axis < x.rank]
+    if not (0 < len(present) < len(axes) and r.tolerates()):
+        for axis in axes:
+            r.axis(axis, x.rank)

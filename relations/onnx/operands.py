@@ -51,6 +51,13 @@ def require_shape(r: Reporter, tensor: Tensor | None, shape: Shape, label: str) 
         same_shape(r, r.shape(tensor, len(shape), label), shape, label)
 
 
+def require_vectors(r: Reporter, *operands: Tensor | None) -> None:
+    """Each operand that is given has one axis. onnxruntime takes no scalar in its place."""
+    for each in operands:
+        if each is not None and each.ranked and each.rank != 1:
+            r.fail("an operand that lists sizes, indices or axes is a vector")
+
+
 def require_choice(r: Reporter, name: str, value: object, *choices: object) -> None:
     """An attribute has one of a few values."""
     if value not in choices:

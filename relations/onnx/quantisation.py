@@ -24,11 +24,14 @@ def per_channel(r: Reporter, channels: Dim, *parameters: Tensor | None) -> None:
 
 
 def per_line(r: Reporter, matrices: Shape, axis: int, *parameters: Tensor | None) -> None:
-    """Each is one number, or one for each row (`axis` -2) or column (`axis` -1) of the matrices."""
+    """Each is one number, or one for each row (`axis` -2) or column (`axis` -1) of the matrices.
+
+    A vector serves the columns of one matrix only, and not of a stack.
+    """
     lines = (1, *matrices)[axis]
     for parameter in filter(None, parameters):
         if parameter.rank <= 1:
-            per_channel(r, lines, parameter)
+            per_channel(r, 1 if axis == -1 and len(matrices) > 2 else lines, parameter)
         else:
             target = (*matrices[:-2], *((lines, 1) if axis == -2 else (1, lines)))
             compare = same_shape if axis == -1 else broadcast_to

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 
 from relsolve import DType, Reporter, Tensor, TensorType, product, total
+from relsolve.onnx import escapes_loader
 
 from ..rules import layout
 from ..values import computed
-from .operands import constants, elements, operator, scalar, unknown_shape
+from .operands import constants, elements, operator, require_vectors, scalar, unknown_shape
 
 _FOLDS: dict[str, computed.Fold | None] = {
     "ReduceSum": total,
@@ -15,6 +16,11 @@ _FOLDS: dict[str, computed.Fold | None] = {
     "ReduceMax": computed.greatest_of,
     **dict.fromkeys(["ReduceMean", "ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceSumSquare"]),
 }
+
+
+def _ignores_axes(r: Reporter, x: Tensor) -> bool:
+    """onnxruntime's kernels reduce a scalar along any axis."""
+    return not x.rank and escapes_loader(r, "an axis of a scalar")
 
 
 def _reduction(fold: computed.Fold | None) -> Callable[..., None]:
@@ -28,6 +34,7 @@ def _reduction(fold: computed.Fold | None) -> Callable[..., None]:
         axes: Sequence[int] = (),
         noop_with_empty_axes: int = 0,
     ) -> None:
+        require_vectors(r, which)
         named = axes if which is None else constants(r, which)
         if named is None:
             listed = which and elements(r, which)
@@ -38,6 +45,8 @@ def _reduction(fold: computed.Fold | None) -> Callable[..., None]:
                 r.assign(out, TensorType(x.dtype, ()))
                 return
             named = range(x.rank)
+        if named and _ignores_axes(r, x):
+            named = ()
         shape = layout.reduce(r, x.shape, named, keep=bool(keepdims))
         r.assign(out, computed.reduce(r, fold, x, shape, named) if fold else TensorType(x.dtype, shape))
 
@@ -50,6 +59,9 @@ for _name, _fold in _FOLDS.items():
 
 @operator("ArgMax", "ArgMin")
 def arg_extreme(r: Reporter, x: Tensor, out: Tensor, *, axis: int, keepdims: int) -> None:
+    if _ignores_axes(r, x):
+        r.assign(out, TensorType(DType.INT64, ()))
+        return
     length = x.shape[r.axis(axis, x.rank)]
     r.require(length >= 1, "the axis is not empty")
     r.assign(out, computed.between(DType.INT64, layout.reduce(r, x.shape, [axis], keep=bool(keepdims)), 0, length - 1))

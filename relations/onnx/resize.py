@@ -52,11 +52,15 @@ def resize(
     *,
     opset: int,
     scales: Sequence[float] | None = None,
+    height_scale: float | None = None,
+    width_scale: float = 1.0,
     axes: Sequence[int] | None = None,
     keep_aspect_ratio_policy: str = "stretch",
 ) -> None:
     """The second input holds the scales up to opset 10, and from then on a region, which onnxruntime's sizes ignore."""
     factors = second if opset <= 10 else factors
+    if height_scale is not None:  # the first Upsample
+        scales = (1.0, 1.0, height_scale, width_scale)
     by_size = _is_given(r, sizes)
     operand = sizes if by_size else factors
     if operand is None and scales is None:

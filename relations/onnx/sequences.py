@@ -130,6 +130,8 @@ def split_to_sequence(r: Reporter, x: Tensor, split: Tensor | None, out: Type, *
     """A scalar `split` is the length of each piece but the last; a vector has each length."""
     axis = r.axis(axis, x.rank)
     whole = x.shape[axis]
+    if split is not None and split.rank == 1 and r.proves(split.shape[0] == 0) and r.tolerates():
+        split = None  # as onnxruntime reads an empty one
     # By the specification, any `split` keeps the axis. In onnxruntime only a vector does.
     drops_axis = not keepdims and (split is None or split.rank == 0)
 

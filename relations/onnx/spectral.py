@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from relsolve import Dim, Reporter, Tensor, TensorType
+from relsolve.onnx import escapes_loader
 
 from ..rules.layout import replaced
 from .operands import data_dependent, dtype_of, integer, operator, require_shape, scalar, size
@@ -10,6 +11,13 @@ from .operands import data_dependent, dtype_of, integer, operator, require_shape
 
 def _require_parts(r: Reporter, parts: Dim) -> None:
     r.require((parts == 1) | (parts == 2), "the last axis holds a real or a complex number")
+
+
+def _takes_complex(r: Reporter, parts: Dim) -> bool:
+    """onnxruntime's kernel also gives one side of the spectrum of a complex signal."""
+    if isinstance(parts, int):
+        return parts == 2 and escapes_loader(r, "a complex signal")
+    return r.tolerates()
 
 
 @operator("DFT")
@@ -27,7 +35,7 @@ def dft(
     """One side of the spectrum stands for a real signal: it is the result going forward, and the input going back."""
     r.require(x.rank >= 2, "the input has a signal axis")
     _require_parts(r, x.shape[-1])
-    if onesided:
+    if onesided and (inverse or not _takes_complex(r, x.shape[-1])):
         r.assert_eq(x.shape[-1], 2 if inverse else 1, "a one-sided transform is of a real signal")
     parts = 1 if onesided and inverse else 2
     named = axis if which is None else integer(r, which)

@@ -6,8 +6,8 @@ from typing import Any
 from relsolve import DType, Reporter, Shape, Tensor, TensorType, maximum, product
 
 from ..rules.indexing import within_axis
-from ..rules.layout import distinct_axes, same_shape
-from ..rules.windows import transposed_size
+from ..rules.layout import broadcast_to, distinct_axes, same_shape
+from ..rules.windows import overhanging_count, transposed_size
 from ..values import numbers
 from .operands import (
     as_operand,
@@ -151,7 +151,7 @@ def deform_conv(
     offset_group: int,
     **attrs: Any,
 ) -> None:
-    batch, _, *counts = shape = convolved(r, x, w, bias, attrs)
+    batch, _, *counts = shape = convolved(r, x, w, bias, attrs, overhanging_count)
     quotient(r, x.shape[1], offset_group, "the channels divide into groups of offsets")
     taps = offset_group * product(w.shape[2:])
     require_shape(r, offsets, (batch, taps * len(counts), *counts), "there is an offset for each tap of each window")
@@ -181,3 +181,31 @@ def max_unpool(r: Reporter, x: Tensor, indices: Tensor, target: Tensor | None, o
 def image_decoder(r: Reporter, stream: Tensor, out: Tensor, *, pixel_format: str) -> None:
     require_choice(r, "pixel_format", pixel_format, "RGB", "BGR", "Grayscale")
     r.assign(out, TensorType(DType.UINT8, (r.opaque(), r.opaque(), 1 if pixel_format == "Grayscale" else 3)))
+
+
+@operator("EfficientNMS_TRT", typed=True)
+def efficient_suppression(
+    r: Reporter,
+    boxes: Tensor,
+    scores: Tensor,
+    anchors: Tensor | None,
+    out_counts: Tensor,
+    out_boxes: Tensor,
+    out_scores: Tensor,
+    out_classes: Tensor,
+    *,
+    max_output_boxes: int,
+) -> None:
+    """TensorRT's plugin. The boxes are shared by the classes, or have an axis for them; the results are padded."""
+    dtype, (batch, count, classes) = r.same_dtype(boxes, scores), r.shape(scores, 3, "the scores have 3 axes")
+    r.require(boxes.rank in (3, 4), "the boxes have 3 or 4 axes")
+    same_shape(r, (*boxes.shape[:2], boxes.shape[-1]), (batch, count, 4), "each box has scores and 4 coordinates")
+    broadcast_to(r, boxes.shape[2:-1], (classes,), "the boxes are shared, or there is one for each class")
+    if anchors is not None:
+        broadcast_to(r, r.shape(anchors, 3)[:1], (batch,), "the anchors are shared, or those of each image")
+        same_shape(r, anchors.shape[1:], (count, 4), "there is one anchor for each box")
+    r.require(max_output_boxes >= 1, "`max_output_boxes` is positive")
+    r.assign(out_counts, TensorType(DType.INT32, (batch, 1)))
+    r.assign(out_boxes, TensorType(dtype, (batch, max_output_boxes, 4)))
+    r.assign(out_scores, TensorType(dtype, (batch, max_output_boxes)))
+    r.assign(out_classes, TensorType(DType.INT32, (batch, max_output_boxes)))

@@ -1,15 +1,19 @@
 """Convolution and pooling."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, ceildiv, minimum
 
-from ..rules.windows import convolved_channels, reach, transposed_size, window_count
+from ..rules.windows import convolved_channels, overhanging_count, reach, transposed_size, window_count
 from .operands import operator
 
+Count = Callable[[Reporter, Dim, Dim, int, int, int], Dim]
+
+_ROUNDED_UP = partial(window_count, ceil=True)
 _SAME = ("SAME_UPPER", "SAME_LOWER")
-_GEOMETRY = ("strides", "dilations", "pads", "auto_pad")
+_GEOMETRY = ("kernel_shape", "strides", "dilations", "pads", "auto_pad")
 
 
 class Geometry:
@@ -29,14 +33,14 @@ class Geometry:
         if self.auto_pad not in ("NOTSET", "VALID", *_SAME):
             r.fail("`auto_pad` is NOTSET, VALID, SAME_UPPER or SAME_LOWER")
 
-    def counts(self, r: Reporter, sizes: Shape, kernel: Sequence[Dim], *, ceil: bool = False) -> Shape:
-        """How many windows there are along each axis."""
+    def counts(self, r: Reporter, sizes: Shape, kernel: Sequence[Dim], count: Count = window_count) -> Shape:
+        """How many windows there are along each axis, if `count` says so of one."""
         if self.auto_pad in _SAME:
             return tuple(map(ceildiv, sizes, self.strides))
         axes = zip(sizes, kernel, self.dilations, self.strides, self.pads, self.pads[len(sizes) :], strict=False)
         return tuple(
             [
-                window_count(r, size, reach(length, dilation), stride, before, after, ceil=ceil)
+                count(r, size, reach(length, dilation), stride, before, after)
                 for size, length, dilation, stride, before, after in axes
             ]
         )
@@ -52,21 +56,22 @@ def _kernel(r: Reporter, kernel: Shape, stated: Shape | None) -> Shape:
     return stated or kernel
 
 
-def convolved(r: Reporter, x: Tensor, w: Tensor, bias: Tensor | None, attrs: dict[str, Any]) -> Shape:
+def convolved(
+    r: Reporter, x: Tensor, w: Tensor, bias: Tensor | None, attrs: dict[str, Any], count: Count = window_count
+) -> Shape:
     """[n, c, *sizes] with [m, c/group, *kernel] -> [n, m, *counts]."""
     r.same_rank(x, w)
     shape, weights, group = x.shape, w.shape, attrs.get("group", 1)
-    counts = r.once(_convolved_sizes, shape[2:], weights[2:], attrs.get("kernel_shape"), *map(attrs.get, _GEOMETRY))
+    counts = r.once(_convolved_sizes, count, shape[2:], weights[2:], *map(attrs.get, _GEOMETRY))
     r.require(group >= 1, "`group` is positive")
     return (shape[0], convolved_channels(r, x, w, bias, group), *counts)
 
 
-def _convolved_sizes(r: Reporter, sizes: Shape, kernel: Shape, stated: Shape | None, *geometry: Any) -> Shape:
+def _convolved_sizes(r: Reporter, count: Count, sizes: Shape, kernel: Shape, *geometry: Any) -> Shape:
     """Most convolutions of a network differ only in their channels."""
     r.require(len(sizes) >= 1, "the input has a spatial axis")
-    return Geometry(r, len(sizes), dict(zip(_GEOMETRY, geometry, strict=True))).counts(
-        r, sizes, _kernel(r, kernel, stated)
-    )
+    attrs = dict(zip(_GEOMETRY, geometry, strict=True))
+    return Geometry(r, len(sizes), attrs).counts(r, sizes, _kernel(r, kernel, attrs["kernel_shape"]), count)
 
 
 @operator("Conv")
@@ -110,7 +115,7 @@ def pooled(r: Reporter, x: Tensor, attrs: dict[str, Any]) -> Shape:
     r.require(min(kernel, default=0) >= 1, "the kernel is not empty")
     shape = r.shape(x, len(kernel) + 2, "the kernel matches the spatial axes")
     geometry = Geometry(r, len(kernel), attrs)
-    counts = geometry.counts(r, shape[2:], kernel, ceil=bool(attrs.get("ceil_mode")))
+    counts = geometry.counts(r, shape[2:], kernel, _ROUNDED_UP if attrs.get("ceil_mode") else overhanging_count)
     if geometry.auto_pad in _SAME:
         # onnxruntime pads as if there were no dilation, and so gives another size than the specification.
         dilated = [reach(*pair) != pair[0] for pair in zip(kernel, geometry.dilations, strict=True)]

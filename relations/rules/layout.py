@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from relsolve import Dim, Reporter, Shape, same, total
+from relsolve import Dim, Expr, Reporter, Shape, same, total
 
 
 def replaced(shape: Shape, axis: int, *dims: Dim) -> Shape:
@@ -32,6 +32,12 @@ def broadcast_to(r: Reporter, shape: Shape, target: Shape, label: str = "it broa
             r.require((dim == 1) | (dim == goal), label, (dim, goal), "aligned")
 
 
+def broadcasts_to(r: Reporter, shape: Shape, target: Shape) -> bool:
+    """Whether `broadcast_to` is seen to require nothing."""
+    pairs = zip(reversed(shape), reversed(target), strict=False)
+    return len(shape) <= len(target) and all(r.proves((dim == 1) | (dim == goal)) for dim, goal in pairs)
+
+
 def transpose(r: Reporter, shape: Shape, order: Sequence[int]) -> Shape:
     """Axis `i` of the result is axis `order[i]`."""
     r.require(sorted(order) == list(range(len(shape))), "the permutation names each axis once")
@@ -46,9 +52,25 @@ def concat(r: Reporter, shapes: Sequence[Shape], axis: int) -> Shape:
         if len(shape) != len(first):
             r.fail("ranks agree")
         for position, dim in enumerate(shape):
-            if dim is not first[position] and position != axis:
-                r.assert_eq(first[position], dim, "other dimensions agree", axes=(position, position))
+            if position != axis and dim is not first[position] and not same(dim, first[position]):
+                first = replaced(first, position, r.once(_agreed, first[position], dim, position))
     return replaced(first, axis, total([shape[axis] for shape in shapes]))
+
+
+def _agreed(r: Reporter, a: Dim, b: Dim, axis: int) -> Dim:
+    """A maximum that must exceed its constant is told so first, so that a U-Net's `max(h//8, 1)` becomes `h//8`."""
+    label = "other dimensions agree"
+    for dim, other in ((a, b), (b, a)):
+        if len(greatest_of(dim)) > 1 and (least := r.least(other)) > r.least(dim):
+            r.require(dim >= int(least), label, (a, b), (axis, axis))
+    short = r.simplify(a)
+    r.assert_eq(short, r.simplify(b), label, axes=(axis, axis))
+    return short
+
+
+def greatest_of(dim: Dim) -> tuple[Dim, ...]:
+    """The arguments of a maximum; any other dim alone."""
+    return dim.atom.args if isinstance(dim, Expr) and dim.atom and dim.atom.kind == "max" else (dim,)
 
 
 def stack(r: Reporter, shapes: Sequence[Shape], axis: int) -> Shape:

@@ -1,6 +1,8 @@
 """Windows that slide along an axis: convolution and pooling."""
 
-from relsolve import Dim, Reporter, Tensor, ceildiv, minimum
+from relsolve import Dim, Reporter, Tensor, ceildiv, maximum, minimum
+
+from .layout import greatest_of
 
 
 def convolved_channels(
@@ -36,6 +38,16 @@ def window_count(
     if not ceil:
         return (size + (stride - least)) // stride
     return r.simplify(minimum(ceildiv(size - least, stride) + 1, ceildiv(size + before, stride)))
+
+
+def overhanging_count(r: Reporter, size: Dim, span: Dim, stride: int, before: int, after: int) -> Dim:
+    """`window_count` for a runtime that rounds towards 0: a sole window may overhang by less than a stride."""
+    least = span - before - after
+    if stride == 1 or r.proves(least <= int(max(r.least(size), 1))) or not r.tolerates():
+        return window_count(r, size, span, stride, before, after)
+    r.require_at_least(size, maximum(least - stride + 1, 1), "the window fits in the padded input")
+    # Counting within a maximum keeps a chain of pools to one: max(h//4, 1), not max(max(h//2, 1)//2, 1).
+    return maximum(*[(each + (stride - least)) // stride for each in greatest_of(r.simplify(size))], 1)
 
 
 def transposed_size(r: Reporter, size: Dim, span: Dim, stride: int, padding: Dim, extra: int = 0) -> Dim:

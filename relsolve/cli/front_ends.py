@@ -23,6 +23,7 @@ class Job(NamedTuple):
     output: Path | None
     options: dict[str, Any]
     fixed_defaults: bool = False
+    portable: bool = False
 
 
 def _model(job: Job) -> Result:
@@ -30,7 +31,14 @@ def _model(job: Job) -> Result:
 
     if job.output and front_end_for(job.output) not in (_model, _model_or_problem):
         raise InputError(f"{job.output}: this is not the name of an ONNX model; name another file to write")
-    return infer(job.path, output=job.output, redeclare=False, fixed_defaults=job.fixed_defaults, **job.options)
+    return infer(
+        job.path,
+        output=job.output,
+        redeclare=False,
+        fixed_defaults=job.fixed_defaults,
+        portable=job.portable,
+        **job.options,
+    )
 
 
 def _model_or_problem(job: Job) -> Result:

@@ -42,7 +42,7 @@ def result_of(args: argparse.Namespace, path: Path, ladder: Ladder | None = None
         "strict": args.strict,
         "ladder": ladder or Ladder.named(args.prover),
     }
-    return front_end(Job(path, output, options, args.fixed_defaults))
+    return front_end(Job(path, output, options, args.fixed_defaults, args.portable))
 
 
 def _prepared(args: argparse.Namespace) -> list[str]:
@@ -63,6 +63,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--dim", action="extend", default=[], type=dim_option, metavar="NAME=INT", help="give a dim a size")
     add("--shape", action="extend", default=[], type=shape_option, metavar="INPUT:1,n,_", help="give an input a shape")
     add("--fixed-defaults", action="store_true", help="an initializer that is also an input is a constant")
+    add("--portable", action="store_true", help="the ONNX specification decides, and not onnxruntime")
     add("--strict", action="store_true", help="fail unless the assumptions imply the contract")
     add("--plugin", action="append", default=[], type=Path, metavar="FILE.py", help="load more relations")
     add("--prover", default="full", choices=("full", "algebra", "z3", "constants"), help="how to decide conditions")

@@ -15,17 +15,29 @@ from relsolve.frontend.checking import Assumptions, Shapes, check
 from relsolve.onnx import files
 from relsolve.onnx.checking import first_reading, judge
 from relsolve.onnx.defaults import fix_defaults
+from relsolve.onnx.drop_in import infer_function_output_types, infer_node_outputs, infer_shapes, infer_shapes_path
 from relsolve.onnx.graphs import Subgraph
 from relsolve.onnx.inference import Inference
+from relsolve.onnx.loading import escapes_loader
 from relsolve.onnx.lookups import UNKNOWN_INDICES
 from relsolve.onnx.protos import DTYPES
-from relsolve.onnx.reading import with_true_labels
 from relsolve.onnx.shapes import check_defaults, set_shapes
 from relsolve.onnx.writing import write_types
 from relsolve.prover.ladder import Ladder
 from relsolve.result.result import Result
 
-__all__ = ["DTYPES", "UNKNOWN_INDICES", "InferenceError", "Subgraph", "infer", "infer_shapes"]
+__all__ = [
+    "DTYPES",
+    "UNKNOWN_INDICES",
+    "InferenceError",
+    "Subgraph",
+    "escapes_loader",
+    "infer",
+    "infer_function_output_types",
+    "infer_node_outputs",
+    "infer_shapes",
+    "infer_shapes_path",
+]
 
 
 def infer(
@@ -36,6 +48,7 @@ def infer(
     shapes: Shapes | None = None,
     redeclare: bool = True,
     fixed_defaults: bool = False,
+    portable: bool = False,
     strict: bool = False,
     output: str | PathLike[str] | None = None,
     ladder: Ladder | str | None = None,
@@ -46,15 +59,16 @@ def infer(
     It never raises because the model is ill typed; a file that is no model is an `InputError`.
     `dims` and `shapes` fix sizes. Without `redeclare`, a shape can't replace a constant that its input declares.
     With `fixed_defaults`, an initializer that is also an input is a constant.
+    With `portable`, the ONNX specification decides what is legal, and not onnxruntime.
     With `strict`, the assumptions must imply the contract.
     With `output`, a well-typed model is written there with its types, and with its external data beside it.
     """
     origin = Path(model) if isinstance(model, (str, PathLike)) else None
     is_kept = isinstance(model, ModelProto) and not (dims or shapes or fixed_defaults or output is not None)
-    proto = files.load(origin) if origin else cast(ModelProto, model) if is_kept else _own_copy(model)
+    proto = files.load(origin) if origin else cast(ModelProto, model) if is_kept else files.own_copy(model)
     if fixed_defaults:
         fix_defaults(proto)
-    unused = [first_reading(proto, origin, ladder, memo=memo)]
+    unused = [first_reading(proto, origin, ladder, memo=memo, portable=portable)]
     reading = unused[0].reading
     latest: list[Inference] = []
 
@@ -77,37 +91,7 @@ def infer(
         if dims or shapes:
             check_defaults(proto)
         if latest[0].attribute_graphs:
-            _ = result.steps  # they are read on first use, and writing may take nodes out
+            _ = result.steps, result.portable_if  # they are read on first use, and writing may take nodes out
         write_types(latest[0])
         files.save(proto, Path(output), origin or Path(output))
     return result
-
-
-def infer_shapes(
-    model: ModelProto | bytes, check_type: bool = False, strict_mode: bool = False, data_prop: bool = False
-) -> ModelProto:
-    """A copy of the model with every type written in. Stands in for `onnx.shape_inference.infer_shapes`.
-
-    Dtypes are always checked and values always followed. With `strict_mode`, an ill-typed model raises onnx's
-    `InferenceError`; without, what follows an error is left as it was.
-    """
-    model = _own_copy(model)
-    if strict_mode:
-        inference, result = judge(first_reading(model, None, None, memo=True))
-        if not result.ok:
-            raise InferenceError("\n".join([each.message for each in result.diagnostics if each.severity == "error"]))
-        write_types(inference)
-    else:
-        write_types(inference := with_true_labels(Inference(model, presuming=False)))
-        inference.release()
-    return model
-
-
-def _own_copy(model: object) -> ModelProto:
-    if isinstance(model, bytes):
-        return files.parse(model)
-    if not isinstance(model, ModelProto):
-        raise TypeError(f"expected a ModelProto or bytes, not {type(model).__name__}")
-    copy = ModelProto()
-    copy.CopyFrom(model)
-    return copy

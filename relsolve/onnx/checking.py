@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from weakref import finalize
 
@@ -9,7 +10,7 @@ from onnx import ModelProto
 
 from relsolve.onnx.declared import check_declared, disputes
 from relsolve.onnx.defaults import advice_on_defaults
-from relsolve.onnx.inference import Inference
+from relsolve.onnx.inference import Inference, Reading
 from relsolve.onnx.lookups import without_lookups
 from relsolve.onnx.reading import deciding_elements, label_warnings, when_read, with_true_labels
 from relsolve.prover.ladder import Ladder
@@ -17,9 +18,11 @@ from relsolve.result.result import Result
 from relsolve.words import listed
 
 
-def first_reading(model: ModelProto, origin: Path | None, ladder: Ladder | str | None, *, memo: bool) -> Inference:
+def first_reading(
+    model: ModelProto, origin: Path | None, ladder: Ladder | str | None, *, memo: bool = True, portable: bool = False
+) -> Inference:
     """The model without assumptions, with its mistaken labels mended, and names only for the elements that decide."""
-    inference = with_true_labels(Inference(model, origin, (), ladder, memo=memo))
+    inference = with_true_labels(Inference(model, origin, (), ladder, memo=memo, reading=Reading(portable=portable)))
     deciding = deciding_elements(inference) if inference.labels.elements else frozenset()
     if len(deciding) == len(inference.labels.elements):
         inference.reading = inference.reading._replace(elements=deciding)
@@ -68,6 +71,11 @@ def _result(inference: Inference, basis: Result | None = None) -> Result:
         read_if=when_read(inference),
         basis=basis,
         screen=without_lookups,
+        by_specification=partial(_by_specification, inference) if inference.solver.has_tolerated else None,
     )
     finalize(result, inference.release).atexit = False
     return result
+
+
+def _by_specification(inference: Inference) -> Result:
+    return judge(inference.under(inference.solver.assumptions, portable=True))[1]

@@ -136,3 +136,14 @@ def _is_copy(path: Path, original: Path) -> bool:
     """`onnx.load` refuses weights that are a link of either kind."""
     is_plain = path.is_file() and not path.is_symlink() and path.stat().st_nlink == 1
     return is_plain and filecmp.cmp(original, path, shallow=False)
+
+
+def own_copy(model: object) -> ModelProto:
+    """A model that may be changed, from a caller's model or its bytes."""
+    if isinstance(model, bytes):
+        return parse(model)
+    if not isinstance(model, ModelProto):
+        raise TypeError(f"expected a ModelProto or bytes, not {type(model).__name__}")
+    copy = ModelProto()
+    copy.CopyFrom(model)
+    return copy

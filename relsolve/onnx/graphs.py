@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from onnx import AttributeProto, GraphProto, NodeProto, TypeProto
+from onnx import AttributeProto, GraphProto, NodeProto, TypeProto, ValueInfoProto
 
 from relsolve.dims import Condition
 from relsolve.frontend.ordering import in_order
@@ -181,18 +181,27 @@ class Subgraph:
         self.callers = [each for each in outer.inference.calling if each]  # the functions that it stands in
         self.last: Frame | None = None
         outer.inference.attribute_graphs.append(self)
-        self.num_inputs, self.num_outputs = len(graph.input), len(graph.output)
+        self._inputs: Sequence[ValueInfoProto] = graph.input
+        if graph.initializer and outer.inference.model.ir_version < 4:  # each had to be listed as an input too
+            stored = {tensor.name for tensor in graph.initializer}
+            self._inputs = [info for info in graph.input if info.name not in stored]
+        self.num_inputs, self.num_outputs = len(self._inputs), len(graph.output)
 
     def declared_rank(self, position: int) -> int:
         """The rank that the graph gives one of its inputs; 0 if it gives none."""
-        return len(self._graph.input[position].type.tensor_type.shape.dim)
+        return len(self._inputs[position].type.tensor_type.shape.dim)
+
+    def declared_width(self, position: int) -> int | None:
+        """The size that the graph gives the last axis of one of its outputs, if any."""
+        dims = self._graph.output[position].type.tensor_type.shape.dim if position < self.num_outputs else ()
+        return dims[-1].dim_value if dims and dims[-1].dim_value > 0 else None
 
     def __call__(self, *inputs: Type) -> list[Type]:
         """The types of its outputs. Those of the last call are the ones written into the model."""
         outer, graph = self.outer, self._graph
         inference = outer.inference
         self.last = frame = Frame(inference, outer.opsets, Names(outer.types), graph, outer.arguments, outer.call)
-        frame.types.update(zip([info.name for info in graph.input], inputs, strict=False))
+        frame.types.update(zip([info.name for info in self._inputs], inputs, strict=False))
         with inference.nested():
             frame.run(graph.node)
         results = frame.outputs(info.name for info in graph.output)

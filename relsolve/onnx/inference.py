@@ -17,7 +17,7 @@ from relsolve.onnx.functions import opsets_of
 from relsolve.onnx.graphs import Frame, Subgraph
 from relsolve.onnx.inputs import Inputs
 from relsolve.onnx.nodes import Nodes, standard
-from relsolve.onnx.operators import is_too_new
+from relsolve.onnx.operators import implied_version, is_too_new
 from relsolve.onnx.protos import DTYPES, label_of, read_type
 from relsolve.onnx.structure import names_read
 from relsolve.prover.ladder import Ladder
@@ -25,18 +25,22 @@ from relsolve.result.result import Step
 from relsolve.solver.solver import Solver
 from relsolve.types import Diagnostic, TensorType, Type, Unknown
 from relsolve.types.base import HAS_UNKNOWN
+from relsolve.types.settings import Settings
 
 MOST_NESTING = 48
 MOST_BODIES = 200_000
 
+_SETTINGS = {portable: Settings(portable=portable) for portable in (False, True)}
+
 
 class Reading(NamedTuple):
-    """How a model's inputs are read."""
+    """How a model and its inputs are read."""
 
     names: tuple[str, ...] = ()  # what their formulas may use, besides their own names
     literal: frozenset[str] = frozenset()  # formulas that are taken for names
     elements: frozenset[str] | None = None  # the elements that get names; `None` for all that could
     fixed_defaults: bool = False
+    portable: bool = False
 
 
 class Inference(Graph):
@@ -58,7 +62,8 @@ class Inference(Graph):
         presuming: bool = True,
     ) -> None:
         self.model, self.origin = model, origin
-        super().__init__(solver := Solver(module=model, gradual=True, ladder=ladder, memo=memo), reading.names)
+        solver = Solver(module=model, gradual=True, ladder=ladder, memo=memo, settings=_SETTINGS[reading.portable])
+        super().__init__(solver, reading.names)
         self.labels.literal |= reading.literal
         self.constants = Constants(origin)
         self.nodes = Nodes(self, model.functions)
@@ -106,8 +111,8 @@ class Inference(Graph):
         options = {"memo": solver.memoises, "trusting": self._trusting, "presuming": self.presuming}
         return Inference(self.model, self.origin, (), solver.ladder, reading=reading, **options)
 
-    def under(self, conditions: Sequence[Condition], *, trusting: bool = True) -> Inference:
-        """The same model under these assumptions."""
+    def under(self, conditions: Sequence[Condition], *, trusting: bool = True, **changes: Any) -> Inference:
+        """The same model under these assumptions, with some fields of its `Reading` changed."""
         solver = self.solver
         return Inference(
             self.model,
@@ -116,7 +121,7 @@ class Inference(Graph):
             solver.ladder,
             memo=solver.memoises,
             trusting=trusting,
-            reading=self.reading,
+            reading=self.reading._replace(**changes),
         )
 
     def release(self) -> None:
@@ -149,7 +154,7 @@ class Inference(Graph):
     ) -> tuple[Type, ...]:
         """Inference goes on around it. An opset that is too new has its own warning."""
         domain = standard(node.domain)
-        version = frame.opsets[domain]
+        version = frame.opsets.get(domain) or implied_version(domain)
         shown = "" if is_too_new(domain, version) else f"{name.removeprefix('onnx.')} (opset {version})"
         self.unknown(name, frame.span(node), inputs, shown)
         frame.undescribed.update(node.output)

@@ -12,7 +12,15 @@ from relsolve.dims.expr import HAS_OPAQUE
 from relsolve.onnx import functions
 from relsolve.onnx.constants import MOST_INTEGERS
 from relsolve.onnx.graphs import Frame, Subgraph
-from relsolve.onnx.operators import Fault, Schema, find_schema, is_too_new, plain_value
+from relsolve.onnx.operators import (
+    RUNTIME_DOMAINS,
+    Fault,
+    Schema,
+    find_schema,
+    implied_version,
+    is_too_new,
+    plain_value,
+)
 from relsolve.onnx.structure import names_read
 from relsolve.solver.relation import Relation, find_relation
 from relsolve.types import FAILED, DType, TensorType, Type, Unknown
@@ -50,8 +58,22 @@ class Nodes:
     def __init__(self, inference: Inference, local: Sequence[FunctionProto]) -> None:
         self._inference = inference
         self._solver = inference.solver
-        self.functions = {(standard(each.domain), each.name, each.overload): each for each in local}
+        self.functions = {
+            (standard(each.domain), each.name, each.overload): each
+            for each in local
+            if not self._yields_to_kernel(each)
+        }
         self._calls: dict[tuple[Any, ...], Call] = {}
+
+    def _yields_to_kernel(self, function: FunctionProto) -> bool:
+        """onnxruntime prefers its own operator to a model's function of the same name."""
+        domain = standard(function.domain)
+        if domain in RUNTIME_DOMAINS:
+            is_known = find_relation(f"{domain}.{function.name}") is not None
+        else:
+            version = functions.opsets_of(self._inference.model.opset_import).get(domain, implied_version(domain))
+            is_known = type(domain) is type(function.name) is str and bool(find_schema(domain, function.name, version))
+        return is_known and self._solver.reporter().tolerates()
 
     def apply(self, frame: Frame, node: NodeProto, key: tuple[Any, ...]) -> tuple[Type, ...] | None:
         """The types of the outputs; `None` if a subgraph reads a name that is not defined yet."""
@@ -94,6 +116,8 @@ class Nodes:
             return (FAILED,) * num_outputs
         if relation is None:
             return self._without_relation(frame, node, key, call, inputs)
+        if key[1] in RUNTIME_DOMAINS and (results := self._with_newer_operands(frame, node, call, inputs)):
+            return results
 
         results = solver.apply(relation, inputs, attrs, num_outputs, frame.name(node), key)
         if direct is not None and kinds is not None and isinstance(relation, Relation) and len(direct) < _MOST_DIRECT:
@@ -106,6 +130,22 @@ class Nodes:
         elif key not in solver.scope.memo:
             return self._unmemoised(frame, node, call, key, results)
         return results
+
+    def _with_newer_operands(
+        self, frame: Frame, node: NodeProto, call: Call, inputs: Sequence[Type | None]
+    ) -> tuple[Type, ...] | None:
+        """The outputs of a node that has more operands than its relation knows; `None` for any other node."""
+        if not isinstance(call.relation, Relation):
+            return None
+        num_inputs, num_outputs = call.relation.within_arity(len(inputs), len(node.output))
+        if (num_inputs, num_outputs) == (len(inputs), len(node.output)):
+            return None
+        solver, newer = self._solver, node.output[num_outputs:]
+        if any(node.input[num_inputs:]) or any(newer):
+            solver.reporter(call.name, frame.span(node), inputs).gap("it has operands that relsolve doesn't know")
+        frame.undescribed.update(newer)
+        known = solver.apply(call.relation, inputs[:num_inputs], call.attributes, num_outputs, frame.name(node))
+        return (*known, *[Unknown() for _ in newer])
 
     def _stacked(self, stack: Type) -> Type:
         """With no iteration, onnxruntime has 0 for each dim of a stack that the file doesn't fix."""
@@ -165,6 +205,8 @@ class Nodes:
         op_type, domain = str(key[0]), standard(str(key[1]))
         name = f"{domain or 'onnx'}.{op_type}"
         version = frame.opsets.get(domain)
+        if version is None and implied_version(domain) and self._solver.reporter().tolerates():
+            version = implied_version(domain)
         if version is None:
             missing = Fault("missing-opset", f"the model imports the domain {domain or 'ai.onnx'!r}", "")
             return Call(name, None, None, {}, missing, False)
@@ -196,8 +238,10 @@ class Nodes:
         for attribute in node.attribute[:]:
             name, kind = attribute.name, attribute.type
             expected = schema.attribute_types.get(name) if schema else kind
-            if expected is None or type(name) is not str:
+            if type(name) is not str or (schema and expected is None and schema.ignores(name)):
                 continue
+            if expected is None:
+                return Fault("bad-attribute", f"it has no attribute `{name}` at opset {attributes['opset']}", "")
             if kind != expected or not kind or attribute.ref_attr_name:
                 wanted = AttributeProto.AttributeType.Name(expected).lower() if expected else "given a type"
                 return Fault("bad-attribute", f"attribute `{name}` is {wanted}", "")

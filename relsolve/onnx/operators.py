@@ -17,6 +17,9 @@ _TENSORS = {f"tensor({spelling})": dtype for dtype, spelling in _SPELLINGS.items
 _Option = defs.OpSchema.FormalParameterOption
 _NEWEST = {domain: newest for domain, (_, newest) in defs.C.schema_version_map().items()}
 
+RUNTIME_DOMAINS = ("com.microsoft", "com.microsoft.nchwc")
+"""onnxruntime's own. Their operators gain operands without a new opset."""
+
 
 class Fault(NamedTuple):
     """How a node breaks its operator's schema."""
@@ -37,6 +40,11 @@ class _Formal(NamedTuple):
 def is_too_new(domain: str, version: int) -> bool:
     """Whether the installed onnx doesn't know this version of a standard domain."""
     return version > _NEWEST.get(domain, version)
+
+
+def implied_version(domain: str) -> int:
+    """The version that onnxruntime takes for a domain that a model doesn't import; 0 if it doesn't know the domain."""
+    return _NEWEST.get(domain, int(domain in RUNTIME_DOMAINS))
 
 
 @lru_cache(maxsize=4096)
@@ -67,6 +75,10 @@ class Schema:
             if attribute.default_value.type
         }
         self.defaults = {name: plain_value(proto) for name, proto in self.default_protos.items()}
+
+    def ignores(self, attribute: str) -> bool:
+        """Whether a node may have this attribute, which is not the operator's."""
+        return attribute.startswith("__") or self.source.name == "LayerNormalization"
 
     def fault(self, inputs: Sequence[Type | None], num_outputs: int) -> Fault | None:
         """The first thing that is wrong with a node's arity or its inputs' dtypes."""

@@ -93,7 +93,11 @@ class _Pruner:
         sides = {each.name == "then_branch": each.g for each in node.attribute if each.HasField("g")}
         typed = {side: frame.inner.get(id(each)) for side, each in sides.items()}
         is_decided = None in typed.values()
-        must_go = self._harmless_too or constants.get(node.input[0]) or frame.opsets[""] < BRANCHES_MAY_DIFFER
+        must_go = (
+            self._harmless_too
+            or constants.get(node.input[0])
+            or frame.opsets.get("", BRANCHES_MAY_DIFFER) < BRANCHES_MAY_DIFFER
+        )
         if is_decided and not must_go:
             typed = {side: inner or self._try(Subgraph(frame, sides[side])) for side, inner in typed.items()}
         sound = {side: inner for side, inner in typed.items() if inner and can_run(frame, inner)}

@@ -6,15 +6,21 @@ So they lean only on what the written inputs say, and what a runtime would then 
 
 from __future__ import annotations
 
+from collections.abc import Callable, Collection
+from functools import partial
+
+from onnx import NodeProto
+
 from relsolve.onnx.annotating import Annotator, forget_dims
 from relsolve.onnx.declared import disputes
 from relsolve.onnx.defaults import outputs_right_by_default
 from relsolve.onnx.graphs import Frame
 from relsolve.onnx.inference import Inference
+from relsolve.onnx.loading import FRAGILE
 from relsolve.onnx.pruning import BRANCHES_MAY_DIFFER, prune
 from relsolve.onnx.scopes import graph_of, inside, typed_graphs
 from relsolve.onnx.structure import names_read
-from relsolve.types import TensorType
+from relsolve.types import Span, TensorType
 
 
 def write_types(inference: Inference) -> None:
@@ -49,13 +55,16 @@ def _written(inference: Inference, *, overrides: bool) -> bool:
     """Write the types, unless nodes have to change first."""
     main, annotator = inference.main, Annotator(inference, overrides=overrides)
     main.undescribed.update(outputs_right_by_default(inference))
+    if fragile := {each.span for each in inference.solver.diagnostics if each.code == FRAGILE}:
+        _withhold(main, partial(_is_at, fragile))
     if not inference.attribute_graphs:
         annotator.write(main, keeps_ranks=True)
         return True
     snapshot = inference.solver.snapshot()
     is_final = not prune(inference)
     if is_final:
-        _withhold(main)
+        if main.opsets.get("", BRANCHES_MAY_DIFFER) < BRANCHES_MAY_DIFFER:
+            _withhold(main, _is_uneven_if)
         _annotate(annotator, main, keeps_ranks=True)
     inference.solver.rollback(snapshot)
     return is_final
@@ -73,18 +82,25 @@ def _annotate(annotator: Annotator, frame: Frame, *, keeps_ranks: bool) -> None:
                     _annotate(annotator, inner, keeps_ranks=node.op_type == "Scan")
 
 
-def _withhold(frame: Frame) -> bool:
-    """Leave undescribed all that feeds an old If whose branches give different shapes; true if there is one."""
-    if frame.opsets.get("", BRANCHES_MAY_DIFFER) >= BRANCHES_MAY_DIFFER:
-        return False
+def _withhold(frame: Frame, trips: Callable[[Frame, NodeProto], bool]) -> bool:
+    """Leave undescribed all that feeds a node whose types a runtime `trips` over; true if there is one."""
     feeding: set[str] = set()
     for node in reversed(frame.order):
         inner = typed_graphs(frame, node)
-        is_misread = node.op_type == "If" and len(set(map(_results, inner))) > 1
-        if is_misread or any(map(_withhold, inner)) or not feeding.isdisjoint(node.output):
+        if trips(frame, node) or any(_withhold(each, trips) for each in inner) or not feeding.isdisjoint(node.output):
             frame.undescribed.update(node.output)
             feeding.update(names_read(node))
     return bool(feeding)
+
+
+def _is_at(spans: Collection[Span], frame: Frame, node: NodeProto) -> bool:
+    """A span in a function's body begins with that of its call."""
+    name = frame.name(node)
+    return any(span.name == name or span.name.startswith(f"{name}/") for span in spans)
+
+
+def _is_uneven_if(frame: Frame, node: NodeProto) -> bool:
+    return node.op_type == "If" and len(set(map(_results, typed_graphs(frame, node)))) > 1
 
 
 def _results(frame: Frame) -> tuple[object, ...]:

@@ -52,6 +52,7 @@ def summary(
             nothing = "nothing more" if result.contract.assumptions else "nothing"
             yield from list(_requirements(result.operators, paint, forms.condition)) or _block("requires", [nothing])
         yield from _guards(result.guards, forms) if result.guards else ()
+        yield from _portability(result.portable_if, paint)
         yield from _block("may fail", _gaps(result.contract.gaps))
         yield from _block("dims hold", _provisos(result.provisos))
     yield from _block("left out", ["the cases of empty or gigantic inputs; --json has them"] * forms.is_used)
@@ -109,6 +110,17 @@ def operators(causes: Sequence[Cause]) -> str:
     """In words: "Concat `skip` and 3 more"."""
     others = len({cause.span for cause in causes}) - 1
     return located(causes[0]) + f" and {others} more" * (others > 0)
+
+
+def _portability(further: Sequence[Requirement], paint: Paint) -> list[str]:
+    rows = [
+        (f"not portable unless {each.label}", located(each.cause))
+        if each.condition is False
+        else (f"portable if {show(each.condition)}", located(each.cause))
+        for each in further
+    ]
+    more = [f"and {len(rows) - _MOST_REASONS} more; --json lists all"] * (len(rows) > _MOST_REASONS)
+    return [f"  {row}" for row in columns(rows[:_MOST_REASONS], paint) + more]
 
 
 def _gaps(gaps: Sequence[Gap]) -> list[str]:

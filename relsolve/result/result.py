@@ -44,11 +44,13 @@ class Result:
 
     A graph has one solver, and a program one for each function, by name. `stated_types` are as their operators gave
     them, before later facts simplified them. If they rest on declarations, the contract is that of `basis`, which
-    doesn't. `screen` drops the gaps that the front end knows to be harmless.
+    doesn't. `screen` drops the gaps that the front end knows to be harmless. `by_specification` checks the program
+    again, where its runtime admits more than its specification does.
     """
 
     source = ""  # the text that the spans point into
     entry_points: Sequence[str] = ()  # the functions that nothing calls
+    _by_specification: Callable[[], Result] | None = None
 
     def __init__(
         self,
@@ -62,6 +64,7 @@ class Result:
         read_if: Mapping[str, Condition] | None = None,
         basis: Result | None = None,
         screen: Callable[[Result, list[Gap]], list[Gap]] | None = None,
+        by_specification: Callable[[], Result] | None = None,
     ) -> None:
         self._solvers = {"": solvers} if isinstance(solvers, Solver) else solvers
         self._solver, *_ = every = list(self._solvers.values())
@@ -71,6 +74,7 @@ class Result:
         self.stated_types = stated_types
         self.inputs, self.outputs = list(inputs), list(outputs)
         self._steps, self._optional_inputs, self._basis, self._screen = steps, optional_inputs, basis, screen
+        self._by_specification = by_specification
         self._read_if = read_if
 
     @cached_property
@@ -154,6 +158,24 @@ class Result:
         ]
 
     @cached_property
+    def _specified(self) -> Result | None:
+        return self._by_specification() if self._by_specification else None
+
+    @cached_property
+    def portable_contract(self) -> Contract:
+        """The contract under which the specification allows the program, so that any runtime should run it."""
+        return (self._specified or self).contract
+
+    @cached_property
+    def portable_if(self) -> list[Requirement]:
+        """What `portable_contract` requires beyond `contract`. A condition is `False` if no sizes are portable."""
+        if not self.contract.ok or self._specified is None:
+            return []
+        from relsolve.result.portability import further_requirements
+
+        return further_requirements(self.contract, self._specified.contract, self._specified.diagnostics)
+
+    @cached_property
     def stats(self) -> Stats:
         """How much work solving has taken. Some figures are kept only under `relsolve.counting()`."""
         from relsolve.result.stats import Stats
@@ -180,7 +202,7 @@ class Result:
 
     def __getstate__(self) -> dict[str, Any]:
         parts = ("types", "steps", "signatures", "contract", "diagnostics", "stats", "conditions", "restated")
-        lazy = {name: getattr(self, name) for name in parts}
+        lazy = {name: getattr(self, name) for name in (*parts, "portable_contract", "portable_if")}
         return {name: value for name, value in (vars(self) | lazy).items() if not name.startswith("_")}
 
 

@@ -163,6 +163,13 @@ class Relation:
             self._check(attrs, reporter)
         return attrs if self._names.issuperset(attrs) else self.taken(attrs)
 
+    def within_arity(self, num_inputs: int, num_outputs: int) -> list[int]:
+        """How many of so many inputs, and of so many outputs, the rule has parameters for."""
+        return [
+            count if any(each.many for each in parameters) else min(count, len(parameters))
+            for parameters, count in ((self.inputs, num_inputs), (self.outputs, num_outputs))
+        ]
+
     def taken(self, attrs: Attributes) -> Attributes:
         """The attributes that the rule asks for."""
         return attrs if self.takes_any_attribute else {name: attrs[name] for name in self.attributes if name in attrs}

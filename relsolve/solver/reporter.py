@@ -212,6 +212,11 @@ class Reporter:
             self.solver.provisos[simple] = Requirement(simple, condition, label, self.cause)
         return simple is not False
 
+    def tolerates(self) -> bool:
+        """Whether to admit what the runtime runs and its specification forbids. Ask only on meeting such a thing."""
+        self.solver.has_tolerated = not self.settings.portable
+        return self.solver.has_tolerated
+
     def proves(self, condition: Condition) -> bool:
         """Whether algebra shows that `condition` holds under the facts so far. False says nothing."""
         return condition if isinstance(condition, bool) else self.decide(condition) is True

@@ -13,12 +13,14 @@ from relsolve.types.promotion import POLICIES, Promotion
 class Settings:
     """What relations read as `reporter.settings`. `None` leaves a choice to each dialect.
 
-    `promotion` is a policy or the name of one. `debug` asks for run-time assertions.
+    `promotion` is a policy or the name of one. `debug` asks for run-time assertions. With `portable`, a dialect's
+    specification decides what is legal, and not its runtime.
     """
 
     promotion: Promotion | str | None = None
     default_float: DType | None = None
     debug: bool = False
+    portable: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.promotion, Promotion | None) and self.promotion not in list(POLICIES):
@@ -26,8 +28,9 @@ class Settings:
         dtype = self.default_float
         if dtype is not None and not (isinstance(dtype, DType) and dtype.kind == "float"):
             raise InputError(f"`default_float` is a floating-point dtype, not {dtype!r}")
-        if not isinstance(self.debug, bool):
-            raise InputError(f"`debug` is True or False, not {self.debug!r}")
+        for name, flag in (("debug", self.debug), ("portable", self.portable)):
+            if not isinstance(flag, bool):
+                raise InputError(f"`{name}` is True or False, not {flag!r}")
 
     def policy(self, default: str) -> Promotion:
         """The policy in force for a dialect whose own is named `default`."""

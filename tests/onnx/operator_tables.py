@@ -14,7 +14,7 @@ import relsolve.onnx
 from relsolve import DType, Expr, TensorType
 from relsolve.dims.expr import HAS_HOLE, HAS_OPAQUE, flags_of
 from relsolve.onnx.protos import CODES
-from tests.oracles.onnx.differences import FORBIDDEN, REFUSED, applying
+from tests.oracles.onnx.differences import FORBIDDEN, REFUSED, TOLERATED, applying
 from tests.relation_tables import agree, at_sizes, parse_operands
 
 USUAL_SIZES = (2, 3, 5, 7, 4, 6, 8)
@@ -178,6 +178,7 @@ def _compare(row, inputs):
     if actual := row.run(inputs):
         assert result.ok, (inputs, "runs, but it is shut out", result.diagnostics)
         assert agree(stated, actual), (inputs, stated, actual)
+        assert bool(result.portable_if) == bool(row.difference(TOLERATED, inputs)), (inputs, result.portable_if)
     elif not row.difference(REFUSED, inputs) and not any(each and 0 in each.shape for each in inputs):
         assert not result.ok, (inputs, "admitted, but it doesn't run")
     return result.ok, actual

@@ -96,7 +96,7 @@ ML = f"""
 ArrayFeatureExtractor: [b, m, n], int64[k, 2] -> [b, m, 2*k]
 ArrayFeatureExtractor: [n], {{0, 1}} -> [1, 2]
 Binarizer: [b, n] -> [b, n]
-Imputer: [b, n], imputed_value_floats=[1.0, 2.0, 3.0] -> [b, 3]
+Imputer: [b, n], imputed_value_floats=[1.0, 2.0, 3.0] -> [b, n]
 Scaler: int64[b, n], scale=[1.0, 2.0, 3.0], offset=[0.0, 0.0, 0.0] -> [b, 3]
 Normalizer: float64[b, n] -> [b, n]
 CategoryMapper: string[n], cats_strings=["a"], cats_int64s=[1] -> int64[n]

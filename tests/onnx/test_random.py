@@ -11,6 +11,7 @@ from tests.onnx.text_models import model
 from tests.oracles.onnx import differences
 from tests.oracles.onnx.agreement import RESPELT, disagreements, false_types
 from tests.oracles.onnx.corruption import corrupted, faults, recorded_models, single_nodes
+from tests.oracles.onnx.random_control import ALL_STEPS
 from tests.oracles.onnx.random_graphs import DATA, RandomGraph, random_graph
 from tests.oracles.onnx.runtime import run_graph
 
@@ -20,6 +21,15 @@ def test_random_graphs_agree_with_onnxruntime():
     assert not [(seed, found) for seed in range(80) for found in disagreements(random_graph(seed), tally)]
     assert min(tally["ran"], tally["failed"]) > 200
     assert not tally[RESPELT]
+
+
+def test_random_graphs_agree_with_the_specification_when_portable():
+    tally = Counter()
+    steps = [step for step in ALL_STEPS if step.__name__ in ("pool", "by_tuples", "broadcast", "concat", "convolve")]
+    cases = [random_graph(seed, steps) for seed in range(16)]
+    for portable in (False, True):
+        assert not [found for case in cases for found in disagreements(case, tally, portable=portable)]
+    assert tally["graphs that are not always portable"] >= 3
 
 
 def test_a_false_dim_is_noticed():
@@ -42,7 +52,7 @@ def test_a_gap_excuses_only_its_own_node(monkeypatch):
 
 def test_each_excuse_is_documented():
     page = (Path(__file__).parents[2] / "docs" / "onnx-runtime-differences.md").read_text().lower()
-    for table in (differences.FORBIDDEN, differences.REFUSED):
+    for table in (differences.TOLERATED, differences.FORBIDDEN, differences.REFUSED):
         for op_type, entries in table.items():
             for reason, _ in entries:
                 assert any(op_type.lower() in row and reason.lower() in row for row in page.splitlines()), reason

@@ -75,7 +75,7 @@ def attention(
         total = length + (_buffered_length(r, past_length) if past_present_share_buffer else room)
         kept = room if past_present_share_buffer else total
         r.require(total <= kept, "the buffer has room for the new keys", (total, kept))
-    r.assign(out_present, TensorType(dtype, (2, batch, num_heads, kept, key_width)))
+    r.assign(out_present, TensorType(dtype, (2, batch, num_heads, kept, value_width)))
 
     _require_score_bias(r, score_bias, (batch, num_heads, length, total))
     if mask is not None and mask.rank == 4:

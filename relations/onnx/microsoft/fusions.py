@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from relsolve import Dim, DType, Reporter, Tensor, TensorType, any_of, product
+from relsolve import DType, Reporter, Tensor, TensorType, maximum
 
 from ...rules.layout import broadcast_to
 from ..elementwise import activation, gated_activation
@@ -97,6 +97,12 @@ def skip_layer_normalisation(
     r.assign(out_sum, x.like())
     r.require(x.rank in (2, 3), "the input has 2 or 3 axes")
     shapes = [x.shape, x.shape[-2:], (1,) * (x.rank - 2) + x.shape[-2:]]
+    if (
+        x.rank == skip.rank == 3
+        and not r.proves((skip.shape[0] == 1) | (skip.shape[0] == x.shape[0]))
+        and r.tolerates()
+    ):
+        shapes.append((maximum(skip.shape[0], 1), *x.shape[1:]))  # onnxruntime cycles through a batch of any size
     require_any_shape(r, skip, shapes, "the skip connection has the shape of the input, or of one of its sequences")
     for factor in (scale, *biases):
         require_shape(r, factor, x.shape[-1:], _PER_FEATURE)
@@ -125,48 +131,3 @@ def group_normalisation(
         require_shape(r, factor, (channels,), "there is one scale or bias for each channel")
     shapes = [x.shape, (batch, 1, 1, channels), (batch, channels, 1, 1), (batch, channels)]
     require_any_shape(r, skip, shapes, "the skip connection has the shape of the input, or of one of its pixels")
-
-
-def _routed(r: Reporter, x: Tensor, routes: Tensor, weights: Tensor, out: Tensor) -> Dim:
-    """Each token goes to some of the experts, and keeps its shape; return how many experts there are."""
-    r.assign(out, x.like())
-    r.require(x.rank in (2, 3), "the input has 2 or 3 axes")
-    experts = r.shape(weights, 3, "the weights are a stack of matrices")[0]
-    require_shape(r, routes, (product(x.shape[:-1]), experts), "the router scores each token for each expert")
-    return experts
-
-
-@operator("MoE")
-def mixture_of_experts(
-    r: Reporter,
-    x: Tensor,
-    routes: Tensor,
-    up: Tensor,
-    up_bias: Tensor | None,
-    down: Tensor,
-    others: Options,
-    out: Tensor,
-    *,
-    activation_type: str = "relu",
-    swiglu_fusion: int = 0,
-) -> None:
-    """A gated activation may keep its gate in `up`, which doubles it. Older models have both matrices transposed."""
-    experts, label = _routed(r, x, routes, up, out), "the experts' weights match each other and the input"
-    stacked, *sides = r.shape(down, 3, "the weights are a stack of matrices")
-    r.assert_eq(stacked, experts, label)
-    is_gated = activation_type in ("swiglu", "geglu")
-    folds = (2,) if is_gated and swiglu_fusion else (1, 2) if is_gated or swiglu_fusion else (1,)
-    layouts = [(*up.shape[1:], *sides), (*up.shape[:0:-1], *sides[::-1])]
-    fits = [
-        (taken == x.shape[-1]) & (given == x.shape[-1]) & (widened == fold * inner)
-        for widened, taken, given, inner in layouts
-        for fold in folds
-    ]
-    r.require(any_of(fits), label)
-
-
-@operator("QMoE")
-def quantised_experts(r: Reporter, x: Tensor, routes: Tensor, weights: Tensor, others: Options, out: Tensor) -> None:
-    _routed(r, x, routes, weights, out)
-    if not isinstance(x.shape[-1], int):
-        r.gap("the width of its experts is not checked")

@@ -50,6 +50,7 @@ def group_query_attention(
     kv_num_heads: int,
     kv_cache_bit_width: int = 0,
     sliding_window_cache: int = 0,
+    local_window_size: int = -1,
 ) -> None:
     """The present is as long as the past where that is a buffer with room to spare, and else as `total_length` says.
 
@@ -59,6 +60,9 @@ def group_query_attention(
     r.assign(out, TensorType(query.dtype, (batch, length, heads * width)))
     entries = (batch, kv_num_heads, length, (width + 1) // 2 if kv_cache_bit_width == 4 else width)
     room = cached_length(r, past_key, past_value, entries, entries)
+    if sliding_window_cache:
+        r.require(local_window_size >= 1, "a windowed cache is given `local_window_size`")
+        r.require(room >= local_window_size, "the cache holds a window", (room, local_window_size))
     r.assert_eq(product(key_counts.shape), batch, "there is one count of keys for each sequence")
     r.gap("the counts of its keys depend on data")
     total = integer(r, total_length)

@@ -88,10 +88,10 @@ def quantised_gemm(
     r.assert_eq(product(b_scale.shape), product(b_zero.shape), "there is one zero point for each scale")
 
 
-def _require_bias(r: Reporter, bias: Tensor | None, columns: Dim) -> None:
-    """The optimiser fuses a bias that has leading axes of size 1 as it is."""
+def _require_bias(r: Reporter, bias: Tensor | None, b: Tensor) -> None:
+    """The optimiser fuses a bias that has leading axes of size 1 as it is. A vector `b` is one column."""
     if bias is not None:
-        r.assert_eq(product(bias.shape), columns, _BIAS)
+        r.assert_eq(product(bias.shape), b.shape[-1] if b.rank > 1 else 1, _BIAS)
 
 
 def _require_scales(r: Reporter, shape: Shape, *scales: Tensor) -> None:
@@ -114,7 +114,7 @@ def matmul_to_float(
     """The optimiser may give the scales in either order, since they only multiply the product."""
     shape = quantised_product(r, a, b, [a_zero], [b_zero])
     r.assign(out, TensorType(a_scale.dtype, shape))
-    _require_bias(r, bias, b.shape[-1])
+    _require_bias(r, bias, b)
     _require_scales(r, shape, a_scale, b_scale)
 
 
@@ -124,7 +124,7 @@ def dynamic_quantised_matmul(
 ) -> None:
     shape = quantised_product(r, a, b, [], [b_zero])
     r.assign(out, TensorType(a.dtype, shape))
-    _require_bias(r, bias, b.shape[-1])
+    _require_bias(r, bias, b)
     _require_scales(r, shape, b_scale)
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from relsolve import Dim, DType, Reporter, Tensor, TensorType, Type
+from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, product
 
 from .. import recurrent
-from ..operands import integer, quotient, require_shape, size
-from .common import Options, last_dim, operator, require_any_shape
+from ..operands import quotient, require_choice, require_shape, size
+from .common import Options, last_dim, operator, require_any_shape, unchecked
 
 
 @operator("DynamicQuantizeLSTM")
@@ -96,34 +96,102 @@ def linear_attention_gate(
     require_shape(r, rate, x.shape, "the gates have one shape")
 
 
-def _generated(r: Reporter, prompt: Tensor, most: Tensor) -> tuple[Dim, Dim]:
-    """The batch and the length of what a search gives. Its decoder's graph is not checked."""
-    r.gap("its decoder is not checked")
-    r.require(prompt.rank >= 2, "the prompt has a batch and a length")
-    return prompt.shape[0], size(r, integer(r, most))
+def _sequence_count(r: Reporter, offsets: Tensor) -> Dim:
+    """How many sequences are packed one after another."""
+    return size(r, r.shape(offsets, 1, "the offsets of the sequences are a vector")[0] - 1)
 
 
-@operator("GreedySearch", "Sampling")
-def greedy_search(
-    r: Reporter, prompt: Tensor, most: Tensor, others: Options, out: Tensor, outs: Sequence[Type]
-) -> None:
-    r.assign(out, TensorType(DType.INT32, _generated(r, prompt, most)))
+def _delta_heads(r: Reporter, query: Tensor, key: Tensor | None, value: Tensor | None, state: Tensor | None) -> Shape:
+    """[*tokens, key heads, key width, value heads, value width]. Without keys, the query holds all three."""
+    r.require((key is None) == (value is None), "keys and values come together")
+    if value is not None:
+        r.require(query.rank in (3, 4), "the query has 3 or 4 axes")
+        require_shape(r, key, query.shape, "the keys match the queries")
+        heads = r.shape(value, query.rank, "ranks agree")[-2:]
+        require_shape(r, value, query.shape[:-2] + heads, "there is one value for each key")
+        return query.shape + heads
+    if state is None:
+        r.fail("a packed query is given `initial_state`")
+    r.require(query.rank in (2, 3), "a packed query has 2 or 3 axes")
+    _, value_heads, value_width, key_width = r.shape(state, 4, "the state matches the heads")
+    keys = size(r, query.shape[-1] - value_heads * value_width)
+    key_heads = quotient(r, keys, 2 * key_width, "the packed query divides into heads")
+    return (*query.shape[:-1], key_heads, key_width, value_heads, value_width)
 
 
-@operator("BeamSearch", "WhisperBeamSearch")
-def beam_search(
+@operator("GatedDeltaNet")
+def gated_delta_net(
     r: Reporter,
-    prompt: Tensor,
-    most: Tensor,
-    least: Tensor | None,
-    beams: Tensor,
-    wanted: Tensor,
+    query: Tensor,
+    key: Tensor | None,
+    value: Tensor | None,
+    offsets: Tensor | None,
+    decay: Tensor | None,
+    rate: Tensor | None,
+    state: Tensor | None,
     others: Options,
     out: Tensor,
-    out_scores: Tensor,
-    outs: Sequence[Type],
+    out_state: Tensor,
+    out_updates: Tensor,
+    *,
+    update_rule: str = "gated_delta",
+    state_update_capacity: int = 0,
 ) -> None:
-    batch, length = _generated(r, prompt, most)
-    count = size(r, integer(r, wanted))
-    r.assign(out, TensorType(DType.INT32, (batch, count, length)))
-    r.assign(out_scores, TensorType(None, (batch, count)))
+    """The tokens lie on one axis, or on a batch and a length."""
+    *tokens, key_heads, key_width, heads, width = _delta_heads(r, query, key, value, state)
+    r.assign(out, TensorType(query.dtype, (*tokens, heads, width)))
+    quotient(r, heads, key_heads, "the value heads share the key heads evenly")
+    r.require((heads >= 1) & (key_width >= 1) & (width >= 1), "the heads are not empty")
+    if offsets is not None:
+        r.require(len(tokens) == 1, "packed sequences lie on one axis")
+        batch = _sequence_count(r, offsets)
+    elif len(tokens) == 2:
+        batch = tokens[0]
+    elif state is not None:
+        batch = r.shape(state, 4, "the state matches the heads")[0]
+        quotient(r, product(tokens), batch, "the tokens divide into sequences")
+    else:
+        r.fail("tokens on one axis are given `cu_seqlens` or `initial_state`")
+    require_shape(r, state, (batch, heads, width, key_width), "the state matches the heads")
+    r.assign(out_state, TensorType(DType.FLOAT32, (batch, heads, width, key_width)))
+
+    require_choice(r, "update_rule", update_rule, "linear", "gated", "delta", "gated_delta")
+    wanted = "gated" in update_rule, "delta" in update_rule
+    r.require((decay is not None, rate is not None) == wanted, "it has the gates that `update_rule` calls for")
+    require_any_shape(r, decay, [(*tokens, heads), (*tokens, heads, key_width)], "each token and head has a decay")
+    require_shape(r, rate, (*tokens, heads), "each token and head has an update rate")
+    decays = product(decay.shape[len(tokens) :]) if decay else heads
+    captured = size(r, state_update_capacity) * (decays + key_heads * key_width + heads * width)
+    r.assign(out_updates, TensorType(DType.FLOAT32, (batch, captured)))
+    unchecked(r, (offsets, *others))
+
+
+@operator("VarlenCausalConvWithState")
+def packed_causal_conv(
+    r: Reporter,
+    x: Tensor,
+    w: Tensor,
+    offsets: Tensor,
+    bias: Tensor | None,
+    state: Tensor,
+    captures: Tensor | None,
+    others: Options,
+    out: Tensor,
+    out_state: Tensor,
+    out_updates: Tensor,
+    *,
+    dilation: int = 1,
+    state_update_capacity: int = 0,
+) -> None:
+    """[tokens, channels], in which each sequence has at least one token, and a state of its own."""
+    r.assign(out, x.like(r.same_dtype(x, w, state)))
+    (tokens, channels), batch, kernel = r.shape(x, 2), _sequence_count(r, offsets), r.shape(w, 3)[2]
+    r.require(tokens >= batch, "each sequence has a token", (tokens, batch))
+    r.require((kernel >= 1) & (dilation >= 1), "the kernel is not empty, and `dilation` is positive")
+    require_shape(r, w, (channels, 1, kernel), "there is one kernel for each channel")
+    require_shape(r, bias, (channels,), "there is one bias for each channel")
+    require_shape(r, state, (batch, channels, (kernel - 1) * dilation), "the state holds what the kernel reaches")
+    require_shape(r, captures, (batch,), "there is one count to capture for each sequence")
+    r.assign(out_state, state.like())
+    r.assign(out_updates, TensorType(x.dtype, (batch, size(r, state_update_capacity), channels)))
+    unchecked(r, others)

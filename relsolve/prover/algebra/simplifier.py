@@ -15,6 +15,7 @@ from relsolve.dims.expr import (
     DIV,
     HAS_CHOICE,
     HAS_DIV,
+    HAS_OPAQUE,
     HAS_PARTIAL,
     IF,
     MAX,
@@ -241,7 +242,8 @@ class Simplifier:
             scale = lcm(*[modulus for modulus, _ in self.residues.values()])
             if isinstance(scaled := self.dim(poly * scale), int):
                 return sets.contains(ranges, scaled // scale)
-        if poly.flags & HAS_CHOICE and (cases := split(literal, 4 if self.thorough else 2)) is not None:
+        may_split = poly.flags & HAS_CHOICE and not _defines_opaque(literal)
+        if may_split and (cases := split(literal, 4 if self.thorough else 2)) is not None:
             cases = self.condition(cases)
             if _size(cases) <= max(literal.size, _READABLE_SIZE):
                 return cases
@@ -283,6 +285,13 @@ class Simplifier:
             if case is not None:
                 case.nesting = self.nesting + 1
         return not is_and if case is None else junction(is_and, parts)
+
+
+def _defines_opaque(literal: Literal) -> bool:
+    """Whether it equates an opaque size with a formula. As one equation it becomes a rewrite; in cases it wouldn't."""
+    lone = [monomial[0] for monomial, factor in literal.poly.terms if abs(factor) == len(monomial) == 1]
+    is_equation = literal.ranges[0][0] == literal.ranges[-1][1]
+    return is_equation and any(atom.kind in SYMBOLS and atom.flags & HAS_OPAQUE for atom in lone)
 
 
 def _absorbed(dim: Dim) -> Dim:

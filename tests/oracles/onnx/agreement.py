@@ -14,19 +14,36 @@ from tests.oracles.onnx.runtime import Failed, NoVerdict, run_graph
 RESPELT = "graphs with a type or a gap that differs without the memo"
 
 
-def disagreements(case, tally=None):
+def disagreements(case, tally=None, *, portable=False):
     """What is wrong in the result for a `RandomGraph`. `tally` counts how the runs ended."""
     tally = Counter() if tally is None else tally
-    result, plain = (relsolve.onnx.infer(case.model, memo=memo) for memo in (True, False))
+    result, plain = (relsolve.onnx.infer(case.model, memo=memo, portable=portable) for memo in (True, False))
     tally["graphs with a gap"] += bool(result.contract.gaps)
-    yield from _against_runtime(case, result, tally)
+    yield from _against_runtime(case, result, tally, portable)
     if _types(plain) != _types(result) or bool(plain.contract.gaps) != bool(result.contract.gaps):
         # A memoised type was worked out under fewer facts, so it may be spelt otherwise, or vaguer. Both must be true.
         tally[RESPELT] += 1
-        yield from _against_runtime(case, plain, Counter())
+        yield from _against_runtime(case, plain, Counter(), portable)
     if _verdict(plain) != _verdict(result):
         yield "unstable: the memo changes the contract"
-    yield from _instabilities(case.model, result)
+    if not portable:
+        yield from _instabilities(case.model, result)
+        yield from _false_portability(case, result, tally)
+
+
+def _false_portability(case, result, tally):
+    """The sizes that meet the contract and `portable_if` are those that `portable=True` admits."""
+    tally["graphs that are not always portable"] += bool(result.portable_if)
+    specified = relsolve.onnx.infer(case.model, portable=True).contract
+    for sizes in case.samples:
+        if _admits(result.contract, sizes) and result.contract.complete and specified.complete:
+            stated = all(_value(each.condition, sizes) for each in result.portable_if)
+            if stated != _admits(specified, sizes):
+                yield f"portable if {[str(each.condition) for each in result.portable_if]}: wrong at {sizes}"
+
+
+def _admits(contract, sizes):
+    return contract.holds({name: sizes[name] for name in sizes if name in contract.dims})
 
 
 def _types(result):
@@ -37,12 +54,12 @@ def _verdict(result):
     return result.ok, [str(each.condition) for each in result.contract.requires]
 
 
-def _against_runtime(case, result, tally):
+def _against_runtime(case, result, tally, portable):
     bounded = _stated_bounds(result)
     for sizes in case.samples:
-        admitted = result.contract.holds({name: sizes[name] for name in sizes if name in result.contract.dims})
+        admitted = _admits(result.contract, sizes)
         try:
-            values = run_graph(case.model.graph, case.opset, case.feed(sizes))
+            values = run_graph(case.model.graph, case.opset, case.feed(sizes), portable)
         except NoVerdict as reason:
             tally[f"no verdict: {reason}"] += 1
             continue

@@ -5,7 +5,8 @@ A test takes a node's inputs, then its attributes and `opset` by name.
 
 import numpy as np
 
-FORBIDDEN = {}  # the specification forbids it, and onnxruntime may run it
+TOLERATED = {}  # the specification forbids it, and onnxruntime gives a well-defined result wherever it runs it
+FORBIDDEN = {}  # the specification forbids it; onnxruntime's kernel may run it, but to no avail, or its loader won't
 REFUSED = {}  # the specification allows it, and onnxruntime may refuse it, or crash
 
 # These two show only while a body runs.
@@ -29,6 +30,12 @@ def applying(table, node, opset, inputs, attributes):
     return None
 
 
+def illegality(node, opset, inputs, attributes, *, portable):
+    """Why the node is illegal on these inputs, even if its kernel runs."""
+    tolerated = portable and applying(TOLERATED, node, opset, inputs, attributes)
+    return tolerated or applying(FORBIDDEN, node, opset, inputs, attributes)
+
+
 def _entry(table, op_types, reason):
     def register(test):
         for op_type in op_types.split():
@@ -48,24 +55,36 @@ def _(parts, *, axis, new_axis=0, **_):
     return len({part.shape if new_axis else tuple(np.delete(part.shape, axis)) for part in parts}) > 1
 
 
-_NO_ROOM = "a window that doesn't fit its padded input"
-
-
-@_entry(FORBIDDEN, "MaxPool AveragePool LpPool", _NO_ROOM)
-def _overhangs(x, *, kernel_shape, pads=None, dilations=None, strides=None, auto_pad=b"", ceil_mode=0, **_):
+def _overhang(x, *, kernel_shape, pads=None, dilations=None, auto_pad=b"", **_):
+    """By how much a window is longer than each padded axis."""
     room = np.array(x.shape[2:]) + np.reshape(pads or [0, 0], (2, -1)).sum(0)
-    overhang = np.array(strides or 1) - 1 if ceil_mode else 0
-    return b"SAME" not in auto_pad and any(room + overhang < (np.array(kernel_shape) - 1) * (dilations or 1) + 1)
+    return ((np.array(kernel_shape) - 1) * (dilations or 1) + 1 - room) * (b"SAME" not in auto_pad)
 
 
-@_entry(FORBIDDEN, "com.microsoft.QLinearAveragePool", _NO_ROOM)
-def _(x, *_scales, channels_last=0, **geometry):
-    return _overhangs(np.moveaxis(x, -1, 1) if channels_last else x, **geometry)
+def _overhangs(x, *, strides=1, ceil_mode=0, **geometry):
+    return any(_overhang(x, **geometry) >= (strides if ceil_mode else 1))
 
 
-@_entry(FORBIDDEN, "DeformConv", _NO_ROOM)
-def _(x, weights, *_others, **geometry):
-    return _overhangs(x, **geometry | {"kernel_shape": weights.shape[2:]})
+def _has_no_window(x, *, strides=1, ceil_mode=0, **geometry):
+    is_empty = (np.array(x.shape[2:]) == 0) & (not ceil_mode)
+    return any(_overhang(x, **geometry) >= np.where(is_empty, 1, strides))
+
+
+def _window_entries(table, reason, test):
+    _entry(table, "MaxPool AveragePool LpPool", reason)(test)
+    _entry(table, "com.microsoft.NhwcMaxPool", reason)(lambda x, **geometry: test(np.moveaxis(x, -1, 1), **geometry))
+
+    @_entry(table, "com.microsoft.QLinearAveragePool", reason)
+    def _(x, *_scales, channels_last=0, **geometry):
+        return test(np.moveaxis(x, -1, 1) if channels_last else x, **geometry)
+
+    @_entry(table, "DeformConv", reason)
+    def _(x, weights, *_others, **geometry):
+        return test(x, **geometry | {"kernel_shape": weights.shape[2:]})
+
+
+_window_entries(TOLERATED, "a window that overhangs its padded input", _overhangs)
+_window_entries(FORBIDDEN, "a window that overhangs by a stride or more, or an empty axis", _has_no_window)
 
 
 @_entry(REFUSED, "MaxPool AveragePool LpPool", "dilation with SAME padding, on a short axis")
@@ -84,14 +103,19 @@ def _(x, *, axis=0, **_):
     return x.shape[axis] == 0 and x.shape.count(0) > 1
 
 
-@_entry(FORBIDDEN, "PRelu", "a slope that the input broadcasts to")
+@_entry(TOLERATED, "PRelu", "a slope that the input broadcasts to")
 def _(x, slope, **_):
     return np.broadcast_shapes(x.shape, slope.shape) != x.shape
 
 
-@_entry(FORBIDDEN, "GatherND", "batch dimensions that differ")
+@_entry(TOLERATED, "GatherND", "batch dimensions that differ")
 def _(x, indices, *, batch_dims=0, **_):
     return x.shape[:batch_dims] != indices.shape[:batch_dims]
+
+
+@_entry(FORBIDDEN, "GatherND", "batch dimensions that differ, when a batch or the indices are empty")
+def _(x, indices, *, batch_dims=0, **_):
+    return x.shape[:batch_dims] != indices.shape[:batch_dims] and 0 in x.shape[:batch_dims] + indices.shape[:-1]
 
 
 @_entry(FORBIDDEN, "GatherND ScatterND", "an index out of range, when the data are empty")
@@ -225,24 +249,29 @@ def _(scores, _labels, weights=None, **_):
     return weights is not None and len(weights) != scores.shape[1]
 
 
-@_entry(FORBIDDEN, "GroupNormalization", "one scale or bias for several groups or channels")
+@_entry(TOLERATED, "GroupNormalization", "one scale or bias for several groups or channels")
 def _(x, scale, bias, *, num_groups, opset, **_):
     return 1 in (scale.size, bias.size) and (x.shape[1] if opset >= 21 else num_groups) != 1
 
 
-@_entry(FORBIDDEN, "Imputer", "several values, but not one for each feature")
+@_entry(TOLERATED, "Imputer", "several values, but not one for each feature")
 def _(x, *, imputed_value_floats=(), imputed_value_int64s=(), **_):
     return len(imputed_value_floats or imputed_value_int64s) not in (1, x.shape[-1])
 
 
-@_entry(FORBIDDEN, "LinearClassifier", "too few features")
+@_entry(TOLERATED, "LinearClassifier", "too few features")
 def _(x, *, coefficients, intercepts, **_):
     return x.shape[-1] * len(intercepts) < len(coefficients)
 
 
-@_entry(FORBIDDEN, "LinearRegressor", "too few features")
+@_entry(TOLERATED, "LinearRegressor", "too few features")
 def _(x, *, coefficients, targets=1, **_):
     return x.shape[-1] * targets < len(coefficients)
+
+
+@_entry(FORBIDDEN, "LinearClassifier LinearRegressor", "no features")
+def _(x, **_):
+    return not x.shape[-1]
 
 
 @_entry(FORBIDDEN, "com.microsoft.MultiHeadAttention", "values that are wider than their past")
@@ -250,7 +279,7 @@ def _(_query, _key=None, value=None, _bias=None, _mask=None, _scores=None, _past
     return past is not None and value.ndim == 3 and value.shape[2] > past.shape[1] * past.shape[3]
 
 
-@_entry(FORBIDDEN, "com.microsoft.SkipLayerNormalization", "a skip connection of another batch size")
+@_entry(TOLERATED, "com.microsoft.SkipLayerNormalization", "a skip connection of another batch size")
 def _(x, skip, *_factors, **_):
     return x.ndim == skip.ndim == 3 and len(skip) not in (1, len(x))
 

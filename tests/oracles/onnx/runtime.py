@@ -1,13 +1,13 @@
 """onnxruntime as an oracle, one node at a time, so that each departure from the specification is laid to its node."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import onnxruntime
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from relsolve.onnx.structure import names_read
-from tests.oracles.onnx.differences import EMPTY_SCAN, FORBIDDEN, NO_TURN, REFUSED, applying
+from tests.oracles.onnx.differences import EMPTY_SCAN, NO_TURN, REFUSED, applying, illegality
 
 MOST_ELEMENTS = 200_000
 IR_VERSION = 10
@@ -28,12 +28,12 @@ class NoVerdict(Exception):
     """The run says nothing about the graph: the runtime is at fault, or the tensors are too large."""
 
 
-def run_graph(graph, opset, given):
-    """The value of every name. A sequence is a list, and holds float32."""
+def run_graph(graph, opset, given, portable=False):
+    """The value of every name. A sequence is a list, and holds float32. With `portable`, the specification decides."""
     values = given | {each.name: numpy_helper.to_array(each) for each in graph.initializer}
     for node in graph.node:
         try:
-            values.update(zip(node.output, run_node(node, opset, values), strict=True))
+            values.update(zip(node.output, run_node(node, opset, values, portable), strict=True))
         except Failed as failure:
             failure.nodes += (node.name or node.output[0],)
             failure.values = values
@@ -41,18 +41,18 @@ def run_graph(graph, opset, given):
     return values
 
 
-def run_node(node, opset, values):
+def run_node(node, opset, values, portable=False):
     """The values of a node's outputs."""
     attributes = {each.name: helper.get_attribute_value(each) for each in node.attribute}
     if node.op_type == "Constant":
         return [numpy_helper.to_array(attributes["value"])]
     inputs = [values[name] if name else None for name in node.input]
-    if reason := applying(FORBIDDEN, node, opset, inputs, attributes):
+    if reason := illegality(node, opset, inputs, attributes, portable=portable):
         raise Failed(f"{node.op_type} {node.output[0]}: {reason}")
     if reason := applying(REFUSED, node, opset, inputs, attributes):
         raise NoVerdict(reason)
     if node.op_type in _REHEARSALS:
-        _REHEARSALS[node.op_type](lambda graph, *given: _call(graph, opset, values, given), *inputs, **attributes)
+        _REHEARSALS[node.op_type](partial(_call, opset, values, portable), *inputs, **attributes)
     feed = {name: values[name] for name in names_read(node) if name}
     kinds = tuple([(name, None if isinstance(value, list) else value.dtype) for name, value in feed.items()])
     try:
@@ -89,8 +89,9 @@ def _session(serialised, opset, kinds):
     return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"], enable_fallback=0)
 
 
-def _call(graph, opset, outer, inputs):
-    values = run_graph(graph, opset, outer | dict(zip([each.name for each in graph.input], inputs, strict=True)))
+def _call(opset, outer, portable, graph, *inputs):
+    given = outer | dict(zip([each.name for each in graph.input], inputs, strict=True))
+    values = run_graph(graph, opset, given, portable)
     return [values[each.name] for each in graph.output]
 
 
