@@ -58,19 +58,19 @@ def concat(r: Reporter, shapes: Sequence[Shape], axis: int) -> Shape:
 
 
 def _agreed(r: Reporter, a: Dim, b: Dim, axis: int) -> Dim:
-    """A maximum that must exceed its constant is told so first, so that a U-Net's `max(h//8, 1)` becomes `h//8`."""
+    """Beside a maximum, the lower bounds are required first: they often settle it, as in a U-Net's `max(h//8, 1)`."""
     label = "other dimensions agree"
-    for dim, other in ((a, b), (b, a)):
-        if len(greatest_of(dim)) > 1 and (least := r.least(other)) > r.least(dim):
-            r.require(dim >= int(least), label, (a, b), (axis, axis))
-    short = r.simplify(a)
-    r.assert_eq(short, r.simplify(b), label, axes=(axis, axis))
-    return short
+    if _has_maximum(a) or _has_maximum(b):
+        for dim, other in ((a, b), (b, a)):
+            if (least := r.least(other)) > r.least(dim):
+                r.require(dim >= int(least), label, (a, b), (axis, axis))
+        a, b = r.simplify(a), r.simplify(b)
+    r.assert_eq(a, b, label, axes=(axis, axis))
+    return a
 
 
-def greatest_of(dim: Dim) -> tuple[Dim, ...]:
-    """The arguments of a maximum; any other dim alone."""
-    return dim.atom.args if isinstance(dim, Expr) and dim.atom and dim.atom.kind == "max" else (dim,)
+def _has_maximum(dim: Dim) -> bool:
+    return isinstance(dim, Expr) and any(atom.kind == "max" for monomial, _ in dim.terms for atom in monomial)
 
 
 def stack(r: Reporter, shapes: Sequence[Shape], axis: int) -> Shape:

@@ -1,8 +1,6 @@
 """Windows that slide along an axis: convolution and pooling."""
 
-from relsolve import Dim, Reporter, Tensor, ceildiv, maximum, minimum
-
-from .layout import greatest_of
+from relsolve import Dim, Expr, Reporter, Tensor, ceildiv, maximum, minimum
 
 
 def convolved_channels(
@@ -47,7 +45,9 @@ def overhanging_count(r: Reporter, size: Dim, span: Dim, stride: int, before: in
         return window_count(r, size, span, stride, before, after)
     r.require_at_least(size, maximum(least - stride + 1, 1), "the window fits in the padded input")
     # Counting within a maximum keeps a chain of pools to one: max(h//4, 1), not max(max(h//2, 1)//2, 1).
-    return maximum(*[(each + (stride - least)) // stride for each in greatest_of(r.simplify(size))], 1)
+    size = r.simplify(size)
+    choices = size.atom.args if isinstance(size, Expr) and size.atom and size.atom.kind == "max" else (size,)
+    return maximum(*[(each + (stride - least)) // stride for each in choices], 1)
 
 
 def transposed_size(r: Reporter, size: Dim, span: Dim, stride: int, padding: Dim, extra: int = 0) -> Dim:

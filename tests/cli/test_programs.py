@@ -51,7 +51,7 @@ HEADING = """\
           inputs    image:0: float32[batch, 3, height]
           outputs   y: float32[batch, 6, height]"""
 CONTRACT = """\
-          requires  height >= 4       MaxPool `down`
+          requires  height >= 4       Concat `skip`
                     height % 4 == 0   Concat `skip`"""
 OUTPUTS = {
     "check skip.onnx": (
@@ -124,7 +124,7 @@ number of elements
         """,
     ),
     "infer loose.onnx --shape x:[7,5],w:5,2": (0, "x: float32[7, 5]\nw: float32[5, 2]\ny: float32[7, 2]\n"),
-    "explain skip.onnx again": (
+    "explain skip.onnx again --portable": (
         0,
         """\
         again: float32[batch, 3, height], from Concat `again`
@@ -141,10 +141,11 @@ number of elements
         """\
         height: a dim of `image:0` axis 2
           the contract requires
-            height >= 4       MaxPool `down`
+            height >= 4       Concat `skip`
             height % 4 == 0   Concat `skip`
           because, in the order in which the operators run,
-            height >= 4       MaxPool `down` requires that the window fits in the padded input
+            height >= 1       MaxPool `down` requires that the window fits in the padded input
+            height >= 4       Concat `skip` requires that other dimensions agree
             height % 4 == 0   Concat `skip` requires that other dimensions agree
         """,
     ),
@@ -262,7 +263,7 @@ def test_explain_says_where_a_type_was_lost(run):
 
 
 def test_explain_as_json_has_the_chain(run):
-    (value,) = json.loads(run("explain skip.onnx down --json")[1])["explanation"]["values"]
+    (value,) = json.loads(run("explain skip.onnx down --json --portable")[1])["explanation"]["values"]
     chain = [(link["dim"], link["value"], link["node"]) for link in value["axes"][2]["chain"]]
     assert chain == [("height//4", "small", "down"), ("height", "image:0", None)]
 
