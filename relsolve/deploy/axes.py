@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from relsolve.contract.contract import Contract
 from relsolve.dims import Condition, Dim, Expr, symbols_of
+from relsolve.dims.expr import HAS_HOLE, HAS_OPAQUE, flags_of
 from relsolve.result.result import Result
 from relsolve.types import Gap, Reason, TensorType, Type
 from relsolve.types.static import DimType
@@ -19,6 +20,11 @@ def axes_of(declared: Type) -> tuple[Dim, ...]:
     if isinstance(declared, TensorType) and isinstance(declared.shape, tuple):
         return declared.shape
     return (declared.dim,) if isinstance(declared, DimType) else ()
+
+
+def is_vague(dim: Dim) -> bool:
+    """Whether it has a size that only a run reveals."""
+    return bool(flags_of(dim) & (HAS_HOLE | HAS_OPAQUE))
 
 
 def linear_in(dim: Dim, name: Expr) -> tuple[int, Dim] | None:

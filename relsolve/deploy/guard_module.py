@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import namedtuple
 from contextlib import suppress
+from functools import lru_cache
 from json import dumps
 from typing import Any
 
@@ -43,10 +44,16 @@ def _shape(name: str, feeds: dict[str, Any]) -> tuple[int, ...]:
         if not hasattr(given, "__index__") or getattr(given, "shape", None):
             raise ValueError(f"input `{name}` is declared an integer, but is given {type(given).__name__}")
         return (int(given),)
-    dtype = str(getattr(given, "dtype", "")).rpartition(".")[2]
+    dtype = _dtype_name(getattr(given, "dtype", ""))
     if declared.dtype and dtype != declared.dtype and dtype in DTYPES:
         raise ValueError(f"input `{name}` is declared {declared.declared}, but is given {dtype}")
     return _shape_of(name, given)
+
+
+@lru_cache
+def _dtype_name(dtype: Any) -> str:
+    """NumPy takes longer to name a dtype than all else here takes."""
+    return str(dtype).rpartition(".")[2]
 
 
 def _shape_of(name: str, given: Any) -> tuple[int, ...]:

@@ -11,7 +11,7 @@ from relsolve.contract.contract import Contract
 from relsolve.contract.feeds import element_ranges, named_elements
 from relsolve.contract.nearest import Region
 from relsolve.deploy.axes import axes_of, solved_for
-from relsolve.dims import Cond, Condition, Dim, Expr, all_of, equal, implies, negate, substitution, symbol, symbols_of
+from relsolve.dims import Condition, Dim, Expr, all_of, equal, implies, negate, substitution, symbol, symbols_of
 from relsolve.dims.evaluation import Substitution
 from relsolve.dims.expr import HOLE, OPAQUE, SIGNED, SYMBOLS, Atom
 from relsolve.prover.ladder import Ladder
@@ -172,11 +172,6 @@ class Matching:
                 else None
             )
         return sizes
-
-
-def is_vague(item: Dim | Cond) -> bool:
-    """Whether it has a size that only a run reveals."""
-    return any(each.kind in (OPAQUE, HOLE) for each in symbols_of(item))
 
 
 def _is_tied(name: str, contract: Contract) -> bool:

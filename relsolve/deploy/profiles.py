@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 from relsolve.contract.contract import Contract, show_sizes
 from relsolve.contract.feeds import named_elements
 from relsolve.contract.nearest import Region
-from relsolve.deploy.axes import axes_of, contract_in, names_of, shortfalls
+from relsolve.deploy.axes import axes_of, contract_in, is_vague, names_of, shortfalls
 from relsolve.deploy.corners import Conflict, corner
 from relsolve.deploy.derived import derived_dims
 from relsolve.deploy.formats import FORMATS
 from relsolve.dims import Condition, Dim, Expr, Point, all_of, negate, show, show_name, substitution
-from relsolve.dims.expr import HAS_HOLE, HAS_OPAQUE, IF, SYMBOLS, all_terms
+from relsolve.dims.expr import IF, SYMBOLS, all_terms
 from relsolve.errors import ContractError, InputError
 from relsolve.prover.ladder import Answer, Ladder
 from relsolve.result.result import Result
@@ -92,6 +92,8 @@ def profile(program: Result | Contract, ranges: Mapping[str, Sequence[int] | int
     box = _box(contract, {name: (each.min, each.max) for name, each in asked.items()})
     _refuse_if_empty(contract, box)
     conditions = [each for each in contract.conditions if not contract.dims.keys().isdisjoint(names_of(each))]
+    if stray := [name for name in names_of(*conditions) if name not in contract.dims]:
+        raise InputError(f"an assumption ties the dims to `{stray[0]}`, which no input has")
     derived = derived_dims(conditions, contract.dims, asked, box)
     search = _Search(contract, conditions, derived)
     low, opt, high = search.corners(asked, box)
@@ -132,9 +134,7 @@ def _profiled_inputs(contract: Contract) -> dict[str, TensorType]:
     for name, known in contract.inputs.items():
         if not isinstance(known, TensorType) or (name in contract.optional and not names_of(*axes_of(known))):
             continue
-        if not known.ranked or any(
-            isinstance(dim, Expr) and dim.flags & (HAS_HOLE | HAS_OPAQUE) for dim in axes_of(known)
-        ):
+        if not known.ranked or any(map(is_vague, axes_of(known))):
             raise InputError(f"input `{name}` is declared {known}; give it a shape whose dims have names or sizes")
         inputs[name] = known
     return inputs
@@ -233,9 +233,8 @@ class _Search:
             return None, "the prover can't tell whether every size in between runs"
         if gap:
             return None, f"the contract admits every size in between, but {located(gap.cause)} may fail: {gap.reason}"
-        return True, "every size in between runs" + (
-            "" if self._contract.complete else ", unless its data make it fail"
-        )
+        unless = "" if self._contract.complete else ", unless its data make it fail"
+        return True, f"every size in between runs{unless}"
 
 
 def _first_failure(box: Sequence[Condition], conditions: Sequence[Condition]) -> Answer:

@@ -76,6 +76,11 @@ def test_ranges_that_are_of_no_use(ranges, error, message):
         profile(stated({"x": "float32[n]"}, "n >= 4"), ranges)
 
 
+def test_an_assumption_may_not_tie_a_dim_to_nothing():
+    with pytest.raises(InputError, match="ties the dims to `k`"):
+        profile(inferred("(float[n] x) => (y) { y = Relu(x) }", assume=["n <= k <= 4"]), {"n": (1, 9)})
+
+
 def test_an_input_needs_a_rank():
     with pytest.raises(InputError, match="give it a shape"):
         profile(stated({"x": "float32[...]"}), {})

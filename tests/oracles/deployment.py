@@ -175,6 +175,11 @@ def random_faults(seed):
         )
     except ContractError:
         faults += ["no profile"] * bool(inside)
+    try:
+        derived = relsolve.profile(stated, dict(list(ranges.items())[:-1])).corners.values()
+        faults += ["a derived corner"] * (not legal.issuperset([tuple(each.sizes.values()) for each in derived]))
+    except InputError as error:
+        faults += [str(error)] * (not str(error).startswith(("give a range", "no size runs")))
     check = loaded_guard(stated)
     for _ in range(4):
         given = tuple(rng.choices(range(MOST + 2), k=len(names)))
