@@ -71,7 +71,7 @@ def _profile(args: argparse.Namespace) -> Outcome:
     if not result.ok:
         return _failure(args, result)
     try:
-        profile = relsolve.profile(result, by_name(args.range, "--range"))
+        profile = relsolve.profile(result, by_name(args.range, "--range"), portable=args.format != "onnxruntime")
     except ContractError as error:
         return _failure(args, result.with_diagnostics([Diagnostic("error", "empty-range", reason(error))]))
     formatted = {"text": profile.format(args.format)} if args.format else {}

@@ -40,10 +40,11 @@ def corner(
         if group.at(ends).witness() is not None:
             sizes |= ends
             continue
-        shared = _pushed(_shared(group, ends, inner, outward), ends, outward)
+        own = {name: asked[name] for name in names}
+        shared = _pushed(_shared(group, ends, inner, outward), own, outward)
         sizes |= shared
         for name in [name for name in names if shared[name] != ends[name]][:_MOST_OFFERED]:
-            offers.append(_pushed(group, {name: ends[name]} | ends, outward))
+            offers.append(_pushed(group, {name: own[name]} | own, outward))
     return sizes, Conflict(extremes, [sizes | each for each in offers]) if offers else None
 
 

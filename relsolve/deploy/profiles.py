@@ -77,14 +77,17 @@ class _Range(NamedTuple):
     max: int
 
 
-def profile(program: Result | Contract, ranges: Mapping[str, Sequence[int] | int]) -> Profile:
+def profile(program: Result | Contract, ranges: Mapping[str, Sequence[int] | int], *, portable: bool = True) -> Profile:
     """Legal corners within `ranges`: for each dim `(min, max)`, `(min, opt, max)` or one size. `opt` defaults to `max`.
 
-    It is a `ContractError` if no size in the ranges runs.
+    Of a result, it takes the `portable_contract` unless `portable` is false. It is a `ContractError` if no size in the
+    ranges runs.
     """
-    contract = contract_in(program)
-    if not contract.ok:
+    if not contract_in(program).ok:
         raise ContractError("the program is ill typed, so it runs on no input")
+    contract = program.portable_contract if portable and isinstance(program, Result) else contract_in(program)
+    if not contract.ok:
+        raise ContractError("the specification allows it no size, so only a profile for onnxruntime can be made")
     inputs = _profiled_inputs(contract)
     flags = {flag: (0, 1) for known in inputs.values() if known.dtype is DType.BOOL for flag in named_elements(known)}
     asked = {name: _range(name, given, contract) for name, given in {**flags, **ranges}.items()}

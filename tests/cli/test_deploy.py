@@ -30,6 +30,13 @@ def test_a_format_has_standard_output_to_itself(run):
     assert "max n moved from 9 to 8: Reshape `pairs` requires n % 2 == 0" in err
 
 
+def test_only_onnxruntimes_format_takes_sizes_that_the_specification_forbids(run):
+    onnx.save(model("(float[1, 1, n] x) => (y) { y = MaxPool<kernel_shape = [4], strides = [4]>(x) }"), "pool.onnx")
+    assert run("profile pool.onnx --range n=1:9 --format openvino")[1] == "x[1,1,4..9]\n"
+    assert '"trt_profile_min_shapes": "x:1x1x1"' in run("profile pool.onnx --range n=1:9 --format onnxruntime")[1]
+    assert "x:1x1x4" in run("profile pool.onnx --range n=1:9 --format onnxruntime --portable")[1]
+
+
 def test_a_profile_as_json(run):
     record = json.loads(run("profile main.rel --range n=1:4:9 --json")[1])
     assert record["min"] == {"sizes": {"n": 3}, "shapes": {"main.x": [3]}} and record["between"] is True

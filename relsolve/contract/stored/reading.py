@@ -58,7 +58,7 @@ def _validated(text: str | bytes) -> schema.StoredContract:
         faults = error.errors(include_url=False)
     for fault in faults:  # before all else, of which a later version may say more
         if fault["loc"] == ("version",) and fault["type"] != "missing":
-            raise InputError(f"its version is {str(fault['input'])[:20]}, and this release reads only version 1")
+            raise InputError(f"its version is {fault['input']!r:.20}, and this release reads only version 1")
     place = ".".join(map(str, faults[0]["loc"][:_LONGEST_PLACE]))
     message = "the key is missing" if faults[0]["type"] == "missing" else faults[0]["msg"]
     raise InputError(f"{place}: {message[0].lower()}{message[1:]}".removeprefix(": "))
