@@ -8,6 +8,7 @@ from relsolve.contract.periodic import product_periods
 from relsolve.dims import Cond, Condition, substitution
 from relsolve.dims.expr import Atom
 from relsolve.prover.ladder import Answer, Ladder
+from relsolve.prover.meter import Meter
 from relsolve.prover.procedures.procedure import Bounds
 from relsolve.prover.procedures.z3_procedure import Z3
 
@@ -23,7 +24,7 @@ class Inquiry:
 
     def __init__(self, ladder: Ladder) -> None:
         self._ladder = ladder
-        self._work_left = _ALLOWANCE
+        self._meter = Meter(_ALLOWANCE)
         self._answers: dict[tuple[Condition, ...], Answer] = {}
         metered = [each for each in ladder.procedures if not isinstance(each, (Bounds, Z3))]
         self._attempts = [
@@ -33,7 +34,7 @@ class Inquiry:
     @property
     def is_spent(self) -> bool:
         """Whether asking more is of no use."""
-        return self._work_left <= 0
+        return self._meter.is_spent
 
     def call_in_z3(self) -> bool:
         """Let it try what is left undecided, from now on; false if nothing is, or if it can't."""
@@ -50,7 +51,7 @@ class Inquiry:
             answer = _UNKNOWN
             for ladder in self._attempts:
                 if answer.satisfiable is None and not self.is_spent:
-                    self._work_left -= ladder.budget + _WORK_PER_NODE * _size(conditions)
+                    self._meter.charge(ladder.budget + _WORK_PER_NODE * _size(conditions))
                     answer = ladder.satisfy(conditions)
             self._answers[conditions] = answer
         return self._answers[conditions]
@@ -67,8 +68,7 @@ class Inquiry:
         if not periods:
             return self.satisfy(*conditions).satisfiable is False
         (size, period), *others = periods
-        self._work_left -= _WORK_PER_SUBSTITUTION * period * _size(conditions)
-        if self.is_spent:
+        if not self._meter.charge(_WORK_PER_SUBSTITUTION * period * _size(conditions)):
             return False
         fills = [substitution({size.args[0]: period * size.dim + residue}) for residue in range(period)]
         cases = dict.fromkeys([tuple(map(fill, conditions)) for fill in fills])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from relsolve.dims import Cond, Condition, Dim, Expr, Point, any_of, ranges as sets
 from relsolve.dims.conditions import Junction, Literal, within
-from relsolve.dims.expr import BROADCAST, DIV, IF, SIZE, Atom
+from relsolve.dims.expr import BITS, BROADCAST, DIV, IF, SIZE, Atom
 from relsolve.dims.ranges import Ranges
 
 _LONGEST_TABLE = 4096
@@ -95,6 +95,8 @@ def _atom_growth(atom: Atom, name: str) -> _Growth:
         (start, period), step = _growth(args[0], name)
         laps = args[1] // gcd(step, args[1])
         return _Growth(_common([Cycle(start, period * laps)]), step * laps // args[1])
+    if kind in BITS:
+        raise _IrregularError
     if kind == IF:
         choices, tests = args[1:], [_cycle(args[0], name)]
     elif kind == BROADCAST:

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from relsolve.dims.bits import OPERATORS, two_to
 from relsolve.dims.conditions import Cond, Condition, Junction, Literal
-from relsolve.dims.expr import BROADCAST, DIV, IF, MIN, SYMBOLS, Atom, Dim, symbols_of
+from relsolve.dims.expr import BROADCAST, DIV, IF, MIN, POW2, SYMBOLS, Atom, Dim, symbols_of
 from relsolve.errors import InputError
 
 _MOST = np.iinfo(np.int64).max
@@ -23,12 +24,17 @@ def evaluate_arrays(item: Dim | Condition, sizes: Mapping[str, ArrayLike]) -> An
     shape = np.broadcast_shapes(*[each.shape for each in arrays.values()])
     used = {symbol.args[0]: np.atleast_1d(arrays[symbol.args[0]]) for symbol in sorted(symbols_of(item))}
     reach = {name: max(-int(each.min(initial=0)), int(each.max(initial=0)), 1) for name, each in used.items()}
-    grid = _Grid(used, np.int64 if _reach(item, reach) <= _MOST else object)
+    grid = _Grid(used, np.int64 if fits_int64(item, reach) else object)
     values = grid.holds(item) if isinstance(item, (bool, Cond)) else grid.value(item)
     if not shape:
         return values.tolist()[0]
     fits = values.dtype == object and abs(values).max(initial=0) <= _MOST
     return np.broadcast_to(values, shape).astype(np.int64 if fits else values.dtype)
+
+
+def fits_int64(item: Dim | Condition, magnitudes: Mapping[str, int]) -> bool:
+    """Whether evaluating `item` can't overflow, at sizes up to these magnitudes, each at least 1."""
+    return _reach(item, magnitudes) <= _MOST
 
 
 def _integers(name: str, sizes: ArrayLike) -> NDArray[Any]:
@@ -52,7 +58,12 @@ def _reach(item: Dim | Condition, symbols: Mapping[str, int]) -> int:
         return max(_reach(part, symbols) for part in item.parts)
 
     def of_atom(atom: Atom) -> int:
-        return symbols[atom.args[0]] if atom.kind in SYMBOLS else max(_reach(arg, symbols) for arg in atom.args)
+        if atom.kind in SYMBOLS:
+            return symbols[atom.name]
+        most = max(_reach(arg, symbols) for arg in atom.args)
+        if atom.kind == POW2:
+            return 1 << min(most, _MOST.bit_length())
+        return 1 << most.bit_length() if atom.kind in OPERATORS else most
 
     return abs(item.const) + sum(abs(factor) * prod(map(of_atom, monomial)) for monomial, factor in item.terms)
 
@@ -90,7 +101,14 @@ class _Grid:
         args = [self.value(arg) for arg in atom.args]
         if atom.kind == DIV:
             numerator, divisor = args
+            if isinstance(atom.args[1], int):
+                return numerator // divisor
             return np.where(divisor == 0, 0, numerator // np.where(divisor == 0, 1, divisor))
+        if atom.kind == POW2:
+            two_to(int(args[0].max(initial=0)))  # refuses what is too large
+            return np.left_shift(self.value(1), np.maximum(args[0], 0))
+        if atom.kind in OPERATORS:
+            return reduce(OPERATORS[atom.kind], args)
         if atom.kind == BROADCAST:
             return reduce(lambda first, second: np.where(first == 1, second, first), args)
         return reduce(np.minimum if atom.kind == MIN else np.maximum, args)

@@ -7,13 +7,18 @@ from math import inf
 
 from relsolve.dims import conditions
 from relsolve.dims.expr import (
+    AND,
+    BITS,
     BROADCAST,
+    CHOICES,
     DIV,
     HAS_OPAQUE,
     HAS_PARTIAL,
     IF,
     MAX,
     MIN,
+    OR,
+    POW2,
     SIGNED,
     Atom,
     Dim,
@@ -28,6 +33,7 @@ _MOST_TERMS = 24  # past this, a sum is only bounded term by term
 _MOST_SPLITS = 3
 _MOST_FACTS_TRIED = 24  # among more, only those that bring in no other symbol are worth the time
 _MOST_SHIFTED_DEGREE = 6
+_WIDEST_POWER = 256  # a few such ends can be multiplied, and still be added to an infinity
 
 
 def interval(dim: Dim) -> Interval:
@@ -72,7 +78,9 @@ def _of_atom(atom: Atom, of: Callable[[Dim], Interval]) -> Interval:
     kind = atom.kind
     if kind == DIV:
         return _of_quotient(of(atom.args[0]), of(atom.args[1]))
-    if kind not in (MIN, MAX, BROADCAST, IF):
+    if kind not in CHOICES:
+        if kind in BITS:
+            return _of_bits(kind, [of(arg) for arg in atom.args])
         return EVERYTHING if kind == SIGNED else (0, inf)
     lows, highs = zip(*map(of, atom.args[1:] if kind == IF else atom.args), strict=True)
     if kind == MIN:
@@ -81,6 +89,20 @@ def _of_atom(atom: Atom, of: Callable[[Dim], Interval]) -> Interval:
     if kind == MAX or (kind == BROADCAST and min(lows) >= 1):
         return max(lows), max(highs)
     return min(lows), max(highs)
+
+
+def _of_bits(kind: str, operands: list[Interval]) -> Interval:
+    lows, highs = zip(*operands, strict=True)
+    if kind == POW2:
+        least = 1 << int(min(max(lows[0], 0), _WIDEST_POWER))
+        return least, 1 << int(max(highs[0], 0)) if highs[0] <= _WIDEST_POWER else inf
+    if kind == AND and max(lows) >= 0:
+        return 0, min([high for low, high in operands if low >= 0])
+    reach = max(*highs, -1 - min(lows), 0)
+    ones = inf if reach == inf else (1 << int(reach).bit_length()) - 1
+    if min(lows) < 0:
+        return -1 - ones, ones
+    return max(lows) if kind == OR else 0, min(ones, sum(highs))
 
 
 def _of_quotient(numerator: Interval, divisor: Interval) -> Interval:
@@ -101,6 +123,10 @@ def _of_quotient(numerator: Interval, divisor: Interval) -> Interval:
     high = floor_of(high, smallest) if high >= 0 else over_most(high)
     # A quotient by 0 evaluates to 0, where another condition guards it.
     return (low, high) if least else (min(low, 0), max(high, 0))
+
+
+def _can_be_opened(atom: Atom) -> bool:
+    return type(atom.args[1]) is int if atom.kind == DIV else atom.kind in CHOICES
 
 
 class Bounds:
@@ -163,7 +189,7 @@ class Bounds:
             yield self._shifted(dim)
             if dim.flags & HAS_PARTIAL and splits:
                 yield from self._through_remainders(dim, splits - 1)
-        openable = [term for term in linear if term[0].depth and (term[0].kind != DIV or type(term[0].args[1]) is int)]
+        openable = [term for term in linear if term[0].depth and _can_be_opened(term[0])]
         if openable:
             atom, factor = max(openable, key=lambda term: term[0].depth)
             rest = dim - factor * atom.dim

@@ -13,12 +13,13 @@ from relsolve.dims.ranges import Ranges
 
 
 class Cond:
-    """A condition that is not a constant. Hash-consed; combine with `&`, `|` and `negate`."""
+    """A condition that is not a constant. Hash-consed; combine with `&`, `|`, `^` and `negate`."""
 
-    __slots__ = ("__weakref__", "depth", "flags", "size")
+    __slots__ = ("__weakref__", "depth", "flags", "size", "spelling")
     flags: int
     size: int
     depth: int
+    spelling: str  # only on what `printing.spelt` makes
 
     @property
     def key(self) -> str:
@@ -36,8 +37,22 @@ class Cond:
     def __or__(self, other: Condition) -> Condition:
         return any_of((self, other))
 
-    __rand__ = __and__
-    __ror__ = __or__
+    def __xor__(self, other: Condition) -> Condition:
+        return equivalent(self, negate(other))
+
+    __rand__, __ror__, __rxor__ = __and__, __or__, __xor__
+
+    def __eq__(self, other: object) -> bool:
+        if self is other or not isinstance(other, (bool, Cond)):
+            return self is other
+        return Equivalence(self, other, is_denied=False)  # type: ignore[return-value]
+
+    def __ne__(self, other: object) -> bool:
+        if self is other or not isinstance(other, (bool, Cond)):
+            return self is not other
+        return Equivalence(self, other, is_denied=True)  # type: ignore[return-value]
+
+    __hash__ = object.__hash__
 
     def __invert__(self) -> Condition:
         return negate(self)
@@ -97,6 +112,39 @@ class Junction(Cond):
 
 
 Condition: TypeAlias = bool | Cond
+
+
+class Equivalence:
+    """`a == b` or `a != b` between conditions. Its truth value compares their forms, as lists and dicts need.
+
+    As a claim, or as a part of a condition, it compares what they say.
+    """
+
+    __slots__ = ("_is_denied", "_left", "_right")
+
+    def __init__(self, left: Cond, right: Condition, *, is_denied: bool) -> None:
+        self._left, self._right, self._is_denied = left, right, is_denied
+
+    @property
+    def condition(self) -> Condition:
+        """What it says."""
+        return equivalent(self._left, negate(self._right) if self._is_denied else self._right)
+
+    def __bool__(self) -> bool:
+        return self._is_denied
+
+    def __and__(self, other: Condition) -> Condition:
+        return all_of((self.condition, other))
+
+    def __or__(self, other: Condition) -> Condition:
+        return any_of((self.condition, other))
+
+    def __invert__(self) -> Condition:
+        return negate(self.condition)
+
+    def __repr__(self) -> str:
+        return repr(self.condition)
+
 
 _table: InternTable[Cond] = InternTable()
 _lookup = _table.entries.get
@@ -185,7 +233,7 @@ def negate(condition: Condition) -> Condition:
         return within(condition.poly, sets.complement(condition.ranges))
     if isinstance(condition, Junction):
         return junction(not condition.is_and, [negate(part) for part in condition.parts])
-    return not condition
+    return negate(condition.condition) if type(condition) is Equivalence else not condition
 
 
 def all_of(conditions: Iterable[Condition]) -> Condition:
@@ -203,6 +251,11 @@ def implies(premise: Condition, conclusion: Condition) -> Condition:
     return any_of((negate(premise), conclusion))
 
 
+def equivalent(a: Condition, b: Condition) -> Condition:
+    """Both hold, or neither does."""
+    return a is b or any_of((all_of((a, b)), all_of((negate(a), negate(b)))))
+
+
 def parts_of(condition: Condition, *, is_and: bool) -> tuple[Condition, ...]:
     """The conjuncts, or the disjuncts."""
     return condition.parts if isinstance(condition, Junction) and condition.is_and is is_and else (condition,)
@@ -212,7 +265,8 @@ def junction(is_and: bool, conditions: Iterable[Condition]) -> Condition:
     """The conjunction or disjunction, flattened, with the literals on each polynomial merged into one."""
     parts: dict[object, Cond] = {}
     pending = []
-    for condition in conditions:
+    for given in conditions:
+        condition = given.condition if type(given) is Equivalence else given
         if isinstance(condition, Cond):
             pending.append(condition)
         elif bool(condition) is not is_and:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial, reduce
 from typing import Any, overload
 
+from relsolve.dims.bits import OPERATORS, bitwise, power_of_two, two_to
 from relsolve.dims.choices import broadcast, if_else, maximum, minimum
 from relsolve.dims.conditions import Cond, Condition, Junction, Literal, junction, within
 from relsolve.dims.division import floordiv
-from relsolve.dims.expr import BROADCAST, DIV, IF, MAX, MIN, SYMBOLS, Atom, Dim, Expr, product, same, total
+from relsolve.dims.expr import BROADCAST, DIV, IF, MAX, MIN, POW2, SYMBOLS, Atom, Dim, Expr, product, same, total
 from relsolve.dims.ranges import contains
 
 
@@ -56,7 +58,11 @@ class Point:
             return self.value(args[0]) // divisor if divisor else 0
         if kind == IF:
             return self.value(args[1] if self.holds(args[0]) else args[2])
+        if kind == POW2:
+            return two_to(self.value(args[0]))
         values = map(self.value, args)
+        if kind in OPERATORS:
+            return reduce(OPERATORS[kind], values)
         if kind == BROADCAST:
             return next((value for value in values if value != 1), 1)
         return min(values) if kind == MIN else max(values)
@@ -71,7 +77,14 @@ def evaluate(item: Dim | Condition, sizes: Mapping[str, Any]) -> Any:
     return Point(sizes).holds(item) if isinstance(item, Cond) else Point(sizes).value(item)
 
 
-_CONSTRUCTORS: dict[str, Callable[..., Dim]] = {MIN: minimum, MAX: maximum, BROADCAST: broadcast, IF: if_else}
+_CONSTRUCTORS: dict[str, Callable[..., Dim]] = {
+    MIN: minimum,
+    MAX: maximum,
+    BROADCAST: broadcast,
+    IF: if_else,
+    POW2: power_of_two,
+    **{kind: partial(bitwise, kind) for kind in OPERATORS},
+}
 
 
 def rebuild(kind: str, args: Sequence[Any]) -> Dim:

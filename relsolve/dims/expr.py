@@ -22,20 +22,35 @@ MIN: Final = "min"
 MAX: Final = "max"
 BROADCAST: Final = "broadcast"
 IF: Final = "if"  # (condition, then, otherwise)
+AND: Final = "&"
+OR: Final = "|"
+XOR: Final = "^"
+POW2: Final = "pow2"  # (exponent,)
 SYMBOLS: Final = (SIZE, SIGNED, HOLE, OPAQUE)
+CHOICES: Final = (MIN, MAX, BROADCAST, IF)
+BITS: Final = (AND, OR, XOR, POW2)
 
 # What an expression holds at any depth, as bits of its `flags`.
 HAS_HOLE: Final = 1
 HAS_OPAQUE: Final = 2
 HAS_CHOICE: Final = 4  # min, max, broadcast or a conditional
 HAS_DIV: Final = 8
-HAS_PARTIAL: Final = 16  # a broadcast, or a division by a symbol: not defined everywhere
-_KIND_FLAGS: Final = {HOLE: HAS_HOLE, OPAQUE: HAS_OPAQUE, DIV: HAS_DIV, SIZE: 0, SIGNED: 0}
+HAS_PARTIAL: Final = 16  # not defined everywhere: a broadcast, a division by a symbol, an exponent that may be negative
+HAS_BITS: Final = 32
+_KIND_FLAGS: Final = {
+    HOLE: HAS_HOLE,
+    OPAQUE: HAS_OPAQUE,
+    DIV: HAS_DIV,
+    SIZE: 0,
+    SIGNED: 0,
+    **dict.fromkeys(BITS, HAS_BITS),
+}
 _KIND_FLAGS[BROADCAST] = HAS_CHOICE | HAS_PARTIAL
 
 MAX_SIZE: Final = 20_000
 MAX_DEPTH: Final = 40
-MAX_MAGNITUDE: Final = 1 << 1000
+MAX_EXPONENT: Final = 1000
+MAX_MAGNITUDE: Final = 1 << MAX_EXPONENT
 
 
 class TooLargeError(OverflowError):
@@ -75,7 +90,7 @@ class Atom(str):
                         depth = arg.depth + 1
             if depth > MAX_DEPTH:
                 raise TooLargeError("an expression is nested too deeply")
-            if kind == DIV and type(args[1]) is not int:
+            if (kind == DIV and type(args[1]) is not int) or (kind == POW2 and bounds.interval(args[0])[0] < 0):
                 flags |= HAS_PARTIAL
             text = f"{kind}({','.join(parts)})"
         self = str.__new__(cls, text)
@@ -84,6 +99,12 @@ class Atom(str):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Atom, (self.kind, self.args)
+
+    @property
+    def name(self) -> str:
+        """The name of a symbol."""
+        name: str = self.args[0]
+        return name
 
     @property
     def dim(self) -> Expr:
@@ -101,7 +122,19 @@ class Expr:
     Arithmetic has Python's meaning. A comparison gives a condition, or a `bool` where the form alone decides it.
     """
 
-    __slots__ = ("__weakref__", "_key", "_symbols", "atom", "const", "depth", "flags", "interval", "size", "terms")
+    __slots__ = (
+        "__weakref__",
+        "_key",
+        "_symbols",
+        "atom",
+        "const",
+        "depth",
+        "flags",
+        "interval",
+        "size",
+        "spelling",
+        "terms",
+    )
     terms: Terms
     const: int
     atom: Atom | None  # the atom that this expression is, if it is nothing more
@@ -109,6 +142,7 @@ class Expr:
     size: int
     depth: int
     interval: Interval | None
+    spelling: str  # only on what `printing.spelt` makes
     _key: str | None
     _symbols: frozenset[Atom] | None
 
@@ -184,6 +218,37 @@ class Expr:
 
     def __pow__(self, exponent: int) -> Dim:
         return power(self, exponent)
+
+    def __rpow__(self, base: int) -> Dim:
+        if not (times := bits.logarithm(base)):
+            raise ValueError("only 2, 4, 8 and so on can be raised to a symbolic power")
+        return bits.power_of_two(times * self)
+
+    def __lshift__(self, count: Dim) -> Dim:
+        return bits.shift_left(self, count) if isinstance(count, (int, Expr)) else NotImplemented
+
+    def __rlshift__(self, other: int) -> Dim:
+        return bits.shift_left(other, self) if isinstance(other, int) else NotImplemented
+
+    def __rshift__(self, count: Dim) -> Dim:
+        return bits.shift_right(self, count) if isinstance(count, (int, Expr)) else NotImplemented
+
+    def __rrshift__(self, other: int) -> Dim:
+        return bits.shift_right(other, self) if isinstance(other, int) else NotImplemented
+
+    def __and__(self, other: Dim) -> Dim:
+        return bits.bitwise(AND, self, other) if isinstance(other, (int, Expr)) else NotImplemented
+
+    def __or__(self, other: Dim) -> Dim:
+        return bits.bitwise(OR, self, other) if isinstance(other, (int, Expr)) else NotImplemented
+
+    def __xor__(self, other: Dim) -> Dim:
+        return bits.bitwise(XOR, self, other) if isinstance(other, (int, Expr)) else NotImplemented
+
+    __rand__, __ror__, __rxor__ = __and__, __or__, __xor__
+
+    def __invert__(self) -> Dim:
+        return -1 - self
 
     def __floordiv__(self, other: Dim) -> Dim:
         return division.floordiv(self, other)
@@ -313,6 +378,8 @@ def product(dims: Iterable[Dim]) -> Dim:
 
 def power(base: Dim, exponent: int) -> Dim:
     """`base ** exponent`, refused quickly where the result would pass the size budget."""
+    if not isinstance(exponent, int):
+        raise TypeError("only 2, 4, 8 and so on can be raised to a symbolic power")
     if exponent < 0:
         raise ValueError("an exponent can't be negative")
     if isinstance(base, int):
@@ -358,4 +425,4 @@ def symbols_of(*items: Dim | Condition) -> frozenset[Atom]:
 
 
 # The operators above need these modules, and they need the classes above.
-from relsolve.dims import choices, conditions, division, printing  # noqa: E402
+from relsolve.dims import bits, bounds, choices, conditions, division, printing  # noqa: E402

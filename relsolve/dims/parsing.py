@@ -8,10 +8,23 @@ from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from relsolve.dims.bits import bitwise, logarithm, power_of_two
 from relsolve.dims.choices import broadcast, broadcastable, if_else, maximum, minimum
-from relsolve.dims.conditions import Condition, all_of, any_of, equal, implies, junction, negate, within
+from relsolve.dims.conditions import (
+    Cond,
+    Condition,
+    all_of,
+    any_of,
+    at_least,
+    equal,
+    equivalent,
+    implies,
+    junction,
+    negate,
+    within,
+)
 from relsolve.dims.division import ceildiv, floordiv
-from relsolve.dims.expr import MAX_MAGNITUDE, Dim, TooLargeError, hole, power, same, symbol, total
+from relsolve.dims.expr import AND, MAX_MAGNITUDE, OR, XOR, Dim, TooLargeError, hole, power, same, symbol, total
 from relsolve.dims.ranges import union
 from relsolve.errors import InputError
 
@@ -26,6 +39,7 @@ _COMPARISONS: dict[type[ast.cmpop], Callable[[Any, Any], Condition]] = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
+_BITWISE = {ast.BitAnd: AND, ast.BitOr: OR, ast.BitXor: XOR}
 _ROUNDINGS = {"floor": floordiv, "ceil": ceildiv, "ceiling": ceildiv, "CeilToInt": ceildiv}
 _EXTREMA = {"min": minimum, "Min": minimum, "max": maximum, "Max": maximum}
 
@@ -59,12 +73,24 @@ def unexpected(node: ast.AST, expected: str) -> NotationError:
     return NotationError(f"expected {expected}, found {_excerpt(ast.unparse(node))}", node)
 
 
+def undefined_by(node: ast.expr) -> str:
+    """What goes wrong in a part whose premise fails."""
+    match node:
+        case ast.Call(func=ast.Name(id="broadcast")):
+            return "can't broadcast"
+        case ast.BinOp(op=ast.LShift() | ast.RShift()):
+            return "shifts by a negative count"
+        case ast.BinOp(op=ast.Pow()):
+            return "has a negative exponent"
+    return "divides by zero"
+
+
 class Reader:
     """Turns syntax trees into dims and conditions.
 
-    The normal form takes for granted that divisors are not 0 and that broadcasts are legal. So `premises` gathers
-    those conditions, each with the part that needs it, before they can be simplified away; `names` gathers every
-    name, even one that cancels. `resolve` may give a name a meaning other than a symbol.
+    The normal form takes for granted that divisors are not 0, exponents not negative and broadcasts legal. So
+    `premises` gathers those conditions, each with the part that needs it, before they can be simplified away; `names`
+    gathers every name, even one that cancels. `resolve` may give a name a meaning other than a symbol.
     """
 
     def __init__(self, signed: Container[str] = (), resolve: Callable[[str], Dim | None] | None = None) -> None:
@@ -83,6 +109,17 @@ class Reader:
         """The condition that the tree spells."""
         with _refusing_excess(node):
             return self._condition(node)
+
+    def is_condition(self, node: ast.expr) -> bool:
+        """Whether the tree spells a condition, and not a dim."""
+        match node:
+            case ast.Compare() | ast.BoolOp() | ast.UnaryOp(op=ast.Not()) | ast.Constant(value=bool()):
+                return True
+            case ast.BinOp(op=ast.BitAnd() | ast.BitOr() | ast.BitXor()):
+                return self.is_condition(node.right)
+            case ast.IfExp():
+                return self.is_condition(node.body)
+        return False
 
     def _dim(self, node: ast.expr) -> Dim:
         numerator, denominator = self._fraction(node)
@@ -110,10 +147,15 @@ class Reader:
             case ast.BinOp(op=ast.Mod()):
                 return self._dim(node.left) % self._divisor(self._dim(node.right), node), 1
             case ast.BinOp(op=ast.Pow()):
-                base, exponent = self._dim(node.left), self._dim(node.right)
-                if not isinstance(exponent, int) or exponent < 0:
-                    raise unexpected(node.right, "a constant exponent of at least 0")
-                return _bounded(power(base, exponent)), 1
+                return self._power(node), 1
+            case ast.BinOp(op=ast.LShift()):
+                return _bounded(self._dim(node.left) * self._two_to(self._dim(node.right), node)), 1
+            case ast.BinOp(op=ast.RShift()):
+                return self._dim(node.left) // self._two_to(self._dim(node.right), node), 1
+            case ast.BinOp(op=ast.BitAnd() | ast.BitOr() | ast.BitXor()):
+                return bitwise(_BITWISE[type(node.op)], self._dim(node.left), self._dim(node.right)), 1
+            case ast.UnaryOp(op=ast.Invert()):
+                return ~self._dim(node.operand), 1
             case ast.UnaryOp(op=ast.USub() | ast.UAdd()):
                 numerator, denominator = self._fraction(node.operand)
                 return -numerator if isinstance(node.op, ast.USub) else numerator, denominator
@@ -168,6 +210,18 @@ class Reader:
                 return result
         raise unexpected(node, "min(...), max(...), abs(a), ceildiv(a, b) or broadcast(...)")
 
+    def _power(self, node: ast.BinOp) -> Dim:
+        base, exponent = self._dim(node.left), self._dim(node.right)
+        if isinstance(exponent, int) and exponent >= 0:
+            return _bounded(power(base, exponent))
+        if not isinstance(exponent, int) and (times := logarithm(base)):
+            return self._two_to(times * exponent, node)
+        raise unexpected(node.right, "a constant exponent of at least 0, or a base that is 2, 4, 8 and so on")
+
+    def _two_to(self, exponent: Dim, node: ast.expr) -> Dim:
+        self._premise(at_least(exponent, 0), node)
+        return power_of_two(exponent)
+
     def _divisor(self, divisor: Dim, node: ast.expr) -> Dim:
         self._premise(negate(equal(divisor, 0)), node)
         return 1 if same(divisor, 0) else divisor
@@ -190,6 +244,11 @@ class Reader:
                 return self._short_circuit(True, self._comparisons(node))
             case ast.BoolOp():
                 return self._short_circuit(isinstance(node.op, ast.And), map(self._condition, node.values))
+            case ast.BinOp(op=ast.BitAnd() | ast.BitOr() | ast.BitXor()) if self.is_condition(node):
+                left, right = self._condition(node.left), self._condition(node.right)
+                if isinstance(node.op, ast.BitXor):
+                    return equivalent(left, negate(right))
+                return junction(isinstance(node.op, ast.BitAnd), (left, right))
             case ast.UnaryOp(op=ast.Not()):
                 return negate(self._condition(node.operand))
             case ast.Constant(value=bool(value)):
@@ -222,13 +281,14 @@ class Reader:
     def _comparisons(self, node: ast.Compare) -> Iterator[Condition]:
         if any(isinstance(op, (ast.In, ast.NotIn)) for op in node.ops[:-1]):
             raise unexpected(node, "`in` at the end of a comparison")
-        left = self._dim(node.left)
+        left = self._operand(node.left)
         for op, operand in zip(node.ops, node.comparators, strict=True):
             if type(op) in _COMPARISONS:
-                right = self._dim(operand)
-                yield _COMPARISONS[type(op)](left, right)
+                right = self._operand(operand)
+                yield _compared(op, left, right)
                 left = right
             elif isinstance(op, (ast.In, ast.NotIn)) and isinstance(operand, (ast.Tuple, ast.List, ast.Set)):
+                left = _number(left)
                 options = [self._dim(option) for option in operand.elts]
                 constants = union(*[(option, option) for option in options if isinstance(option, int)])
                 others = [equal(left, option) for option in options if not isinstance(option, int)]
@@ -236,6 +296,20 @@ class Reader:
                 yield member if isinstance(op, ast.In) else negate(member)
             else:
                 raise unexpected(node, "a comparison of dims, or `in (a, b, ...)`")
+
+    def _operand(self, node: ast.expr) -> Dim | Condition:
+        return self._condition(node) if self.is_condition(node) else self._dim(node)
+
+
+def _compared(op: ast.cmpop, left: Dim | Condition, right: Dim | Condition) -> Condition:
+    if isinstance(left, (bool, Cond)) and isinstance(right, (bool, Cond)) and isinstance(op, (ast.Eq, ast.NotEq)):
+        return equivalent(left, right if isinstance(op, ast.Eq) else negate(right))
+    return _COMPARISONS[type(op)](_number(left), _number(right))
+
+
+def _number(item: Dim | Condition) -> Dim:
+    """As in Python, a condition that is compared with a number is 1 or 0."""
+    return if_else(item, 1, 0) if isinstance(item, (bool, Cond)) else item
 
 
 def _is_name(node: ast.expr) -> bool:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from keyword import iskeyword
 from math import inf
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 from unicodedata import is_normalized
 
-from relsolve.dims import bounds, conditions, division, ranges as sets
-from relsolve.dims.expr import DIV, HAS_DIV, HOLE, IF, SIGNED, SYMBOLS, Atom, Dim, Expr, Monomial, all_terms, collect
+from relsolve.dims import bits, bounds, conditions, division, ranges as sets
+from relsolve.dims.expr import DIV, HAS_DIV, HOLE, IF, POW2, SIGNED, SYMBOLS, Atom, Dim, Expr, Monomial, all_terms, collect
 
 if TYPE_CHECKING:
     from relsolve.dims.conditions import Condition, Literal
@@ -16,12 +17,29 @@ if TYPE_CHECKING:
 _MOD = "mod"  # an atom that exists only while printing
 _GROUP = 100  # Python's parser recurses on each operator of a sum
 _MOST_REARRANGED = 64
-_CHOICE, _OR, _AND, _SUM, _QUOTIENT, _PRODUCT, _ATOM = range(7)
+_CHOICE, _OR, _AND, _BITWISE, _SUM, _QUOTIENT, _PRODUCT, _POWER, _ATOM = range(9)
 _Text = tuple[str, int]  # with how tightly it binds
+T = TypeVar("T", bound="Expr | conditions.Cond")
 
 
 def show(item: Dim | Condition) -> str:
     """The notation for a dim or a condition."""
+    return getattr(item, "spelling", None) or _normal(item)
+
+
+def spelt(item: T, text: str) -> T:
+    """A copy of `item` that prints as `text`. What is built from it prints in normal form again."""
+    twin = object.__new__(type(item))
+    for slot in {slot for kind in type(item).__mro__[:-1] for slot in vars(kind)["__slots__"]} - {
+        "__weakref__",
+        "spelling",
+    }:
+        setattr(twin, slot, getattr(item, slot))
+    twin.spelling = text
+    return twin
+
+
+def _normal(item: Dim | Condition) -> str:
     return (_condition(item) if isinstance(item, conditions.Cond) else _dim(item))[0]
 
 
@@ -113,13 +131,25 @@ def _factored(dim: Dim) -> tuple[int, list[Dim]]:
     return 1, [dim]
 
 
+def _quotients(dim: Expr) -> Iterator[tuple[Atom, Monomial, int, Dim, Dim]]:
+    """Each quotient, its term, and a numerator and a divisor for it. Beside `x//3`, `x//96` is also `(x//3)//32`."""
+    quotients = [(atom, *term) for term in dim.terms for atom in term[0] if atom.kind == DIV]
+    quotients.sort(key=lambda found: -found[0].size)
+    for atom, monomial, factor in quotients:
+        yield atom, monomial, factor, *atom.args
+    divisors = sorted({atom.args[1] for atom, _, _ in quotients if type(atom.args[1]) is int}, reverse=True)
+    for atom, monomial, factor in quotients:
+        numerator, k = atom.args
+        for inner in divisors if type(k) is int else ():
+            if inner < k and not k % inner and not factor % (k // inner):
+                yield atom, monomial, factor, numerator // inner, k // inner
+
+
 def _with_remainder(dim: Expr) -> Dim | None:
     """`dim` with one `k*(x//k)` written as `x - x % k`, where that makes it shorter."""
     if not dim.flags & HAS_DIV:
         return None
-    quotients = [(atom, term) for term in dim.terms for atom in term[0] if atom.kind == DIV]
-    for atom, (monomial, factor) in sorted(quotients, key=lambda found: -found[0].size):
-        numerator, divisor = atom.args
+    for atom, monomial, factor, numerator, divisor in _quotients(dim):
         others = division.cancel(monomial, (atom,))
         if isinstance(divisor, int):
             cofactor: Dim = collect({others: factor})
@@ -139,7 +169,11 @@ def _with_remainder(dim: Expr) -> Dim | None:
 
 
 def _operation(left: Dim, operator: str, right: Dim) -> _Text:
-    return f"{_within(_dim(left), _PRODUCT)}{operator}{_within(_dim(right), _ATOM)}", _QUOTIENT
+    is_digit = operator != "//" and isinstance(right, int)  # x//3 % 32
+    return (
+        f"{_within(_dim(left), _QUOTIENT if is_digit else _PRODUCT)}{operator}{_within(_dim(right), _POWER)}",
+        _QUOTIENT,
+    )
 
 
 def _atom(atom: Atom) -> _Text:
@@ -148,6 +182,10 @@ def _atom(atom: Atom) -> _Text:
         return "_" if kind == HOLE else show_name(args[0]), _ATOM
     if kind in (DIV, _MOD):
         return _operation(args[0], "//" if kind == DIV else " % ", args[1])
+    if kind == POW2:
+        return f"2**{_within(_dim(args[0]), _ATOM)}", _POWER
+    if kind in bits.OPERATORS:
+        return f" {kind} ".join([_within(_dim(arg), _PRODUCT) for arg in args]), _BITWISE
     if kind == IF:
         then, otherwise = _within(_dim(args[1]), _OR), _within(_dim(args[2]), _OR)
         test = args[0]
@@ -156,8 +194,8 @@ def _atom(atom: Atom) -> _Text:
                 then, otherwise, test = otherwise, then, test.poly
             elif test.ranges == sets.complement(((0, 0),)):
                 test = test.poly
-        return f"{then} if {show(test)} else {otherwise}", _CHOICE
-    return f"{kind}({', '.join(map(show, args))})", _ATOM
+        return f"{then} if {_normal(test)} else {otherwise}", _CHOICE
+    return f"{kind}({', '.join(map(_normal, args))})", _ATOM
 
 
 def _condition(condition: Condition) -> _Text:

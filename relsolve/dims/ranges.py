@@ -29,6 +29,11 @@ def times(a: Interval, b: Interval) -> Interval:
     return min(corners), max(corners)
 
 
+def magnitude(interval: Interval) -> float:
+    """The greatest absolute value."""
+    return max(-interval[0], interval[1])
+
+
 def meet(a: Interval, b: Interval) -> Interval:
     """The overlap; its ends are crossed if there is none."""
     return (a[0] if a[0] > b[0] else b[0]), (a[1] if a[1] < b[1] else b[1])

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from time import perf_counter
-from typing import Final, NamedTuple, TypeAlias
+from typing import Final, Literal, NamedTuple, TypeAlias
 
 from relsolve.dims import Cond, Condition, Point, symbols_of
 from relsolve.dims.conditions import parts_of
 from relsolve.dims.expr import MAX_MAGNITUDE, SIGNED, Atom
 from relsolve.errors import InputError
+from relsolve.prover.procedures.enumeration import Bits, Enumeration
 from relsolve.prover.procedures.procedure import Bounds, Cases, Procedure
 from relsolve.prover.procedures.witnesses import Evaluation, Search
 from relsolve.prover.procedures.z3_procedure import Z3
@@ -19,7 +20,7 @@ NORMAL_FORM: Final = "normal form"
 _FIRST_BUDGET = 10_000
 _FIRST_BUDGET_PER_NODE = 30
 
-_WITHOUT_Z3: Final = (Evaluation(), Bounds(), Cases(), Search())
+_WITHOUT_Z3: Final = (Evaluation(), Bounds(), Bits(), Cases(), Search(), Enumeration())
 SETTINGS: Final[dict[str, tuple[Procedure, ...]]] = {
     "full": (*_WITHOUT_Z3, Z3()),
     "algebra": _WITHOUT_Z3,
@@ -137,10 +138,12 @@ class Ladder:
 def _checked_answer(procedure: Procedure, group: list[Cond], budget: int) -> Answer:
     try:
         decision = procedure.decide(group, budget)
+        return _UNKNOWN if decision is None else _checked(decision, procedure, group)
     except (OverflowError, RecursionError):  # an expression passed the size budget
         return _UNKNOWN
-    if decision is None:
-        return _UNKNOWN
+
+
+def _checked(decision: Mapping[str, int] | Literal[False], procedure: Procedure, group: list[Cond]) -> Answer:
     if decision is False:
         return Answer(False, None, procedure.name)
     sizes = {}

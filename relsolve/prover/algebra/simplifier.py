@@ -31,6 +31,7 @@ from relsolve.dims.expr import (
     same,
 )
 from relsolve.dims.ranges import Interval, Ranges
+from relsolve.prover.algebra.digits import without_low_digits, without_overlap
 from relsolve.prover.algebra.splitting import split
 
 _MOST_NESTED_CASES = 2
@@ -134,17 +135,21 @@ class Simplifier:
         if atom.kind == BROADCAST:
             return self._broadcast(args)
         if not all(map(same, args, atom.args)):
-            return rebuild(DIV, args)
-        numerator, divisor = args
+            return rebuild(atom.kind, args)
         low, high = self.bounds.plain(atom.dim)
         if low == high:
             return int(low)
+        if atom.kind != DIV:
+            return without_overlap(atom, self.bounds.refined)
+        numerator, divisor = args
         if not isinstance(divisor, int):
             if self.bounds.refined(numerator)[0] >= 0 and self.bounds.refined(divisor - numerator)[0] > 0:
                 return 0
         elif isinstance(numerator, Expr) and numerator.const and (left := self._remainder(atom)) is not None:
             # Where x % k is known, (x + c)//k is x//k plus a constant.
             return (numerator - numerator.const) // divisor + (left < numerator.const)
+        elif self.thorough and isinstance(numerator, Expr):
+            return without_low_digits(atom, self.bounds.refined)
         return atom.dim
 
     def _remainder(self, quotient: Atom) -> int | None:

@@ -7,7 +7,7 @@ from math import inf
 
 from relsolve.dims.conditions import Condition, Literal, all_of, any_of, at_least, equal, junction, negate, within
 from relsolve.dims.evaluation import Substitution
-from relsolve.dims.expr import BROADCAST, DIV, HAS_CHOICE, IF, MIN, Atom, Dim, Expr
+from relsolve.dims.expr import BROADCAST, CHOICES, HAS_CHOICE, IF, MIN, Atom, Dim, Expr
 
 _MOST_ARGUMENTS = 4
 
@@ -17,10 +17,25 @@ def choices(dim: Dim) -> Iterator[Atom]:
     if isinstance(dim, Expr) and dim.flags & HAS_CHOICE:
         for atom in dict.fromkeys(atom for monomial, _ in dim.terms for atom in monomial):
             if atom.flags & HAS_CHOICE:
-                if atom.kind != DIV:
+                if atom.kind in CHOICES:
                     yield atom
                 for arg in atom.args:
                     yield from choices(arg)
+
+
+def choice_cases(choice: Atom) -> list[tuple[Condition, Dim]]:
+    """Each argument that a choice may take, and when. Just one of the conditions holds."""
+    args = choice.args
+    if choice.kind == IF:
+        return [(args[0], args[1]), (negate(args[0]), args[2])]
+    if choice.kind == BROADCAST:
+        ones = [equal(arg, 1) for arg in args]
+        return [(all_of(ones), 1), *[(all_of([*ones[:i], negate(ones[i])]), arg) for i, arg in enumerate(args)]]
+    sign = -1 if choice.kind == MIN else 1
+    return [
+        (all_of([at_least(sign * (arg - other), int(j < i)) for j, other in enumerate(args)]), arg)
+        for i, arg in enumerate(args)
+    ]
 
 
 def split(literal: Literal, most_choices: int = 4) -> Condition | None:
@@ -34,17 +49,14 @@ def split(literal: Literal, most_choices: int = 4) -> Condition | None:
     def picking(pick: Dim) -> Condition:
         return Substitution({choice: pick}.get)(literal)
 
-    if choice.kind == IF:
-        return all_of((args[0], picking(args[1]))) | all_of((negate(args[0]), picking(args[2])))
-    if choice.kind == BROADCAST:
+    if choice.kind == BROADCAST:  # shorter than its cases, since the dims that aren't 1 are equal
         ones = [equal(arg, 1) for arg in args]
         each = [one | picking(arg) for one, arg in zip(ones, args, strict=True)]
         return all_of([*each, negate(all_of(ones)) | picking(1)])
 
     factor = dict(literal.poly.terms).get((choice,))
-    if factor is None or literal.poly.key.count(choice) > 1:
-        sign = -1 if choice.kind == MIN else 1
-        return any_of(all_of([picking(arg), *[at_least(sign * arg, sign * other) for other in args]]) for arg in args)
+    if choice.kind == IF or factor is None or literal.poly.key.count(choice) > 1:
+        return any_of([all_of((when, picking(pick))) for when, pick in choice_cases(choice)])
     # The polynomial is itself the least, or the greatest, of these.
     options = [literal.poly + factor * (arg - choice.dim) for arg in args]
     is_least = (choice.kind == MIN) == (factor > 0)

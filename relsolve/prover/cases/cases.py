@@ -9,19 +9,26 @@ from functools import partial
 from math import inf
 from typing import TYPE_CHECKING, Self, TypeAlias
 
-from relsolve.dims import Cond, Condition, Dim, all_of, equal, negate
+from relsolve.dims import Cond, Condition, Dim, equal
+from relsolve.dims.bounds import interval
 from relsolve.dims.conditions import Junction, Literal, at_least, parts_of
-from relsolve.dims.expr import BROADCAST, DIV, HAS_CHOICE, IF, MIN, SIGNED, SYMBOLS, Atom
+from relsolve.dims.expr import BITS, DIV, HAS_BITS, HAS_CHOICE, IF, POW2, SIGNED, SYMBOLS, Atom
 from relsolve.dims.ranges import Interval
+from relsolve.prover.algebra.bitwise import bit_cases, bit_facts, in_common_bits, operands
+from relsolve.prover.algebra.box import Box
+from relsolve.prover.algebra.splitting import choice_cases
 from relsolve.prover.cases import polynomials as polys
 from relsolve.prover.cases.branching import Branching
 from relsolve.prover.cases.inequalities import ContradictionError, System
-from relsolve.prover.cases.polynomials import Meter, Poly
+from relsolve.prover.cases.polynomials import Poly
+from relsolve.prover.meter import Meter
 
 if TYPE_CHECKING:
     from relsolve.prover.procedures.procedure import Decision
 
 _Branch: TypeAlias = Callable[["_Case"], None]  # narrows a copy of a case
+
+_WORK_PER_BIT_NODE = 20
 
 
 class _Fork(Exception):
@@ -34,10 +41,11 @@ class _Fork(Exception):
 class _Case(System):
     """A system, the polynomials that stand for atoms in it, and the conditions that it has yet to take in."""
 
-    __slots__ = ("expansions", "pending", "picks", "values")
+    __slots__ = ("expansions", "interval", "pending", "picks", "values")
 
     def __init__(self, meter: Meter) -> None:
         super().__init__(meter)
+        self.interval: Callable[[Dim], Interval] = interval  # bounds that all the conditions imply
         self.pending: list[Cond] = []
         self.expansions: tuple[tuple[Poly, Poly], ...] = ()  # a numerator, and divisor*quotient + remainder
         self.values: dict[Atom, Poly] = {}
@@ -46,7 +54,7 @@ class _Case(System):
     def copy(self) -> Self:
         other = super().copy()
         other.pending, other.values, other.picks = self.pending.copy(), self.values.copy(), self.picks.copy()
-        other.expansions = self.expansions
+        other.expansions, other.interval = self.expansions, self.interval
         return other
 
     def advance(self) -> Sequence[_Branch]:
@@ -138,11 +146,33 @@ class _Case(System):
             self._define_quotient(atom)
         elif atom in self.picks:
             self.values[atom] = self._poly(self.picks[atom])
+        elif atom.kind in BITS:
+            self._define_bits(atom)
         else:
             self.meter.spend(len(atom.args) * atom.size)
             for arg in atom.args if atom.kind != IF else ():
                 self._poly(arg)  # inner choices first: their picks often settle this one
-            raise _Fork(*[partial(_Case._pick, atom=atom, pick=pick, when=when) for when, pick in _options(atom)])
+            raise _Fork(*[partial(_Case._pick, atom=atom, pick=pick, when=when) for when, pick in choice_cases(atom)])
+
+    def _define_bits(self, atom: Atom) -> None:
+        """Exactly if an operand has few values. Else by bounds alone, and the ladder discards a false solution."""
+        self.meter.spend(_WORK_PER_BIT_NODE * atom.size)
+        if (cases := bit_cases(atom, self.interval)) is not None:
+            self.meter.spend(len(cases) * atom.size)
+            raise _Fork(*[partial(_Case._pick, atom=atom, pick=pick, when=when) for when, pick in cases])
+        if atom.kind != POW2:
+            common, value = in_common_bits(atom, *operands(atom, self.interval))
+            if common != atom:
+                self.values[atom] = self._poly(value)
+                return
+        low, high = self.interval(atom.dim)
+        signs = (1,) if low >= 0 else (1, -1)
+        raise _Fork(*[partial(_Case._relax, atom=atom, sign=sign, to=(low, high)) for sign in signs])
+
+    def _relax(self, atom: Atom, sign: int, to: Interval) -> None:
+        self._give_sign(atom, sign)
+        self.confine(self.values[atom], to)
+        self._suppose(bit_facts(atom))
 
     def _signed_variable(self, sign: int) -> Poly:
         """Any integer that is at least 0, or any that is negative."""
@@ -207,21 +237,6 @@ def _extent(poly: Poly) -> Interval:
     return (-inf if False in signs else const), (inf if True in signs else const)
 
 
-def _options(choice: Atom) -> list[tuple[Condition, Dim]]:
-    """Each argument that a choice may take, and when."""
-    args = choice.args
-    if choice.kind == IF:
-        return [(args[0], args[1]), (negate(args[0]), args[2])]
-    if choice.kind == BROADCAST:
-        ones = [equal(arg, 1) for arg in args]
-        return [(all_of(ones), 1), *[(all_of([*ones[:i], negate(ones[i])]), arg) for i, arg in enumerate(args)]]
-    sign = -1 if choice.kind == MIN else 1
-    return [
-        (all_of([at_least(sign * (arg - other), int(j < i)) for j, other in enumerate(args)]), arg)
-        for i, arg in enumerate(args)
-    ]
-
-
 def _urgency(condition: Cond) -> tuple[bool, bool, bool, int]:
     """Plain bounds first, then equations, which make later quotients exact."""
     is_equation = isinstance(condition, Literal) and condition.value is not None
@@ -254,9 +269,10 @@ def _explore(root: _Case) -> Decision:
 
 def decide(conditions: Sequence[Cond], budget: int) -> Decision:
     """As `Procedure.decide`."""
+    bounds = Box(conditions).interval if any(condition.flags & HAS_BITS for condition in conditions) else interval
     for is_eager in (True, False):  # each way decides much that the other can't
         root = _Case(Meter(budget // 2))
-        root.is_eager, root.pending = is_eager, sorted(conditions, key=_urgency)
+        root.is_eager, root.interval, root.pending = is_eager, bounds, sorted(conditions, key=_urgency)
         with suppress(OverflowError):
             return _explore(root)
     return None

@@ -12,7 +12,8 @@ from typing import Self, TypeAlias
 
 from relsolve.dims.ranges import Interval
 from relsolve.prover.cases import polynomials as polys
-from relsolve.prover.cases.polynomials import Meter, Poly, Product
+from relsolve.prover.cases.polynomials import Poly, Product
+from relsolve.prover.meter import Meter
 
 _Key: TypeAlias = frozenset[tuple[Product, int]]  # a row without its constant
 

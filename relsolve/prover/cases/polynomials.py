@@ -8,29 +8,12 @@ from __future__ import annotations
 from typing import TypeAlias
 
 from relsolve.dims.expr import MAX_MAGNITUDE
+from relsolve.prover.meter import Meter, OutOfWorkError
 
 Product: TypeAlias = tuple[int, ...]  # sorted variables; a power repeats its variable
 Poly: TypeAlias = dict[Product, int]  # no zero coefficient; the constant is at ()
 
 _MOST_DEGREE = 64
-
-
-class OutOfWorkError(OverflowError):
-    """The budget is spent, or a term is too large to go on with."""
-
-
-class Meter:
-    """The work that is left."""
-
-    __slots__ = ("left",)
-
-    def __init__(self, budget: int) -> None:
-        self.left = budget
-
-    def spend(self, work: int) -> None:
-        self.left -= work
-        if self.left < 0:
-            raise OutOfWorkError
 
 
 def constant(value: int) -> Poly:

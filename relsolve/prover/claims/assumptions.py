@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from relsolve.dims import Condition, Dim, Point, negate, show_name
+from relsolve.dims.parsing import undefined_by
 from relsolve.errors import InputError
 from relsolve.prover.claims.statements import Statement, read_assumption, spelling
 from relsolve.prover.ladder import NORMAL_FORM, Answer, Ladder
@@ -31,7 +31,7 @@ class Undefined(NamedTuple):
     """A part that has no value at some sizes that the assumptions allow."""
 
     part: str
-    problem: str  # "divides by zero" or "can't broadcast"
+    problem: str  # such as "divides by zero" or "can't broadcast"
     sizes: dict[str, int]
 
     def __str__(self) -> str:
@@ -94,8 +94,7 @@ class Assumptions:
             return satisfiable is None
         point = Point(sizes)
         node = next(node for premise, node in subject.premises if not point.holds(premise))
-        is_broadcast = isinstance(node, ast.Call) and ast.unparse(node.func) == "broadcast"
-        return Undefined(spelling(subject.text, node), "can't broadcast" if is_broadcast else "divides by zero", sizes)
+        return Undefined(spelling(subject.text, node), undefined_by(node), sizes)
 
     def needed_against(self, condition: Condition) -> tuple[str, ...]:
         """The text of the few assumptions that rule out `condition`, which all of them together do."""

@@ -76,10 +76,13 @@ class Prover:
             return Proof(read_condition(claim, self._assumptions.names), self._assumptions)
 
     def simplify(self, expression: str | Dim | Condition) -> Dim | Condition:
-        """The shortest form found for a dim or a condition. The two are equal wherever the expression is defined."""
+        """The shortest form found for a dim or a condition. The two are equal wherever the expression is defined.
+
+        It never prints longer than the expression was written.
+        """
         with _refusing_excess():
             statement = self._read(expression)
-            return self._rewriter(statement).simplest(statement.meaning)
+            return self._rewriter(statement).shortest(statement)
 
     def bounds(self, expression: str | Dim) -> tuple[float, float]:
         """The least and the greatest value that a dim can have where it is defined: integers, or infinities.

@@ -10,9 +10,13 @@ from relsolve.dims.conditions import Junction, Literal, at_least, junction, with
 from relsolve.dims.division import divide
 from relsolve.dims.evaluation import map_atoms, rebuild
 from relsolve.dims.expr import DIV, IF, MAX, MAX_MAGNITUDE, MIN, SYMBOLS, Atom
+from relsolve.dims.printing import spelt
 from relsolve.prover.algebra.facts import Facts
 from relsolve.prover.claims.assumptions import Assumptions
+from relsolve.prover.claims.spelling import shortest_text
+from relsolve.prover.claims.statements import Statement
 from relsolve.prover.ladder import Ladder
+from relsolve.prover.meter import Meter
 
 _WORK_PER_QUERY = 2500
 _WORK_PER_NODE = 4
@@ -42,14 +46,24 @@ class Rewriter:
         self._ladder = ladder = assumptions.ladder
         self._for_guesses = Ladder(ladder.procedures, ladder.budget // _GUESSES_PER_BUDGET, ladder.observer)
         self._points = [] if example is None else [Point(example)]
-        self._work = ladder.budget
+        self._meter = Meter(ladder.budget)
         self._atoms: dict[Atom, Dim] = {}
         self._facts = Facts()
         for condition in self._given if ladder.procedures else ():
             self._facts.assume(condition)
 
-    def simplest(self, item: Dim | Condition) -> Dim | Condition:
-        """The shortest form found."""
+    def shortest(self, statement: Statement[Dim | Condition]) -> Dim | Condition:
+        """The simplest form found, which prints as the shortest text found."""
+        simplest = self._simplest(statement.meaning)
+        if isinstance(simplest, int):
+            return simplest
+        text = shortest_text(statement.text, simplest, statement.names, self._by_algebra)
+        return simplest if text == show(simplest) else spelt(simplest, text)
+
+    def _by_algebra(self, item: Dim | Condition) -> Dim | Condition:
+        return self._facts.condition(item) if isinstance(item, Cond) else self._facts.dim(item)
+
+    def _simplest(self, item: Dim | Condition) -> Dim | Condition:
         if isinstance(item, Cond):
             return min([self._condition(form) for form in (self._facts.condition(item), item)], key=_length)
         return min([self._dim(form) for form in (self._facts.dim(item), item)], key=_length)
@@ -79,9 +93,9 @@ class Rewriter:
 
     def _can_guess(self, *items: Dim | Condition) -> bool:
         """Pay for a look at the items, if there is an example to guess from and work to spare."""
-        if self._work > 0:
-            self._work -= _WORK_PER_NODE * sum([item.size for item in items if not isinstance(item, int)])
-        return bool(self._points) and self._work > 0
+        if self._meter.is_spent or not self._points:
+            return False
+        return self._meter.charge(_WORK_PER_NODE * sum([item.size for item in items if not isinstance(item, int)]))
 
     def _follows(self, condition: Condition, *also: Condition) -> bool:
         """Counterexamples are kept, since they rule out most later guesses too."""
@@ -89,7 +103,7 @@ class Rewriter:
             return False
         if not self._can_guess(condition, *also, *self._given):
             return False
-        self._work -= _WORK_PER_QUERY
+        self._meter.charge(_WORK_PER_QUERY)
         satisfiable, sizes, _ = self._for_guesses.satisfy([*self._given, *also, negate(condition)])
         if sizes is not None:
             self._points.append(Point({**self._points[0].sizes, **sizes}))

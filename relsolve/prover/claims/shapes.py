@@ -69,6 +69,11 @@ class ShapeReader(Reader):
                 return [broadcast(*column) for column in _columns(shapes)]
         raise unexpected(node, "a shape, such as [batch, 3]")
 
+    def is_condition(self, node: ast.expr) -> bool:
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+            return node.func.id in ("broadcastable", "broadcasts_to", "reshapes")
+        return super().is_condition(node)
+
     def _condition(self, node: ast.expr) -> Condition:
         match node:
             case ast.Compare() if is_shape(node.left):
@@ -87,6 +92,3 @@ class ShapeReader(Reader):
             case ast.Call(func=ast.Name(id="reshapes"), args=[source, target], keywords=[]):
                 return _reshapes(self.shape(source), self.shape(target), node)
         return super()._condition(node)
-
-
-SHAPE_CONDITIONS = ("broadcastable", "broadcasts_to", "reshapes")

@@ -9,11 +9,11 @@ from functools import lru_cache
 from typing import Final, Generic, TypeAlias, TypeVar
 
 from relsolve.dims import Cond, Condition, Dim, Expr, NotationError, Point, all_of, show, show_name, symbol, symbols_of
-from relsolve.dims.conditions import Junction, Literal
+from relsolve.dims.conditions import Equivalence, Junction, Literal
 from relsolve.dims.expr import HAS_HOLE, HAS_PARTIAL, MAX_MAGNITUDE, SYMBOLS, flags_of
 from relsolve.dims.parsing import syntax_tree
 from relsolve.errors import InputError
-from relsolve.prover.claims.shapes import SHAPE_CONDITIONS, ShapeReader, is_shape
+from relsolve.prover.claims.shapes import ShapeReader, is_shape
 
 MAX_DEGREE: Final = 256
 _LONGEST_REMEMBERED = 80
@@ -38,7 +38,7 @@ class Statement(Generic[T]):
 
     @property
     def defined(self) -> Condition:
-        """No divisor is 0, and all that is broadcast can be."""
+        """No divisor is 0, no exponent is negative, and all that is broadcast can be."""
         return all_of([premise for premise, _ in self.premises])
 
     def sides(self, sizes: Mapping[str, int]) -> dict[str, Value]:
@@ -50,8 +50,11 @@ class Statement(Generic[T]):
                 continue
             reader = ShapeReader(resolve=self.names.get)
             dims = reader.shape(node) if is_shape(node) else [reader.dim(node)]
-            found = [point.value(dim) for dim in dims]
-            is_defined = all(point.holds(premise) for premise, _ in reader.premises)
+            try:
+                found = [point.value(dim) for dim in dims]
+                is_defined = all(point.holds(premise) for premise, _ in reader.premises)
+            except OverflowError:
+                continue
             if reader.names and is_defined and all(abs(value) <= MAX_MAGNITUDE for value in found):
                 values[spelling(self.text, node)] = found if is_shape(node) else found[0]
         return values
@@ -78,26 +81,15 @@ def _degree(item: Dim | Condition) -> int:
 def _operands(node: ast.expr) -> Iterator[ast.expr]:
     match node:
         case ast.Compare():
-            yield node.left
             pairs = zip(node.ops, node.comparators, strict=True)
-            yield from (operand for op, operand in pairs if not isinstance(op, (ast.In, ast.NotIn)))
+            for side in (node.left, *[operand for op, operand in pairs if not isinstance(op, (ast.In, ast.NotIn))]):
+                yield from _operands(side) if ShapeReader().is_condition(side) else (side,)
         case ast.Call():
             yield from node.args
-        case ast.BoolOp() | ast.UnaryOp() | ast.IfExp():
+        case ast.BoolOp() | ast.UnaryOp() | ast.IfExp() | ast.BinOp():
             for child in ast.iter_child_nodes(node):
                 if isinstance(child, ast.expr):
                     yield from _operands(child)
-
-
-def _is_condition(node: ast.expr) -> bool:
-    match node:
-        case ast.IfExp():
-            return _is_condition(node.body)
-        case ast.Call(func=ast.Name(id=name)):
-            return name in SHAPE_CONDITIONS
-        case ast.Compare() | ast.BoolOp() | ast.UnaryOp(op=ast.Not()) | ast.Constant(value=bool()):
-            return True
-    return False
 
 
 def signed_names(ints: Iterable[str]) -> dict[str, Dim]:
@@ -107,6 +99,8 @@ def signed_names(ints: Iterable[str]) -> dict[str, Dim]:
 
 def read_condition(source: str | Condition, names: Names) -> Statement[Condition]:
     """A claim or an assumption. Names that are not among `names` are sizes."""
+    if isinstance(source, Equivalence):
+        return _built(source.condition, names)
     if isinstance(source, (bool, Cond)):
         return _built(source, names)
     if not isinstance(source, str):
@@ -132,12 +126,14 @@ def _about_sizes(text: str) -> Statement[Condition]:
 
 def read_expression(source: str | Dim | Condition, names: Names) -> Statement[Dim | Condition]:
     """A dim or a condition."""
+    if isinstance(source, Equivalence):
+        return _built(source.condition, names)
     if isinstance(source, (int, Expr, Cond)):
         return _built(source, names)
     if not isinstance(source, str):
         raise InputError(f"expected a dim, a condition or its text, found {type(source).__name__}")
     reader, tree = ShapeReader(resolve=names.get), syntax_tree(source)
-    meaning = reader.condition(tree) if _is_condition(tree) else reader.dim(tree)
+    meaning = reader.condition(tree) if reader.is_condition(tree) else reader.dim(tree)
     return Statement(source.strip(), meaning, reader.names, reader.premises)
 
 

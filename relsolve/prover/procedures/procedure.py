@@ -7,6 +7,7 @@ from typing import Literal, Protocol, TypeAlias
 
 from relsolve.dims import Cond, symbols_of
 from relsolve.prover.algebra.facts import Facts
+from relsolve.prover.meter import Meter
 
 Decision: TypeAlias = Mapping[str, int] | Literal[False] | None
 
@@ -39,10 +40,10 @@ class Bounds:
     name = "bounds"
 
     def decide(self, conditions: Sequence[Cond], budget: int, /) -> Decision:
-        facts = Facts()
+        facts, meter = Facts(), Meter(budget)
         for condition in sorted(conditions, key=lambda condition: condition.size):
-            budget -= _WORK_PER_NODE * condition.size + len(facts.known) + len(facts.clauses) + len(facts.rules)
-            if budget < 0:
+            stored = len(facts.known) + len(facts.clauses) + len(facts.rules)
+            if not meter.charge(_WORK_PER_NODE * condition.size + stored):
                 break
             if not facts.assume(condition):
                 return False

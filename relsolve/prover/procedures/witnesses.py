@@ -7,13 +7,15 @@ from math import inf
 
 from relsolve.dims import Cond, Condition, Dim, Expr, Point, ranges as sets
 from relsolve.dims.conditions import Junction, Literal
-from relsolve.dims.expr import DIV, MAX_MAGNITUDE, SIGNED
+from relsolve.dims.expr import DIV, HAS_BITS, MAX_MAGNITUDE, SIGNED
 from relsolve.dims.ranges import Ranges
+from relsolve.prover.meter import Meter
 from relsolve.prover.procedures.procedure import Decision
 
 _FAR = 1 << 40
 _MOST_MOVED_SYMBOLS = 12
 _SCALES = (1, 2, 3, 4, 6, 9, 17, 70, 1100)
+_BIT_STEPS = (1, -1, 2, 3, 4, 8, 16, 32, 64)
 _PATIENCE = 3
 _FEW = 8  # of more conditions than this, a mended one often passes its failure down a chain
 
@@ -48,7 +50,7 @@ class _Walk:
     """Sizes that move, one at a time, to where a failing condition starts to hold."""
 
     def __init__(self, conditions: Sequence[Cond], budget: int) -> None:
-        self.budget = budget
+        self.meter = Meter(budget)
         self.domains: dict[str, Ranges] = {}
         self.sizes: dict[str, int] = {}
         self._users: dict[str, list[Cond]] = {}
@@ -69,7 +71,7 @@ class _Walk:
         """Move until all conditions hold, or until more than `patience` moves have gained nothing."""
         failing = dict.fromkeys(self._failing(self._conditions))
         visited: set[tuple[str, int]] = set()
-        while failing and self.budget > 0:
+        while failing and not self.meter.is_spent:
             best = self._best_move(failing, visited)
             if best is None:
                 return False
@@ -105,12 +107,18 @@ class _Walk:
 
     def _failing(self, conditions: Sequence[Cond]) -> list[Cond]:
         point = Point(self.sizes)
-        self.budget -= sum([condition.size + 4 for condition in conditions])
-        return [condition for condition in conditions if not point.holds(condition)]
+        self.meter.charge(sum([condition.size + 4 for condition in conditions]))
+        try:
+            return [condition for condition in conditions if not point.holds(condition)]
+        except OverflowError:  # a power of two is out of reach here
+            return list(conditions)
 
     def _moves(self, condition: Cond) -> Iterator[tuple[str, int]]:
         for literal in _literals(condition):
-            value = Point(self.sizes).value(literal.poly)
+            try:
+                value = Point(self.sizes).value(literal.poly)
+            except OverflowError:
+                continue
             if sets.contains(literal.ranges, value):
                 continue
             symbols = sorted(literal.symbols)
@@ -118,10 +126,10 @@ class _Walk:
                 by_factor = sorted(literal.poly.terms, key=lambda term: term[1])
                 ends = [atom for monomial, _ in (by_factor[0], by_factor[-1]) for atom in monomial if not atom.depth]
                 symbols = [*ends, *symbols[:_MOST_MOVED_SYMBOLS]]
-            for symbol in symbols if self.budget > 0 else ():
+            for symbol in () if self.meter.is_spent else symbols:
                 name = symbol.args[0]
                 for size in self._crossings(literal, value, name):
-                    if self.budget <= 0:
+                    if self.meter.is_spent:
                         return
                     if abs(size) <= MAX_MAGNITUDE and (size := _nearest(self.domains[name], size)) != self.sizes[name]:
                         yield name, size
@@ -129,6 +137,9 @@ class _Walk:
     def _crossings(self, literal: Literal, value: int, name: str) -> Iterator[int]:
         """Sizes for `name` that may bring the literal's polynomial from `value` into its ranges."""
         start = self.sizes[name]
+        if literal.flags & HAS_BITS:  # it has no slope to follow
+            yield from (start + step for step in _BIT_STEPS)
+            return
         periods = _periods(literal.poly, name) if literal.depth and literal.value is not None else []
         yield from (start + period for period in periods)
         slope = self._value(literal, name, start + 1) - value
@@ -155,7 +166,7 @@ class _Walk:
                 yield start + enough
 
     def _value(self, literal: Literal, name: str, size: int) -> int:
-        self.budget -= literal.size + 4
+        self.meter.charge(literal.size + 4)
         old, self.sizes[name] = self.sizes[name], size
         value = Point(self.sizes).value(literal.poly)
         self.sizes[name] = old
@@ -186,7 +197,7 @@ class Search:
             return None
         domains = sorted(walk.domains.items())
         state = attempt = 0
-        while walk.budget > 0:
+        while not walk.meter.is_spent:
             scale = _SCALES[attempt % len(_SCALES)]
             for name, domain in domains:
                 state = (state * 6364136223846793005 + 1442695040888963407) % (1 << 64)
@@ -195,13 +206,13 @@ class Search:
             if walk.settle(_PATIENCE + len(conditions)):
                 return walk.sizes
             attempt += 1
-            walk.budget -= len(domains)
+            walk.meter.charge(len(domains))
         return None
 
 
 def shrink(conditions: Sequence[Condition], sizes: dict[str, int], budget: int) -> dict[str, int]:
     """Sizes as near to 0 as moving one name at a time can bring them, at which the conditions still hold."""
-    sizes = dict(sizes)
+    sizes, meter = dict(sizes), Meter(budget)
     cost = sum([condition.size + 4 for condition in conditions if isinstance(condition, Cond)])
     shrunk = True
     while shrunk:
@@ -213,7 +224,7 @@ def shrink(conditions: Sequence[Condition], sizes: dict[str, int], budget: int) 
             sign, reach = (1 if old > 0 else -1), abs(old)
             halvings = [reach - (reach >> shift) for shift in range(1, reach.bit_length())]
             for size in dict.fromkeys([*range(min(reach, 4)), *halvings]):
-                if (budget := budget - cost) < 0:
+                if not meter.charge(cost):
                     return sizes
                 if all(map(Point({**sizes, name: sign * size}).holds, conditions)):
                     sizes[name], shrunk = sign * size, True

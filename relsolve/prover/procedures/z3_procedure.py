@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from time import process_time
+import time
+from _thread import get_ident
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from relsolve.dims import Cond
+from relsolve.dims.expr import HAS_BITS
 from relsolve.prover.procedures.procedure import Decision, names_in
 
 _MOST_STEPS = (1 << 32) - 1
 _CHEAP_STEPS = 20_000  # past these, the steps of nonlinear arithmetic slow down as its numbers grow
 _SLOWDOWN = 4
+_BIT_STEPS_PER_WORK = 8  # steps on bits take a fraction of the time of those on integers
 # Z3 counts arithmetic on huge numbers as single steps. This is tens of times what its steps otherwise take.
 _STALLED_SECONDS, _STALLED_SECONDS_PER_STEP = 1.0, 2e-5
 _POLL_SECONDS = 0.05
@@ -26,25 +30,43 @@ class Z3:
     def decide(self, conditions: Sequence[Cond], budget: int, /) -> Decision:
         if sum([condition.size for condition in conditions]) > budget:
             return None
-        import z3
+        from relsolve.prover.procedures.bitvectors import as_bitvectors
 
-        from relsolve.prover.procedures.smtlib import Encoder, constant
+        has_bits = any(condition.flags & HAS_BITS for condition in conditions)
+        if not has_bits and (decision := _in_integers(conditions, budget)) is not None:
+            return decision
+        if (script := as_bitvectors(conditions)) is not None:
+            return _solved(script, conditions, _BIT_STEPS_PER_WORK * budget, "QF_BV")
+        return _in_integers(conditions, budget) if has_bits else None
 
-        encoder = Encoder(conditions)
-        assertions = [f"(assert {encoder.condition(condition)})" for condition in conditions]
-        steps = min(budget, _CHEAP_STEPS + budget // (1 if encoder.is_linear else _SLOWDOWN), _MOST_STEPS)
-        context = z3.Context()
-        solver = z3.SimpleSolver(ctx=context)
-        solver.set(rlimit=steps, ctrl_c=False)
-        solver.from_string("\n".join([*encoder.lines, *assertions]))
-        outcome = _check(solver, _STALLED_SECONDS + _STALLED_SECONDS_PER_STEP * steps)
-        if outcome != z3.sat:
-            return False if outcome == z3.unsat else None
-        model = solver.model()
-        values = {name: model.eval(z3.Int(constant(name)[1:-1], context), True) for name in names_in(conditions)}
-        if any(len(value.as_string()) > _MOST_DIGITS for value in values.values()):
-            return None
-        return {name: value.as_long() for name, value in values.items()}
+
+def _in_integers(conditions: Sequence[Cond], budget: int) -> Decision:
+    from relsolve.prover.procedures.smtlib import Encoder
+
+    encoder = Encoder(conditions, is_exact=False)
+    assertions = [f"(assert {encoder.condition(condition)})" for condition in conditions]
+    steps = min(budget, _CHEAP_STEPS + budget // (1 if encoder.is_linear else _SLOWDOWN))
+    return _solved("\n".join([*encoder.lines, *assertions]), conditions, steps)
+
+
+def _solved(script: str, conditions: Sequence[Cond], steps: int, logic: str | None = None) -> Decision:
+    import z3
+
+    from relsolve.prover.procedures.smtlib import constant
+
+    context = z3.Context()
+    solver = z3.SolverFor(logic, ctx=context) if logic else z3.SimpleSolver(ctx=context)
+    solver.set(rlimit=min(steps, _MOST_STEPS), ctrl_c=False)
+    solver.from_string(script)
+    outcome = _check(solver, _STALLED_SECONDS + _STALLED_SECONDS_PER_STEP * steps)
+    if outcome != z3.sat:
+        return False if outcome == z3.unsat else None
+    model = solver.model()
+    names = {constant(name)[1:-1]: name for name in names_in(conditions)}
+    values = {names[each.name()]: model[each] for each in model if each.name() in names}
+    if any(len(value.as_string()) > _MOST_DIGITS for value in values.values()):
+        return None
+    return {name: value.as_signed_long() if z3.is_bv(value) else value.as_long() for name, value in values.items()}
 
 
 def _check(solver: Any, stalled_seconds: float) -> Any:
@@ -53,11 +75,12 @@ def _check(solver: Any, stalled_seconds: float) -> Any:
 
     import z3
 
-    stalled_at = process_time() + stalled_seconds
     with ThreadPoolExecutor(1) as pool:
+        clock = pool.submit(_own_clock).result()
+        stalled_at = clock() + stalled_seconds
         check = pool.submit(solver.check)
         try:
-            while not check.done() and process_time() < stalled_at:
+            while not check.done() and clock() < stalled_at:
                 wait([check], _POLL_SECONDS)
             if not check.done() or isinstance(check.exception(), z3.Z3Exception):
                 return z3.unknown
@@ -66,3 +89,10 @@ def _check(solver: Any, stalled_seconds: float) -> Any:
             while not check.done():
                 solver.ctx.interrupt()
                 wait([check], _POLL_SECONDS)
+
+
+def _own_clock() -> Callable[[], float]:
+    """The CPU time of the calling thread, for any thread to read. Other threads' work must not sway a verdict."""
+    if not hasattr(time, "pthread_getcpuclockid"):  # macOS and Windows
+        return time.process_time
+    return partial(time.clock_gettime, time.pthread_getcpuclockid(get_ident()))
