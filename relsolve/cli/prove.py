@@ -113,6 +113,8 @@ def _prove_lines(stream: BinaryIO, args: argparse.Namespace) -> int:
     status, is_empty = 0, True
     with Progress("claims") as progress:
         for number, line in enumerate(_lines(stream), 1):
+            if number == 1 and b"\0" in line:
+                raise InputError(f"{args.file}: this is UTF-16 or binary; save it as UTF-8 text")
             if len(line) <= _LONGEST_LINE and not line.removeprefix(BOM_UTF8).strip():
                 continue
             is_empty = False

@@ -7,7 +7,7 @@ from functools import cached_property
 from operator import index
 from typing import TYPE_CHECKING, Any
 
-from relsolve.dims import Cond, Condition, Dim, Expr, Point, show_name, substitution, symbols_of
+from relsolve.dims import Cond, Condition, Dim, Expr, Point, show_name, show_sizes, substitution, symbols_of
 from relsolve.dims.expr import SIGNED, SIZE
 from relsolve.errors import ContractError, InputError
 from relsolve.prover.ladder import Ladder
@@ -310,8 +310,3 @@ class ProgramContract(Contract):
 def mentions(item: Dim | Condition, name: str) -> bool:
     """Whether a dim or a condition speaks of the named dim."""
     return any(symbol.args[0] == name for symbol in symbols_of(item))
-
-
-def show_sizes(sizes: Mapping[str, int]) -> str:
-    """`height=225, width=224`, as `--dim` takes them."""
-    return ", ".join([f"{show_name(name)}={size}" for name, size in sizes.items()])

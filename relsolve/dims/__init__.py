@@ -9,7 +9,7 @@ from relsolve.dims.conditions import Cond, Condition, all_of, any_of, equal, imp
 from relsolve.dims.division import ceildiv
 from relsolve.dims.evaluation import Point, evaluate, substitution
 from relsolve.dims.parsing import NotationError, parse_condition, parse_dim
-from relsolve.dims.printing import show, show_name
+from relsolve.dims.printing import show, show_name, show_sizes
 from relsolve.dims.solving import upper_limit
 
 __all__ = [
@@ -40,6 +40,7 @@ __all__ = [
     "same",
     "show",
     "show_name",
+    "show_sizes",
     "substitution",
     "symbol",
     "symbols_of",

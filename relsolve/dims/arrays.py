@@ -102,11 +102,11 @@ class _Grid:
         if atom.kind == DIV:
             numerator, divisor = args
             if isinstance(atom.args[1], int):
-                return numerator // divisor
+                return np.asarray(numerator // divisor)
             return np.where(divisor == 0, 0, numerator // np.where(divisor == 0, 1, divisor))
         if atom.kind == POW2:
             two_to(int(args[0].max(initial=0)))  # refuses what is too large
-            return np.left_shift(self.value(1), np.maximum(args[0], 0))
+            return np.asarray(self.value(1) << np.maximum(args[0], 0))
         if atom.kind in OPERATORS:
             return reduce(OPERATORS[atom.kind], args)
         if atom.kind == BROADCAST:

@@ -227,7 +227,7 @@ def _of_squares(poly: Expr) -> list[Dim]:
     return [roots[0] - roots[1]] if is_difference and min(bounds.interval(root)[0] for root in roots) >= 0 else []
 
 
-def negate(condition: Condition) -> Condition:
+def negate(condition: Condition | Equivalence) -> Condition:
     """`not condition`."""
     if isinstance(condition, Literal):
         return within(condition.poly, sets.complement(condition.ranges))
@@ -261,7 +261,7 @@ def parts_of(condition: Condition, *, is_and: bool) -> tuple[Condition, ...]:
     return condition.parts if isinstance(condition, Junction) and condition.is_and is is_and else (condition,)
 
 
-def junction(is_and: bool, conditions: Iterable[Condition]) -> Condition:
+def junction(is_and: bool, conditions: Iterable[Condition | Equivalence]) -> Condition:
     """The conjunction or disjunction, flattened, with the literals on each polynomial merged into one."""
     parts: dict[object, Cond] = {}
     pending = []

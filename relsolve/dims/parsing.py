@@ -240,6 +240,8 @@ class Reader:
 
     def _condition(self, node: ast.expr) -> Condition:
         match node:
+            case ast.Compare(ops=[_]):  # it guards nothing, so its negation is not needed
+                return next(self._comparisons(node))
             case ast.Compare():
                 return self._short_circuit(True, self._comparisons(node))
             case ast.BoolOp():

@@ -2,14 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from keyword import iskeyword
 from math import inf
 from typing import TYPE_CHECKING, TypeVar
 from unicodedata import is_normalized
 
 from relsolve.dims import bits, bounds, conditions, division, ranges as sets
-from relsolve.dims.expr import DIV, HAS_DIV, HOLE, IF, POW2, SIGNED, SYMBOLS, Atom, Dim, Expr, Monomial, all_terms, collect
+from relsolve.dims.expr import (
+    DIV,
+    HAS_DIV,
+    HOLE,
+    IF,
+    POW2,
+    SIGNED,
+    SYMBOLS,
+    Atom,
+    Dim,
+    Expr,
+    Monomial,
+    all_terms,
+    collect,
+)
 
 if TYPE_CHECKING:
     from relsolve.dims.conditions import Condition, Literal
@@ -48,6 +62,11 @@ def show_name(name: str) -> str:
     if name.isidentifier() and not iskeyword(name) and name != "_" and is_normalized("NFKC", name):
         return name
     return '"' + "".join(['\\"' if char == '"' else repr(char)[1:-1] for char in name]) + '"'
+
+
+def show_sizes(sizes: Mapping[str, int], equals: str = "=") -> str:
+    """`height=225, width=224`, as `--dim` takes them."""
+    return ", ".join([f"{show_name(name)}{equals}{size}" for name, size in sizes.items()])
 
 
 def _within(text: _Text, binding: int) -> str:
@@ -136,7 +155,7 @@ def _quotients(dim: Expr) -> Iterator[tuple[Atom, Monomial, int, Dim, Dim]]:
     quotients = [(atom, *term) for term in dim.terms for atom in term[0] if atom.kind == DIV]
     quotients.sort(key=lambda found: -found[0].size)
     for atom, monomial, factor in quotients:
-        yield atom, monomial, factor, *atom.args
+        yield atom, monomial, factor, atom.args[0], atom.args[1]
     divisors = sorted({atom.args[1] for atom, _, _ in quotients if type(atom.args[1]) is int}, reverse=True)
     for atom, monomial, factor in quotients:
         numerator, k = atom.args

@@ -7,7 +7,7 @@ from collections.abc import Container, Iterable
 from typing import TypeAlias
 
 from relsolve.dims import Condition, Dim, Expr, NotationError, product, symbol, symbols_of
-from relsolve.dims.expr import HAS_HOLE, flags_of
+from relsolve.dims.expr import HAS_BITS, HAS_HOLE, flags_of
 from relsolve.dims.parsing import Reader, syntax_tree
 from relsolve.solver.solver import Solver
 from relsolve.types import DType, Span, TensorType, Type
@@ -90,6 +90,6 @@ class Labels:
             dim = reader.dim(syntax_tree(text))
         except NotationError:
             return None
-        if flags_of(dim) & HAS_HOLE or any(premise is False for premise, _ in reader.premises):
+        if flags_of(dim) & (HAS_HOLE | HAS_BITS) or any(premise is False for premise, _ in reader.premises):
             return None
         return dim if reader.names and self.written.issuperset(reader.names) else None

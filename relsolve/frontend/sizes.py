@@ -9,9 +9,21 @@ from operator import index
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from relsolve.contract.contract import Contract, mentions, show_sizes
+from relsolve.contract.contract import Contract, mentions
 from relsolve.contract.nearest import Region
-from relsolve.dims import Cond, Condition, Dim, Expr, equal, negate, parse_dim, show, substitution, symbols_of
+from relsolve.dims import (
+    Cond,
+    Condition,
+    Dim,
+    Expr,
+    equal,
+    negate,
+    parse_dim,
+    show,
+    show_sizes,
+    substitution,
+    symbols_of,
+)
 from relsolve.dims.expr import HAS_HOLE, HAS_OPAQUE, flags_of
 from relsolve.dims.parsing import names_in_condition
 from relsolve.errors import ContractError, InputError

@@ -16,6 +16,7 @@ from relsolve.dims.bounds import interval
 from relsolve.dims.expr import HAS_HOLE, all_terms
 from relsolve.errors import InputError
 from relsolve.prover.algebra.facts import Facts
+from relsolve.prover.meter import Meter
 from relsolve.types import DType, TensorType, TupleType, Type
 from relsolve.types.sequence import SequenceType
 
@@ -89,7 +90,7 @@ class Comparison:
 
     def __init__(self, facts: Facts) -> None:
         self._facts = facts
-        self._terms_read = 0
+        self._meter = Meter(_MOST_TERMS_READ)
         self._ratio = cache(self._ratio_of_products)
         self._dim_ratio = cache(self._ratio_of_dims)
 
@@ -124,8 +125,7 @@ class Comparison:
         return {at: volumes[at] for at in sorted(kept)}
 
     def _may_read(self, *volumes: Volume) -> bool:
-        self._terms_read += sum(map(len, volumes))
-        return self._terms_read <= _MOST_TERMS_READ
+        return self._meter.charge(sum(map(len, volumes)))
 
     def _between(self, volume: Volume, first: Volume, second: Volume) -> bool:
         """Whether a weighted mean of two volumes covers a third, as the first and the last layer do each between."""

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from onnx import TypeProto
 
-from relsolve.contract.contract import show_sizes
-from relsolve.dims import Condition, Expr, equal, symbols_of
+from relsolve.dims import Condition, Expr, equal, show_sizes, symbols_of
 from relsolve.frontend.claims import Claims, Declared, first_few, legal
 from relsolve.onnx.graphs import Frame
 from relsolve.onnx.inference import Inference

@@ -114,3 +114,11 @@ def test_a_claim_that_needs_no_z3_loads_nothing_heavy():
         print(sorted({"z3", "onnx", "numpy", "networkx", "pydantic", "inspect"} & set(sys.modules)))"""
     lines = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.splitlines()
     assert (lines[0].split(":")[0], lines[-1]) == ("proved", "[]")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+def test_a_utf16_file_gets_one_message(tmp_path, capsys, encoding):
+    (path := tmp_path / "claims.jsonl").write_text('{"claim": "n >= 0"}\n' * 3, encoding)
+    assert main(["prove", "--file", str(path)]) == 2
+    (message,) = capsys.readouterr().err.splitlines()
+    assert "UTF-16" in message

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 _Branch: TypeAlias = Callable[["_Case"], None]  # narrows a copy of a case
 
 _WORK_PER_BIT_NODE = 20
+_BOUNDED_BITS_SHARE = 8  # bit-vectors do better there, as on a swizzle of 32-bit offsets
 
 
 class _Fork(Exception):
@@ -269,7 +270,10 @@ def _explore(root: _Case) -> Decision:
 
 def decide(conditions: Sequence[Cond], budget: int) -> Decision:
     """As `Procedure.decide`."""
-    bounds = Box(conditions).interval if any(condition.flags & HAS_BITS for condition in conditions) else interval
+    bounds: Callable[[Dim], Interval] = interval
+    if any(condition.flags & HAS_BITS for condition in conditions):
+        box = Box(conditions)
+        bounds, budget = box.interval, budget if box.sides() is None else budget // _BOUNDED_BITS_SHARE
     for is_eager in (True, False):  # each way decides much that the other can't
         root = _Case(Meter(budget // 2))
         root.is_eager, root.interval, root.pending = is_eager, bounds, sorted(conditions, key=_urgency)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from relsolve.dims import Condition, Dim, Point, negate, show_name
+from relsolve.dims import Condition, Dim, Point, negate, show_sizes
 from relsolve.dims.parsing import undefined_by
 from relsolve.errors import InputError
 from relsolve.prover.claims.statements import Statement, read_assumption, spelling
@@ -35,12 +35,7 @@ class Undefined(NamedTuple):
     sizes: dict[str, int]
 
     def __str__(self) -> str:
-        return f"`{self.part}` {self.problem}" + (f" at {show_sizes(self.sizes)}" if self.sizes else "")
-
-
-def show_sizes(sizes: Mapping[str, int]) -> str:
-    """`a = 1, b = 2`."""
-    return ", ".join([f"{show_name(name)} = {size}" for name, size in sizes.items()])
+        return f"`{self.part}` {self.problem}" + (f" at {show_sizes(self.sizes, ' = ')}" if self.sizes else "")
 
 
 class Assumptions:

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any
 
-from relsolve.dims import Condition, Point, all_of, negate
-from relsolve.prover.claims.assumptions import Assumptions, Undefined, show_sizes
+from relsolve.dims import Condition, Point, all_of, negate, show_sizes
+from relsolve.prover.claims.assumptions import Assumptions, Undefined
 from relsolve.prover.claims.statements import Statement, Value
 
 
@@ -98,7 +98,7 @@ class Proof:
         for word, sizes in (("holds", self.example), ("fails", self.counterexample)):
             if sizes and not self:
                 sides = ", ".join([f"`{text}` is {value}" for text, value in self.sides(sizes).items()])
-                lines.append(f"{word} at {show_sizes(sizes)}" + (f": {sides}" if sides else ""))
+                lines.append(f"{word} at {show_sizes(sizes, ' = ')}" + (f": {sides}" if sides else ""))
         return lines
 
     def __bool__(self) -> bool:
