@@ -92,7 +92,7 @@ def _dim(dim: Dim) -> _Text:
             factor, factors = _factored(dim)
             if len(factors) > 1:
                 return _term(factor, [_dim(part) for part in factors])
-        if (shorter := _with_remainder(dim)) is not None:
+        if (shorter := _with_remainder(dim, nested=True)) is not None:
             return _dim(shorter)
     return _sum(dim)
 
@@ -150,12 +150,14 @@ def _factored(dim: Dim) -> tuple[int, list[Dim]]:
     return 1, [dim]
 
 
-def _quotients(dim: Expr) -> Iterator[tuple[Atom, Monomial, int, Dim, Dim]]:
+def _quotients(dim: Expr, *, nested: bool) -> Iterator[tuple[Atom, Monomial, int, Dim, Dim]]:
     """Each quotient, its term, and a numerator and a divisor for it. Beside `x//3`, `x//96` is also `(x//3)//32`."""
     quotients = [(atom, *term) for term in dim.terms for atom in term[0] if atom.kind == DIV]
     quotients.sort(key=lambda found: -found[0].size)
     for atom, monomial, factor in quotients:
         yield atom, monomial, factor, atom.args[0], atom.args[1]
+    if not nested:
+        return
     divisors = sorted({atom.args[1] for atom, _, _ in quotients if type(atom.args[1]) is int}, reverse=True)
     for atom, monomial, factor in quotients:
         numerator, k = atom.args
@@ -164,11 +166,11 @@ def _quotients(dim: Expr) -> Iterator[tuple[Atom, Monomial, int, Dim, Dim]]:
                 yield atom, monomial, factor, numerator // inner, k // inner
 
 
-def _with_remainder(dim: Expr) -> Dim | None:
+def _with_remainder(dim: Expr, *, nested: bool) -> Dim | None:
     """`dim` with one `k*(x//k)` written as `x - x % k`, where that makes it shorter."""
     if not dim.flags & HAS_DIV:
         return None
-    for atom, monomial, factor, numerator, divisor in _quotients(dim):
+    for atom, monomial, factor, numerator, divisor in _quotients(dim, nested=nested):
         others = division.cancel(monomial, (atom,))
         if isinstance(divisor, int):
             cofactor: Dim = collect({others: factor})
@@ -233,7 +235,7 @@ def _joined(parts: list[_Text], binding: int) -> _Text:
 def _literal(literal: Literal) -> _Text:
     poly, ranges = literal.poly, literal.ranges
     possible = bounds.interval(poly)
-    while len(poly.terms) <= _MOST_REARRANGED and isinstance(shorter := _with_remainder(poly), Expr):
+    while len(poly.terms) <= _MOST_REARRANGED and isinstance(shorter := _with_remainder(poly, nested=False), Expr):
         poly, factor = conditions.primitive(shorter)
         ranges, possible = sets.preimage(ranges, factor, shorter.const), sets.EVERYTHING
     if (atom := poly.atom) and atom.kind == _MOD and isinstance(atom.args[1], int):
