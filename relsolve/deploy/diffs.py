@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from relsolve.contract.contract import Contract, show_sizes
+from relsolve.contract.contract import Contract
 from relsolve.deploy.axes import axes_of, contract_in, is_vague, names_of, shortfalls
 from relsolve.deploy.matching import Fit, Matching, aligned
-from relsolve.dims import Condition, Dim, Point, equal, negate, symbols_of
+from relsolve.dims import Condition, Dim, Point, equal, negate, show_sizes, symbols_of
 from relsolve.dims.expr import SIGNED
 from relsolve.errors import InputError
 from relsolve.result.result import Result

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from operator import index
 from typing import Any, NamedTuple
 
-from relsolve.contract.contract import Contract, show_sizes
+from relsolve.contract.contract import Contract
 from relsolve.contract.feeds import named_elements
 from relsolve.contract.nearest import Region
 from relsolve.deploy.axes import axes_of, contract_in, is_vague, names_of, shortfalls
 from relsolve.deploy.corners import Conflict, corner
 from relsolve.deploy.derived import derived_dims
 from relsolve.deploy.formats import FORMATS
-from relsolve.dims import Condition, Dim, Expr, Point, all_of, negate, show, show_name, substitution
+from relsolve.dims import Condition, Dim, Expr, Point, all_of, negate, show, show_name, show_sizes, substitution
 from relsolve.dims.expr import IF, SYMBOLS, all_terms
 from relsolve.errors import ContractError, InputError
 from relsolve.prover.ladder import Answer, Ladder
