@@ -10,7 +10,7 @@ from relsolve.contract.lines import fitted_lines, lines_of
 from relsolve.contract.periodic import cycle_of, guessed_cycle
 from relsolve.dims import Cond, Condition, Point, all_of, any_of, equal, negate, show, substitution
 from relsolve.dims.conditions import Junction, Literal, parts_of
-from relsolve.dims.expr import HAS_PARTIAL, SIZE, Atom
+from relsolve.dims.expr import HAS_PARTIAL, SIZE, Atom, flags_of
 
 _MOST_ALTERNATIVES = 6
 _LARGEST_SEPARATED = 60
@@ -19,8 +19,10 @@ _LARGEST_SIDE = 1024
 
 def tightened(condition: Cond, context: list[Cond], inquiry: Inquiry) -> Cond:
     """As a choice of alternatives, each with no more in it than it needs, and each admitting something new."""
-    if condition.flags & HAS_PARTIAL or not isinstance(condition, Junction):
+    if not isinstance(condition, Junction):
         return condition
+    if condition.flags & HAS_PARTIAL:
+        return _without_idle_guards(condition, context, inquiry)
     alternatives = _alternatives(condition)
     shared = dict.fromkeys([part for each in alternatives if isinstance(each, Junction) for part in each.parts])
     needed = [part for part in shared if isinstance(part, Literal) and inquiry.never(*context, condition, negate(part))]
@@ -37,6 +39,13 @@ def tightened(condition: Cond, context: list[Cond], inquiry: Inquiry) -> Cond:
             alternatives = rest
     shorter = all_of([*needed, any_of(alternatives)])
     return shorter if isinstance(shorter, Cond) and shorter.size <= condition.size else condition
+
+
+def _without_idle_guards(condition: Junction, context: list[Cond], inquiry: Inquiry) -> Cond:
+    """`n == 0 or m//n == 4` less its guard, under `n >= 1`. A guard that may hold has to stay."""
+    parts = parts_of(condition, is_and=False)
+    rest = any_of([part for part in parts if flags_of(part) & HAS_PARTIAL or not inquiry.never(*context, part)])
+    return rest if isinstance(rest, Cond) else condition
 
 
 def _alternatives(condition: Cond) -> list[Cond]:
