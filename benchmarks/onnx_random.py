@@ -1,6 +1,6 @@
 """Hold the types and contracts of random graphs against onnxruntime.
 
-python -m benchmarks.onnx_random [--count N] [--seed N] [--steps NAME...] [--portable | --written]
+python -m benchmarks.onnx_random [--count N] [--seed N] [--steps NAME...] [--portable | --written --fold]
 """
 
 import argparse
@@ -20,8 +20,8 @@ def attempt(steps, seed, tally, *, portable):
     return disagreements(case, tally, portable=portable)
 
 
-def attempt_writing(steps, seed, tally):
-    return changes(with_control_flow(seed, steps), tally)
+def attempt_writing(args, steps, seed, tally):
+    return changes(with_control_flow(seed, steps), tally, plain=args.written, fold=args.fold)
 
 
 def main():
@@ -32,10 +32,11 @@ def main():
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--portable", action="store_true", help="hold them against the specification")
     mode.add_argument("--written", action="store_true", help="run what is written of graphs with control flow")
+    parser.add_argument("--fold", action="store_true", help="run them folded, instead or as well")
     args = parser.parse_args()
     steps = [step for step in ALL_STEPS if not args.steps or step.__name__ in args.steps]
     seeds = range(args.seed, args.seed + args.count)
-    check = attempt_writing if args.written else partial(attempt, portable=args.portable)
+    check = partial(attempt_writing, args) if args.written or args.fold else partial(attempt, portable=args.portable)
     return bool(try_seeds(partial(check, steps), seeds))
 
 

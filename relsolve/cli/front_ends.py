@@ -24,12 +24,13 @@ class Job(NamedTuple):
     options: dict[str, Any]
     fixed_defaults: bool = False
     portable: bool = False
+    fold: bool = False
 
 
 def _model(job: Job) -> Result:
     from relsolve.onnx import infer
 
-    if job.output and front_end_for(job.output) not in (_model, _model_or_problem):
+    if job.output and not may_be_model(job.output):
         raise InputError(f"{job.output}: this is not the name of an ONNX model; name another file to write")
     return infer(
         job.path,
@@ -37,6 +38,7 @@ def _model(job: Job) -> Result:
         redeclare=False,
         fixed_defaults=job.fixed_defaults,
         portable=job.portable,
+        fold=job.fold,
         **job.options,
     )
 
@@ -95,3 +97,8 @@ FILE_HELP = f"an ONNX model, or a file that ends in {' or '.join(FRONT_ENDS)}"
 def front_end_for(path: Path) -> Callable[[Job], Result]:
     """Any suffix that has no row, or none, means ONNX, as it does to `onnx.load`."""
     return FRONT_ENDS.get(path.suffix.lower(), _model)
+
+
+def may_be_model(path: Path) -> bool:
+    """Whether an ONNX model may have this name."""
+    return front_end_for(path) in (_model, _model_or_problem)

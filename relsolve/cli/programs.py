@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from relsolve.cli.failures import reason
-from relsolve.cli.front_ends import FILE_HELP, Job, front_end_for
+from relsolve.cli.front_ends import FILE_HELP, Job, front_end_for, may_be_model
 from relsolve.cli.outcomes import Outcome, as_json, as_text, tally, unusable
 from relsolve.cli.plugins import load_plugin
 from relsolve.cli.sizes import by_name, dim_option, shape_option
@@ -31,6 +31,9 @@ def result_of(args: argparse.Namespace, path: Path, ladder: Ladder | None = None
     front_end, output = front_end_for(path), getattr(args, "output", None)
     if output and any(same_file(output, plugin) for plugin in args.plugin):
         raise InputError(f"{output}: this file is a plugin; name another file to write")
+    fold = getattr(args, "fold", False)
+    if fold and not (output and may_be_model(path)):
+        raise InputError("--fold is for an ONNX model, and needs -o")
     if args.stats:
         from relsolve.lab.counting import counting
 
@@ -42,7 +45,7 @@ def result_of(args: argparse.Namespace, path: Path, ladder: Ladder | None = None
         "strict": args.strict,
         "ladder": ladder or Ladder.named(args.prover),
     }
-    return front_end(Job(path, output, options, args.fixed_defaults, args.portable))
+    return front_end(Job(path, output, options, args.fixed_defaults, args.portable, fold))
 
 
 def _prepared(args: argparse.Namespace) -> list[str]:
@@ -81,6 +84,7 @@ def add_commands(commands: Any) -> None:
     infer = commands.add_parser("infer", help="every value's type")
     infer.add_argument("file", type=Path, metavar="FILE", help=FILE_HELP)
     infer.add_argument("-o", "--output", type=Path, metavar="OUT", help="write the annotated model or program here")
+    infer.add_argument("--fold", action="store_true", help="with -o, remove what an ONNX model computes from sizes")
     infer.set_defaults(run=_infer)
     explain = commands.add_parser("explain", help="why a value has its type, or why a dim is constrained")
     explain.add_argument("file", type=Path, metavar="FILE", help=FILE_HELP)

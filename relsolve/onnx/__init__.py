@@ -11,6 +11,7 @@ from onnx import ModelProto
 from onnx.shape_inference import InferenceError
 
 from relsolve.dims import Condition
+from relsolve.errors import InputError
 from relsolve.frontend.checking import Assumptions, Shapes, check
 from relsolve.onnx import files
 from relsolve.onnx.checking import first_reading, judge
@@ -51,6 +52,7 @@ def infer(
     portable: bool = False,
     strict: bool = False,
     output: str | PathLike[str] | None = None,
+    fold: bool = False,
     ladder: Ladder | str | None = None,
     memo: bool = True,
 ) -> Result:
@@ -62,7 +64,10 @@ def infer(
     With `portable`, the ONNX specification decides what is legal, and not onnxruntime.
     With `strict`, the assumptions must imply the contract.
     With `output`, a well-typed model is written there with its types, and with its external data beside it.
+    With `fold`, what it computes from sizes is folded first; the result is still that of the model as it was given.
     """
+    if fold and output is None:
+        raise InputError("folding writes a model, so it needs an output file")
     origin = Path(model) if isinstance(model, (str, PathLike)) else None
     is_kept = isinstance(model, ModelProto) and not (dims or shapes or fixed_defaults or output is not None)
     proto = files.load(origin) if origin else cast(ModelProto, model) if is_kept else files.own_copy(model)
@@ -90,8 +95,8 @@ def infer(
     if output is not None and result.ok:
         if dims or shapes:
             check_defaults(proto)
-        if latest[0].attribute_graphs:
+        if fold or latest[0].attribute_graphs:
             _ = result.steps, result.portable_if  # they are read on first use, and writing may take nodes out
-        write_types(latest[0])
+        write_types(latest[0], fold=fold)
         files.save(proto, Path(output), origin or Path(output))
     return result

@@ -54,6 +54,7 @@ class Frame:
         self.undescribed: set[str] = set()  # the outputs of operators that have no relation
         self.scope = inference.solver.scope
         self.inner: dict[int, Frame] = {}  # the last walk of each subgraph, by its `id`
+        self.distinct: dict[int, NodeProto] = {}  # by `id`, the nodes that repeat no earlier application
         self.nesting_operators: set[str] = set()  # the types of the nodes that have subgraphs
         self.has_error = False  # in a graph that never runs, where it is not reported
         types[""] = None  # an optional input that is left out

@@ -47,6 +47,7 @@ class Inference(Graph):
     """Walks `model` as it is made. With `trusting`, an unknown operator's outputs have their declared types.
 
     Without `presuming`, what a Loop stacks gets the shape that it has in onnxruntime even with no iteration.
+    With `exact`, what would hold only under a proviso is unknown.
     """
 
     def __init__(
@@ -60,10 +61,12 @@ class Inference(Graph):
         trusting: bool = True,
         reading: Reading = Reading(),  # noqa: B008
         presuming: bool = True,
+        exact: bool = False,
     ) -> None:
         self.model, self.origin = model, origin
         solver = Solver(module=model, gradual=True, ladder=ladder, memo=memo, settings=_SETTINGS[reading.portable])
         super().__init__(solver, reading.names)
+        solver.presumes = not exact
         self.labels.literal |= reading.literal
         self.constants = Constants(origin)
         self.nodes = Nodes(self, model.functions)
@@ -100,10 +103,14 @@ class Inference(Graph):
                 self._learn_dtype(info.type.tensor_type.elem_type, solver.unknowns.resolve(result))
         solver.settle()
 
-    def for_writing(self, *, trusting: bool) -> Inference:
-        """The model as it is now, typed by nothing but what its inputs say."""
-        ladder = self.solver.ladder
-        return Inference(self.model, self.origin, (), ladder, trusting=trusting, reading=self.reading, presuming=False)
+    def for_writing(self, *, trusting: bool = False, exact: bool = False, names_all: bool = False) -> Inference:
+        """The model as it is now, typed by nothing but what its inputs say.
+
+        With `names_all`, the elements that get names don't depend on what the model was before.
+        """
+        reading = self.reading._replace(portable=False, elements=None if names_all else self.reading.elements)
+        options = {"trusting": trusting, "presuming": False, "exact": exact}
+        return Inference(self.model, self.origin, (), self.solver.ladder, reading=reading, **options)
 
     def again(self, **changes: Any) -> Inference:
         """The same model without assumptions, with some fields of its `Reading` changed."""

@@ -9,15 +9,16 @@ from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProt
 from relsolve.onnx.functions import opsets_of, with_arguments
 from relsolve.onnx.structure import names_defined, subgraphs, within
 
+GUARD = "fails_at_these_sizes"  # the name of a node that stands for code which can only fail
+
 
 class Inliner:
     """Changes a model's main graph and its subgraphs in place. Values keep their names unless two would share one."""
 
     def __init__(self, model: ModelProto) -> None:
         self._model = model
-        graphs = list(within(model.graph))
-        self._values = Namespace([name for graph in graphs for name in names_defined(graph)])
-        self._nodes = Namespace([node.name for graph in graphs for node in graph.node])
+        self._values = Namespace.of_values(model.graph)
+        self._nodes = Namespace([node.name for graph in within(model.graph) for node in graph.node])
 
     def inline(self, graph: GraphProto, node: NodeProto, branch: GraphProto) -> list[NodeProto]:
         """The nodes that do in `graph` what its If `node` does by `branch`, whose initializers and types move there."""
@@ -65,8 +66,8 @@ class Inliner:
         return [
             helper.make_node("Identity" if value else "Not", [test], [failed]),
             helper.make_node("Cast", [failed], [index], to=TensorProto.INT64),
-            _constant(table, TensorProto.FLOAT, [1]),
-            helper.make_node("Gather", [table, index], [found], self._nodes.fresh("fails_at_these_sizes")),
+            constant(table, TensorProto.FLOAT, [1], [0]),
+            helper.make_node("Gather", [table, index], [found], self._nodes.fresh(GUARD)),
         ]
 
     def empty_loop(self, body: GraphProto) -> None:
@@ -78,20 +79,23 @@ class Inliner:
         for field in ("node", "initializer", "sparse_initializer", "value_info"):
             body.ClearField(field)
         true = self._values.fresh("entered")
-        body.node.extend([_constant(true, TensorProto.BOOL, [], 1), *self.failing_if(true, True)])
+        body.node.extend([constant(true, TensorProto.BOOL, [], [1]), *self.failing_if(true, True)])
         for name, info in zip((going, *carried), body.output, strict=False):
             body.node.append(_identity(name, info.name))
             info.ClearField("type")
         for info in stacked:
             tensor = info.type.tensor_type
-            body.node.append(_constant(info.name, tensor.elem_type, [0] * max(len(tensor.shape.dim), 1)))
+            body.node.append(constant(info.name, tensor.elem_type, [0] * max(len(tensor.shape.dim), 1), []))
             tensor.ClearField("shape")
 
 
 def replace_nodes(graph: GraphProto, replacements: Mapping[int, Sequence[NodeProto]]) -> None:
-    """Put other nodes in the place of those at these positions."""
-    for position in sorted(replacements, reverse=True):
-        for offset, node in enumerate(replacements[position], 1):
+    """Put other nodes in the place of those with these `id`s."""
+    replaced = [
+        (position, node) for position, node in enumerate(graph.node if replacements else ()) if id(node) in replacements
+    ]
+    for position, old in reversed(replaced):
+        for offset, node in enumerate(replacements[id(old)], 1):
             graph.node.insert(position + offset, node)
         del graph.node[position]
 
@@ -102,15 +106,21 @@ class Namespace:
     def __init__(self, names: Sequence[str]) -> None:
         self._taken: set[str] = set()
         self._shared: set[str] = set()
+        self._numbers: dict[str, int] = {}
         for name in names:
             (self._shared if name in self._taken else self._taken).add(name)
 
+    @classmethod
+    def of_values(cls, main: GraphProto) -> Namespace:
+        return cls([name for graph in within(main) for name in names_defined(graph)])
+
     def fresh(self, stem: str) -> str:
-        name, number = stem, 0
+        name, number = stem, self._numbers.get(stem, 0)
         while name in self._taken:
             number += 1
             name = f"{stem}_{number}"
         self._taken.add(name)
+        self._numbers[stem] = number
         return name
 
     def unshared(self, name: str) -> str:
@@ -145,6 +155,6 @@ def _identity(source: str, target: str) -> NodeProto:
     return helper.make_node("Identity", [source], [target])
 
 
-def _constant(name: str, dtype: int, shape: Sequence[int], element: int = 0) -> NodeProto:
-    elements = [] if 0 in shape else [element]
+def constant(name: str, dtype: int, shape: Sequence[int], elements: Sequence[int]) -> NodeProto:
+    """A Constant node."""
     return helper.make_node("Constant", [], [name], value=helper.make_tensor(name, dtype, shape, elements))

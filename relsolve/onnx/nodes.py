@@ -86,6 +86,7 @@ class Nodes:
             key = (*key[:2], (attributes, *frame.opsets.items()), *key[3:])
             if (known := solver.recall(key)) is not None:
                 return known
+        frame.distinct[id(node)] = node
         if self.functions and (function := self.functions.get((standard(key[1]), key[0], node.overload))):
             return functions.call(frame, node, function, inputs)
 

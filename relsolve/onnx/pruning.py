@@ -6,7 +6,8 @@ them, and onnxruntime then loses track of some values.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Sequence
+from enum import Enum, auto
 from functools import cached_property
 
 from onnx import GraphProto, NodeProto
@@ -30,8 +31,14 @@ def prune(inference: Inference, *, harmless_too: bool = False) -> bool:
     if not inference.attribute_graphs or not inference.solver.ok:
         return False
     pruner = _Pruner(inference, harmless_too=harmless_too)
-    pruner.graph(inference.main, {})
+    pruner.graph(inference.main, ())
     return pruner.changed
+
+
+class _Origin(Enum):
+    CONSTANTS = auto()
+    WRITTEN_SIZES = auto()
+    A_RUN = auto()
 
 
 class _Pruner:
@@ -40,6 +47,7 @@ class _Pruner:
     def __init__(self, inference: Inference, *, harmless_too: bool) -> None:
         self._inference, self._solver, self._harmless_too = inference, inference.solver, harmless_too
         self.changed = False
+        self._producers: dict[Frame, dict[str, NodeProto]] = {}
         self._unfolded = self._functions_with_dead_code()
 
     @cached_property
@@ -58,44 +66,55 @@ class _Pruner:
                 found.update(each.callers)
         return found.intersection(self._inference.nodes.functions)
 
-    def graph(self, frame: Frame, outer_constants: Mapping[str, bool]) -> None:
-        graph, constants = graph_of(frame), self._constants(frame, outer_constants)
+    def graph(self, frame: Frame, outer: Sequence[Frame]) -> None:
+        graph, frames = graph_of(frame), (frame, *outer)
         replacements = {}
-        for position, node in enumerate(graph.node):
+        for key, node in frame.distinct.items():
             domain = standard(node.domain)
             if (identity := (domain, node.op_type, node.overload)) in self._unfolded:
-                replacements[position] = self._inliner.unfold(graph, node, self._inference.nodes.functions[identity])
+                replacements[key] = self._inliner.unfold(graph, node, self._inference.nodes.functions[identity])
             elif (domain, node.op_type) == ("", "If") and typed_graphs(frame, node):
-                if (nodes := self._if(frame, node, constants)) is not None:
-                    replacements[position] = nodes
-            else:
+                if (nodes := self._if(frame, node, frames)) is not None:
+                    replacements[key] = nodes
+            elif node.op_type in frame.nesting_operators:
                 for body in subgraphs(node):
-                    self._body(frame, node, body, constants)
+                    self._body(frame, node, body, frames)
         replace_nodes(graph, replacements)
         self.changed |= bool(replacements)
 
-    def _constants(self, frame: Frame, outer: Mapping[str, bool]) -> dict[str, bool]:
-        """The values that a runtime can compute as it loads the written model, each with whether a size feeds it."""
-        constants = {**outer, "": False} | {tensor.name: False for tensor in graph_of(frame).initializer}
-        for node in frame.order:
-            read = names_read(node)
-            if node.op_type in ("Shape", "Size") and read and self._is_static(frame.types[read[0]]):
-                constants.update(dict.fromkeys(node.output, True))
-            elif all(name in constants for name in read):
-                constants.update(dict.fromkeys(node.output, any(constants[name] for name in read)))
-        return constants
+    def _origin(self, test: str, frames: Sequence[Frame]) -> _Origin:
+        """What a runtime needs to compute a value of the written model. `frames` go from its graph outwards."""
+        for frame in frames:
+            if frame not in self._producers:
+                self._producers[frame] = {name: node for node in frame.order for name in node.output[:]}
+        origin, pending, seen = _Origin.CONSTANTS, [test], {test, ""}
+        while pending:
+            name = pending.pop()
+            node = next((self._producers[each][name] for each in frames if name in self._producers[each]), None)
+            if node is None:
+                if name in self._inference.inputs or any(name in _input_names(each) for each in frames[:-1]):
+                    return _Origin.A_RUN
+            elif node.op_type in ("Shape", "Size"):
+                if not self._is_static(frames[0].types[node.input[0]]):
+                    return _Origin.A_RUN
+                origin = _Origin.WRITTEN_SIZES
+            else:
+                pending += (new := set(names_read(node)) - seen)
+                seen |= new
+        return origin
 
     def _is_static(self, known: Type) -> bool:
         shape = getattr(self._solver.resolve(known), "shape", None)
         return isinstance(shape, tuple) and all(isinstance(dim, int) for dim in shape)
 
-    def _if(self, frame: Frame, node: NodeProto, constants: Mapping[str, bool]) -> list[NodeProto] | None:
+    def _if(self, frame: Frame, node: NodeProto, frames: Sequence[Frame]) -> list[NodeProto] | None:
         sides = {each.name == "then_branch": each.g for each in node.attribute if each.HasField("g")}
         typed = {side: frame.inner.get(id(each)) for side, each in sides.items()}
         is_decided = None in typed.values()
+        origin = self._origin(node.input[0], frames) if is_decided else _Origin.A_RUN
         must_go = (
             self._harmless_too
-            or constants.get(node.input[0])
+            or origin is _Origin.WRITTEN_SIZES
             or frame.opsets.get("", BRANCHES_MAY_DIFFER) < BRANCHES_MAY_DIFFER
         )
         if is_decided and not must_go:
@@ -103,19 +122,21 @@ class _Pruner:
         sound = {side: inner for side, inner in typed.items() if inner and can_run(frame, inner)}
         for inner in sound.values():
             with inside(frame, inner):
-                self.graph(inner, constants)
+                self.graph(inner, frames)
         if len(sound) != 1:
             return None
         [live] = sound
-        is_certain = is_decided and (node.input[0] in constants or not self._solver.provisos)
+        is_certain = is_decided and (
+            origin is not _Origin.A_RUN or not (self._solver.provisos and self._solver.presumes)
+        )
         check = [] if is_certain else self._inliner.failing_if(node.input[0], not live)
         return [*check, *self._inliner.inline(graph_of(frame), node, sides[live])]
 
-    def _body(self, frame: Frame, node: NodeProto, body: GraphProto, constants: Mapping[str, bool]) -> None:
+    def _body(self, frame: Frame, node: NodeProto, body: GraphProto, frames: Sequence[Frame]) -> None:
         inner = frame.inner.get(id(body))
         if inner and can_run(frame, inner):
             with inside(frame, inner):
-                self.graph(inner, constants)
+                self.graph(inner, frames)
         elif (node.op_type, standard(node.domain)) == ("Loop", "") and (inner or _is_skipped(frame, node)):
             self._idle_loop(frame, node, body)
 
@@ -144,6 +165,10 @@ class _Pruner:
         graph.last.has_error = any(each.severity == "error" for each in solver.diagnostics[before:])
         del solver.diagnostics[before:]
         return graph.last
+
+
+def _input_names(frame: Frame) -> list[str]:
+    return [info.name for info in graph_of(frame).input]
 
 
 def _is_skipped(frame: Frame, node: NodeProto) -> bool:

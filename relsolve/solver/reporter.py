@@ -210,7 +210,7 @@ class Reporter:
         simple = self.scope.facts.condition(condition)
         if isinstance(simple, Cond) and simple not in self.solver.provisos:
             self.solver.provisos[simple] = Requirement(simple, condition, label, self.cause)
-        return simple is not False
+        return simple is not False if self.solver.presumes else simple is True
 
     def tolerates(self) -> bool:
         """Whether to admit what the runtime runs and its specification forbids. Ask only on meeting such a thing."""

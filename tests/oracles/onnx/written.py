@@ -2,6 +2,7 @@
 
 import tempfile
 from collections import Counter
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -35,11 +36,11 @@ class Runner:
             raise Failed(f"it doesn't run: {str(error)[-250:]}") from None
 
 
-def written(model, assume=(), shapes=None):
+def written(model, assume=(), **options):
     """What `infer` writes; `None` if it refuses."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "written.onnx"
-        return onnx.load(path) if relsolve.onnx.infer(model, assume, shapes=shapes, output=path).ok else None
+        return onnx.load(path) if relsolve.onnx.infer(model, assume, output=path, **options).ok else None
 
 
 def same(first, second):
@@ -69,22 +70,91 @@ def with_control_flow(seed, steps=ALL_STEPS):
     return next(case for case in cases if any(any(subgraphs(node)) for node in case.model.graph.node))
 
 
-def changes(case, tally=None):
-    """How a `RandomGraph` changes once it is written: as it is, under an assumption, and pinned to one run's sizes."""
+def changes(case, tally=None, *, plain=True, fold=False):
+    """How a `RandomGraph` changes once it is written: as it is, under an assumption, and pinned to one run's sizes.
+
+    A change is excused, and counted, only if onnxruntime makes one too when it is told nothing but that run's sizes.
+    """
     tally = Counter() if tally is None else tally
     runs = list(_runs(case))
     if not runs:
         return
     tally["graphs written and run"] += 1
-    versions = [("annotated", relsolve.onnx.infer_shapes(case.model), runs)]
-    versions.append(("assumed", written(case.model, [f"{name} >= 4" for name in case.samples[0]]), runs))
-    for run in runs[:1] + runs[1:][-1:]:
-        shapes = {name: array.shape for name, array in run[0].items()}
-        versions.append(("pinned", written(case.model, shapes=shapes), [run]))
-    for kind, model, its_runs in versions:
-        tally[f"{kind} runs"] += len(its_runs) * (model is not None)
-        if model is not None and (found := difference(model, its_runs)):
+    for kind, model, its_runs in chain(_annotated(case, runs) if plain else (), _folded(case, runs) if fold else ()):
+        if model is None:
+            continue
+        tally[f"{kind} runs"] += len(its_runs)
+        if "folded" in kind and (found := folding_fault(case.model, model, its_runs)):
             yield f"{kind}: {found}"
+        elif found := difference(model, its_runs):
+            differing = [run for run in its_runs if difference(model, [run])]
+            if not all(difference(_with_sizes(case.model, run[0]), [run]) for run in differing):
+                yield f"{kind}: {found}"
+            else:
+                tally[f"{kind} graphs excused: onnxruntime contradicts itself"] += 1
+
+
+def _annotated(case, runs):
+    yield "annotated", relsolve.onnx.infer_shapes(case.model), runs
+    yield "assumed", written(case.model, [f"{name} >= 4" for name in case.samples[0]]), runs
+    for run in runs[:1] + runs[1:][-1:]:
+        yield "pinned", written(case.model, shapes=_shapes(run[0])), [run]
+
+
+def _folded(case, runs):
+    yield "folded", written(case.model, fold=True), runs
+    run = runs[len(case.model.graph.node) % len(runs)]
+    yield "pinned and folded", written(case.model, shapes=_shapes(run[0]), fold=True), [run]
+
+
+def _shapes(feed):
+    return {name: array.shape for name, array in feed.items()}
+
+
+def _with_sizes(model, feed):
+    """The model with nothing changed but its inputs' dims."""
+    pinned = onnx.ModelProto.FromString(model.SerializeToString())
+    for info in pinned.graph.input:
+        info.type.CopyFrom(onnx.helper.make_tensor_type_proto(info.type.tensor_type.elem_type, feed[info.name].shape))
+    return pinned
+
+
+def folding_fault(original, folded, runs):
+    """Which promise a folded model breaks, other than to run with optimisations; `None` if it keeps them all."""
+    if _interface(original) != _interface(folded):
+        return "another opset, or other inputs or outputs"
+    if (complaint := _complaint(folded)) and not _complaint(original):
+        return f"onnx's checker refuses it: {complaint}"
+    if written(folded, fold=True) != folded:
+        return "folding it again changes it"
+    try:
+        runner = Runner(folded, optimised=False)
+    except Failed:  # so it doesn't with optimisations either
+        return None
+    try:
+        return next(("other bits" for feed, expected in runs if _bits(runner(feed)) != _bits(expected)), None)
+    except Failed as failure:
+        return f"without optimisations, {failure}"
+
+
+def _interface(model):
+    return model.opset_import, [[info.name for info in infos] for infos in (model.graph.input, model.graph.output)]
+
+
+def _complaint(model):
+    """The checker wants a shape on each input and output, which a random graph may lack."""
+    shaped = onnx.ModelProto.FromString(model.SerializeToString())
+    for info in (*shaped.graph.input, *shaped.graph.output):
+        info.type.CopyFrom(onnx.helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, []))
+    try:
+        onnx.checker.check_model(shaped)
+    except onnx.checker.ValidationError as error:
+        return str(error)
+    return None
+
+
+def _bits(value):
+    return list(map(_bits, value)) if isinstance(value, list) else (value.dtype, value.shape, value.tobytes())
 
 
 def _runs(case):
@@ -97,8 +167,8 @@ def _runs(case):
         feed = case.feed(sizes)
         try:
             values = run_graph(case.model.graph, case.opset, feed)
-            expected = [values[info.name] for info in case.model.graph.output]
-            if all(same(expected, runner(feed)) for runner in runners):
-                yield feed, expected
+            results = [runner(feed) for runner in runners]
+            if all(same([values[info.name] for info in case.model.graph.output], each) for each in results):
+                yield feed, results[0]
         except (Failed, NoVerdict):
             continue

@@ -1,0 +1,128 @@
+"""Saying in another way what onnxruntime misreads once it knows the sizes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from onnx import NodeProto, TensorProto, TypeProto, checker, defs, helper, shape_inference
+
+from relsolve.dims import same
+from relsolve.onnx.graphs import Frame
+from relsolve.onnx.inference import Inference
+from relsolve.onnx.inlining import Namespace, constant, replace_nodes
+from relsolve.onnx.nodes import standard
+from relsolve.onnx.protos import CODES, TypeEncoder
+from relsolve.onnx.scopes import graph_of, inside, nesting_nodes, tensor_type, typed_graphs
+from relsolve.onnx.structure import names_read
+
+_TRIMMED = "_untrimmed"  # in the name of a value that onnx takes to be longer than it is
+_GREATEST = (2**31 - 1, 2**63 - 1)
+
+
+def avoid_faults(inference: Inference) -> bool:
+    """Change the model in place; true if nodes changed, after which it has to be typed again."""
+    return inference.solver.ok and _Rewriter(inference).graph(inference.main)
+
+
+class _Rewriter:
+    def __init__(self, inference: Inference) -> None:
+        self._model = inference.model
+
+    @cached_property
+    def _names(self) -> Namespace:
+        return Namespace.of_values(self._model.graph)
+
+    def graph(self, frame: Frame) -> bool:
+        changed = False
+        for inner in [inner for node in nesting_nodes(frame) for inner in typed_graphs(frame, node)]:
+            with inside(frame, inner) as can_run:
+                changed |= can_run and self.graph(inner)
+        if frame is frame.inference.main and all(
+            self._instead(frame, node) is None for node in frame.distinct.values()
+        ):
+            return changed
+        frame.order = [*frame.order]  # a result reads its steps from here, later
+        replacements = {id(node): nodes for node in frame.order if (nodes := self._instead(frame, node))}
+        replace_nodes(graph_of(frame), replacements)
+        return changed or bool(replacements)
+
+    def _instead(self, frame: Frame, node: NodeProto) -> list[NodeProto] | None:
+        """What to write in a node's place; nothing if it can stay, and `None` if any node like it can."""
+        rewrite = _REWRITES.get(node.op_type)
+        return rewrite(self, frame, node) if rewrite and not standard(node.domain) and node.output[0] else None
+
+    def expand(self, frame: Frame, node: NodeProto) -> list[NodeProto] | None:
+        """onnxruntime drops an Expand that enlarges no axis, though it may empty one. So a Slice empties it first."""
+        x, out = tensor_type(frame, node.input[0]), tensor_type(frame, node.output[0])
+        if not x or not out or x.rank != out.rank:
+            return None
+        ends = {axis: 0 for axis, dim in enumerate(out.shape) if same(dim, 0) and not same(x.shape[axis], 0)}
+        if not ends:
+            return None
+        new = _copy(node)
+        new.input[0] = self._names.fresh(f"{node.output[0]}_emptied")
+        return [*self._slice(frame, node.input[0], new.input[0], ends), new]
+
+    def pool(self, frame: Frame, node: NodeProto) -> list[NodeProto] | None:
+        """Before opset 22, onnx counts a last window that starts past the input. A Slice tells it the true size."""
+        if not any(each.name == "ceil_mode" and each.i for each in node.attribute):
+            return None
+        x, out = tensor_type(frame, node.input[0]), tensor_type(frame, node.output[0])
+        if not x or not out or not any(isinstance(dim, int) for dim in x.shape[2:]):
+            return None
+        schema = defs.get_schema(node.op_type, frame.opsets[""])
+        given = {node.input[0]: TypeProto.FromString(TypeEncoder(lambda dim: dim).encode(x.type))}
+        try:
+            believed = shape_inference.infer_node_outputs(schema, node, given)[node.output[0]].tensor_type.shape.dim
+        except (shape_inference.InferenceError, checker.ValidationError):
+            return None
+        pairs = enumerate(zip(believed, out.shape, strict=False))
+        ends = {axis: true for axis, (dim, true) in pairs if isinstance(true, int) and dim.dim_value > true}
+        if not ends:
+            return None
+        if _TRIMMED in node.output[0]:
+            frame.undescribed.update(node.output)
+            return []
+        if frame is frame.inference.main and not any(set(node.output) & set(names_read(each)) for each in frame.order):
+            return []
+        new = _copy(node)
+        new.output[:] = [name and self._names.fresh(name + _TRIMMED) for name in node.output]
+        renamed = [pair for pair in zip(new.output, node.output, strict=True) if all(pair)]
+        return [new, *[each for long, name in renamed for each in self._slice(frame, long, name, ends)]]
+
+    def slice(self, frame: Frame, node: NodeProto) -> list[NodeProto] | None:
+        """Walking backwards to the greatest integer takes all in onnxruntime, but nothing by its inference."""
+        if len(node.input) < 5 or not node.input[4]:
+            return None
+        ends, steps = frame.types[node.input[2]], frame.types[node.input[4]]
+        if not (getattr(ends, "values", None) and getattr(steps, "values", None)):
+            return None
+        if not all(isinstance(each, int) for each in (*ends.values, *steps.values)):
+            return None
+        pairs = zip(ends.values, steps.values, strict=False)
+        meant = tuple([-end - 1 if step < 0 and end in _GREATEST else end for end, step in pairs])
+        x = tensor_type(frame, node.input[0]) if meant != ends.values else None
+        if not x or not any(isinstance(dim, int) for dim in x.shape):
+            return None
+        new = _copy(node)
+        new.input[2] = self._names.fresh(f"{node.output[0]}_ends")
+        return [constant(new.input[2], CODES[ends.dtype], [len(meant)], meant), new]
+
+    def _slice(self, frame: Frame, source: str, target: str, ends: Mapping[int, int]) -> list[NodeProto]:
+        """Nodes that keep the first elements along some axes."""
+        limits = {"starts": [0] * len(ends), "ends": list(ends.values()), "axes": list(ends)}
+        if frame.opsets[""] < 10:
+            return [helper.make_node("Slice", [source], [target], **limits)]  # type: ignore[arg-type]
+        named = {self._names.fresh(f"{target}_{role}"): numbers for role, numbers in limits.items()}
+        operands = [constant(name, TensorProto.INT64, [len(ends)], numbers) for name, numbers in named.items()]
+        return [*operands, helper.make_node("Slice", [source, *named], [target])]
+
+
+_REWRITES = {"Expand": _Rewriter.expand, "Slice": _Rewriter.slice} | dict.fromkeys(
+    ("MaxPool", "AveragePool", "LpPool"), _Rewriter.pool
+)
+
+
+def _copy(node: NodeProto) -> NodeProto:
+    return NodeProto.FromString(node.SerializeToString())

@@ -1,0 +1,212 @@
+"""One pass of folding over a model's graphs.
+
+A node whose result is known is left out, and its result is made afresh when something reads it. So what only fed such
+nodes is never read, and goes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Sequence
+
+from onnx import NodeProto, helper
+
+from relsolve.dims import Condition
+from relsolve.onnx.folding.draft import Draft, Step
+from relsolve.onnx.folding.sizes import MOST_OPERATIONS, Sizes
+from relsolve.onnx.folding.targets import constant_target
+from relsolve.onnx.folding.values import Values
+from relsolve.onnx.graphs import Frame
+from relsolve.onnx.inference import Inference
+from relsolve.onnx.inlining import GUARD, Namespace
+from relsolve.onnx.nodes import standard
+from relsolve.onnx.scopes import graph_of, inside, typed_graphs
+from relsolve.onnx.structure import names_read
+from relsolve.types import DType
+
+_BROADCASTS = 7  # the first opset in which arithmetic takes sizes
+
+
+def fold_sizes(inference: Inference) -> bool:
+    """Change the model in place; true if it changed, after which it has to be typed again.
+
+    A graph changes only to one that costs less, so repeated passes end, at a model that another pass leaves as it is.
+    """
+    return inference.solver.ok and _fold(inference.main, None, Namespace.of_values(inference.model.graph))
+
+
+def _fold(frame: Frame, outer: Values | None, names: Namespace) -> bool:
+    folder = _Folder(frame, Values(frame, outer), names, recomputes=frame.opsets.get("", 0) >= _BROADCASTS)
+    changed = folder.walk(enters=True)
+    if folder.saving < 0:  # the graph computes its sizes better than we would, but the other folds stand
+        folder = _Folder(frame, Values(frame, outer), names, recomputes=False)
+        folder.walk(enters=False)
+    if folder.saving > 0:
+        folder.commit()
+    return changed or folder.saving > 0
+
+
+class _Folder:
+    """Drafts one graph. With `recomputes`, sizes are computed from the inputs rather than as the graph has it."""
+
+    def __init__(self, frame: Frame, values: Values, names: Namespace, *, recomputes: bool) -> None:
+        inference = frame.inference
+        self._frame, self._graph, self._values, self._names = frame, graph_of(frame), values, names
+        self._draft = Draft(self._graph, names, has_initializers=inference.model.ir_version >= 4)
+        self._sizes = Sizes(self._draft, frame.opsets.get("", 0), self._proves)
+        self._recomputes = recomputes
+        self._inputs = dict.fromkeys([name for name in inference.inputs if frame.types[name] is inference.types[name]])
+        self._left_out: dict[str, str | None] = {}  # each with the value that stands for it, once there is one
+        self._first: dict[Hashable, str] = {}  # by number
+        self._needed: set[str] = set()
+        self.saving = 0
+        for name in self._inputs if recomputes else ():
+            if known := values.type(name):
+                self._sizes.offer(name, known.shape, is_input=True)
+
+    def _proves(self, condition: Condition) -> bool:
+        return self._frame.inference.solver.simplified(condition) is True
+
+    def walk(self, *, enters: bool) -> bool:
+        """Draft the graph. With `enters`, fold its subgraphs on the way; true if one of them changed."""
+        frame, graph, changed = self._frame, self._graph, False
+        steps = [Step(node, node.input[:], node.output[:]) for node in frame.order]
+        guarding = self._guarding(steps)
+        outputs = {info.name for info in graph.output}
+        for position, step in enumerate(steps):
+            if frame.nesting_operators and step.node.op_type in frame.nesting_operators:
+                for inner in typed_graphs(frame, step.node) if enters else ():
+                    with inside(frame, inner) as can_run:
+                        changed |= can_run and _fold(inner, self._values, self._names)
+                steps[position] = step = step._replace(captured=names_read(step.node)[len(step.inputs) :])
+            if not guarding.isdisjoint(step.outputs) or not self._leaves_out(step):
+                self._keep(step)
+            elif not outputs.isdisjoint(step.outputs):
+                for name in filter(outputs.__contains__, step.outputs):
+                    self._restore(name)
+        quantising = [
+            entry.value for each in graph.quantization_annotation for entry in each.quant_parameter_tensor_names
+        ]
+        roots = [*outputs, *guarding, *frame.undescribed, *quantising, *[info.name for info in graph.input]]
+        self._needed = self._draft.sweep(roots)
+        read = {name for step in steps for name in (*step.inputs, *step.captured)}.union(roots)
+        unread = sum(tensor.name not in read for tensor in graph.initializer)
+        self.saving = self._cost(steps) + unread - self._cost(self._draft.steps, self._draft.constants)
+        return changed
+
+    def commit(self) -> None:
+        self._draft.commit(self._needed)
+
+    def _guarding(self, steps: Sequence[Step]) -> set[str]:
+        """The checks that stand for pruned code, with their tests: the contract would prove them idle."""
+        found: set[str] = set()
+        tests: set[str] = set()
+        for node, inputs, outputs, *_ in reversed(steps):
+            if not tests.isdisjoint(outputs):
+                found.update(outputs)
+                tests.update([name for name in inputs if name and self._is_test(name)])
+            elif node.name.startswith(GUARD):
+                found.update(outputs)
+                tests.update(inputs[1:])
+        return found
+
+    def _is_test(self, name: str) -> bool:
+        return getattr(self._frame.types[name], "dtype", None) is DType.BOOL
+
+    def _leaves_out(self, step: Step) -> bool:
+        """Whether a node's results can be had without it."""
+        node, values = step.node, self._values
+        outputs = [name for name in step.outputs if name]
+        is_standard = not standard(node.domain) and self._frame.undescribed.isdisjoint(outputs)
+        if is_standard and node.op_type == "Constant":
+            values.store(step.outputs[0], node)
+            return False
+        measures = is_standard and node.op_type in ("Shape", "Size")
+        if measures and self._recomputes and (known := values.type(step.inputs[0])):
+            self._sizes.offer(self._read(step.inputs[0]), known.shape)
+        if all(map(self._can_make, outputs)) or (is_standard and values.evaluate(node, step.inputs, outputs[0])):
+            self._left_out.update(dict.fromkeys(outputs))
+            values.sized.update(outputs)
+            return True
+        if not is_standard or node.op_type in self._frame.nesting_operators:
+            return False
+        values.compute(node, step.inputs, step.outputs)
+        if values.sized.isdisjoint(outputs):
+            return False
+        firsts = [self._first.setdefault(values.number(name), name) for name in outputs]
+        if is_repeated := set(firsts).isdisjoint(outputs):
+            self._left_out.update(zip(outputs, firsts, strict=True))
+        return is_repeated
+
+    def _can_make(self, name: str) -> bool:
+        elements = self._values.elements(name)
+        if elements is None or self._values.array(name) is not None:
+            return elements is not None
+        known = self._values.type(name)
+        is_size = known and known.dtype is DType.INT64 and known.rank <= 1
+        return bool(is_size and self._recomputes and all(map(self._sizes.can_compute, elements)))  # type: ignore[arg-type]
+
+    def _read(self, name: str) -> str:
+        """The value that stands for one of the original graph."""
+        if name not in self._left_out:
+            return name
+        made = self._left_out[name] = self._left_out[name] or self._make(name)
+        return made
+
+    def _make(self, name: str) -> str:
+        if (array := self._values.array(name)) is not None:
+            return self._draft.constant(array, name)
+        known = self._values.type(name)
+        assert known is not None
+        assert known.values is not None
+        return self._sizes.vector(known.values, name) if known.rank else self._sizes.scalar(known.values[0], name)
+
+    def _restore(self, name: str) -> None:
+        """Define a value under its own name, which the graph's outputs or a subgraph use."""
+        if name not in self._left_out:
+            return
+        if (array := self._values.array(name)) is not None and self._left_out[name] != name:
+            self._draft.constant_node(array, name)
+        elif (made := self._read(name)) != name:
+            self._draft.add(helper.make_node("Identity", [made], [name]))
+        del self._left_out[name]
+
+    def _keep(self, step: Step) -> None:
+        node, inputs = step.node, step.inputs
+        for name in step.captured:
+            self._restore(name)
+        if target := self._target(node, inputs):
+            new = NodeProto.FromString(node.SerializeToString())
+            new.input[:] = [self._read(inputs[0]), self._draft.integers(target)]
+            new.ClearField("attribute")  # `allowzero` is the only one
+            self._draft.add(new)
+        else:
+            self._draft.steps.append(step._replace(inputs=list(map(self._read, inputs))))
+
+    def _target(self, node: NodeProto, inputs: Sequence[str]) -> list[int] | None:
+        """A constant for a Reshape whose target is computed."""
+        values = self._values
+        if not _is_reshape(node, inputs) or values.is_stored(inputs[1]) or values.array(inputs[1]) is not None:
+            return None
+        x, target, out = values.type(inputs[0]), values.type(inputs[1]), node.output[0] and values.type(node.output[0])
+        if not out:
+            return None
+        stated = (target and target.values) or (None,) * out.rank
+        return constant_target(x.shape if x else (), stated, out.shape, self._proves)
+
+    def _cost(self, steps: Iterable[Step], made: Iterable[str] = ()) -> int:
+        """Each node costs; more so one that measures a computed tensor, or reshapes to a computed target."""
+        total, constants = 0, set(made)
+        for node, inputs, outputs, *_ in steps:
+            op_type = node.op_type
+            total += 1 if op_type == "Constant" else 2
+            if op_type == "Constant":
+                constants.update(outputs)
+            elif op_type in ("Shape", "Size") and inputs and inputs[0] not in self._inputs:
+                total += 4 * MOST_OPERATIONS
+            elif _is_reshape(node, inputs) and inputs[1] not in constants and not self._values.is_stored(inputs[1]):
+                total += 2
+        return total
+
+
+def _is_reshape(node: NodeProto, inputs: Sequence[str]) -> bool:
+    return len(inputs) == 2 and node.op_type == "Reshape" and not standard(node.domain)
