@@ -183,3 +183,8 @@ def quotient(dividend: int, divisor: int) -> int:
 def remainder(dividend: int, divisor: int) -> int:
     """What `quotient` leaves."""
     return dividend - divisor * quotient(dividend, divisor)
+
+
+def two_to(exponent: int) -> int:
+    """1 for a negative exponent. It stops growing far beyond any size, so that no feed makes it slow."""
+    return 1 << min(max(exponent, 0), 1024)

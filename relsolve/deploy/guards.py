@@ -106,7 +106,7 @@ def _python(item: Dim | Condition) -> str:
 
 
 class _Evaluable(ast.NodeTransformer):
-    """The notation is Python, but for its names, and that a quotient by 0 is 0."""
+    """The notation is Python, but for its names, and that each quotient and power has a value."""
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
         return ast.Subscript(ast.Name("size"), ast.Constant(node.id))
@@ -121,4 +121,6 @@ class _Evaluable(ast.NodeTransformer):
         left, right = self.visit(node.left), self.visit(node.right)
         if isinstance(node.op, (ast.FloorDiv, ast.Mod)) and not isinstance(right, ast.Constant):
             return ast.Call(ast.Name("remainder" if isinstance(node.op, ast.Mod) else "quotient"), [left, right], [])
+        if isinstance(node.op, ast.Pow) and not isinstance(right, ast.Constant):
+            return ast.Call(ast.Name("two_to"), [right], [])
         return ast.BinOp(left, node.op, right)

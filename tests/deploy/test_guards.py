@@ -25,6 +25,7 @@ def said(check, feeds):
 
 IMAGE = stated({"x": "float32[h, w]", "b": "float32[w]"}, "h % 4 == 0", "h + w <= 20", optional=["b"])
 FORMULAS = stated({"x": "float32[2*n + 1, n + m, _]", "k": "Dim[k]"}, "m >= 1", "k == 0 or n % k == 0")
+BITS = stated({"x": "float32[n, k]"}, "k < 2 or (n >> (k - 2)) & 1 == 1", "n <= 1 << k")
 BRANCHES = inferred(MERGED).contract
 FEEDS = {
     "fine": (IMAGE, {"x": zeros(8, 3), "b": zeros(3)}),
@@ -43,6 +44,8 @@ FEEDS = {
     "no such n": (FORMULAS, {"x": zeros(8, 6, 5), "k": 2}),
     "no such m": (FORMULAS, {"x": zeros(9, 3, 5), "k": 2}),
     "not an integer": (FORMULAS, {"x": zeros(9, 6, 5), "k": 2.0}),
+    "bits": (BITS, {"x": zeros(6, 3)}),
+    "a shift that is not reached": (BITS, {"x": zeros(1, 0)}),
     "a dummy cache": (BRANCHES, {"new": zeros(9, 3), "cache": zeros(0, 0), "cached": np.array([False])}),
     "a dummy that is read": (BRANCHES, {"new": zeros(2, 3), "cache": zeros(0, 0), "cached": np.array([True])}),
     "a cache": (BRANCHES, {"new": zeros(2, 3), "cache": zeros(4, 3), "cached": [True]}),
