@@ -220,7 +220,7 @@ def norm(
     axes = range(x.rank) if dim is None else listed(dim)
     r.require(len(axes) in (1, 2) or (dim is None and ord is None), "one or two axes are reduced")
     if isinstance(ord, str) or (ord is not None and len(axes) == 2):
-        matrix_norm(r, x, out, ord=ord, dim=axes, keepdim=keepdim, dtype=dtype)
+        matrix_norm(r, x, out, ord=ord, dim=tuple(axes), keepdim=keepdim, dtype=dtype)
     else:
         vector_norm(r, x, out, ord=ord, dim=dim, keepdim=keepdim, dtype=dtype)
 

@@ -1,0 +1,92 @@
+"""Hold the `aten` dialect against torch, on the samples and error inputs of torch's OpInfo database.
+
+    python -m benchmarks.torch_opinfo [--samples 40] [ENTRY...]
+
+It needs `expecttest`, which torch's test library imports. Each call of an operator that a sample makes is checked as it
+is, with one tensor in another dtype, and with a size made symbolic, which is then tried at 0, 1 and other values.
+"""
+
+import argparse
+import collections
+import random
+import sys
+import warnings
+from functools import partial
+
+import torch
+from torch.testing._internal.common_methods_invocations import op_db
+
+from benchmarks.isolation import try_seeds
+from relsolve import find_relation
+from tests.oracles.aten.agreement import calls_of, faults, generalised, retyped
+
+DTYPES = (torch.float32, torch.int64, torch.bool, torch.bfloat16, torch.complex64)
+FEW = 6  # samples in each dtype but the first, and of the in-place form
+
+
+def distinct_calls(entry, most, choose):
+    """Each call that the entry's samples make, and whether to vary it."""
+    found = {}
+
+    def add(function, samples, count, varied):
+        for sample in choose.sample(samples, min(count, len(samples))):
+            for each in calls_of(function, sample.input, *sample.args, **sample.kwargs):
+                found.setdefault(str(each), (each, varied))
+
+    for position, dtype in enumerate(each for each in DTYPES if entry.supports_dtype(each, "cpu")):
+        samples = list(entry.sample_inputs("cpu", dtype))
+        add(entry.op, samples, FEW if position else most, not position)
+        if entry.inplace_variant:
+            add(entry.inplace_variant, samples, FEW, not position)
+    if entry.error_inputs_func:
+        errors = [each.sample_input for each in entry.error_inputs("cpu")]
+        add(entry.op, errors, len(errors), False)
+    return found.values()
+
+
+def attempt(most, entries, name, tally):
+    choose, seen, lacking = random.Random(0), set(), collections.Counter()
+    torch.manual_seed(0)
+    for example, varied in distinct_calls(entries[name], most, choose):
+        checks = [("as given", example, (0,))]
+        if varied:
+            checks += [("retyped", each, (0,)) for each in retyped(example, choose.choice)]
+            checks += [("symbolic", *each) for each in generalised(example, choose.choice)]
+        for how, checked, sizes in checks:
+            counts = collections.Counter()
+            for kind, text in faults(checked, counts, sizes):
+                counts[f"FAULT {kind}"] += 1
+                if (how, kind, checked.name) not in seen:
+                    seen.add((how, kind, checked.name))
+                    print(f"{kind}, {how}: {text:.330}", flush=True)
+            if counts.pop(f"no rule: {checked.name}", 0):
+                counts["no rule"] += 1
+                lacking[checked.name] += how == "as given"
+            tally.update({f"{how}: {key}": count for key, count in counts.items()})
+    if lacking := +lacking:
+        print(f"no rule, in {name}: {' '.join(lacking)}", flush=True)
+    tally["entries that lack a rule" if lacking else "entries with a rule for every call"] += 1
+    return [f"{len(seen)} kinds of fault"] * bool(seen)
+
+
+def core_operators():
+    schemas = [each for each in torch._C._jit_get_all_schemas() if each.name.startswith("aten::")]
+    named = [(each.name.removeprefix("aten::"), each.overload_name or "default") for each in schemas]
+    return sorted({name for name, form in named if torch.Tag.core in getattr(getattr(torch.ops.aten, name), form).tags})
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--samples", type=int, default=40, help="the most samples of each entry")
+    parser.add_argument("entries", nargs="*", help="such as nn.functional.conv2d; by default, all")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    entries = {each.full_name: each for each in op_db if not options.entries or each.name in options.entries}
+    core = core_operators()
+    lacking = [name for name in core if not find_relation(f"aten.{name}")]
+    print(f"Core ATen: {len(core) - len(lacking)} of {len(core)} operators have a rule; not {' '.join(lacking)}", flush=True)
+    sys.exit(bool(try_seeds(partial(attempt, options.samples, entries), list(entries))))
+
+
+if __name__ == "__main__":
+    main()
