@@ -18,9 +18,11 @@ from torch.testing._internal.common_methods_invocations import op_db
 
 from benchmarks.isolation import try_seeds
 from relsolve import find_relation
-from tests.oracles.aten.agreement import calls_of, faults, generalised, retyped
+from tests.oracles.aten.agreement import calls_of, core_operators, faults, generalised, retyped
 
 DTYPES = (torch.float32, torch.int64, torch.bool, torch.bfloat16, torch.complex64)
+# Given operands that disagree, these read past their ends.
+UNCHECKED = {"native_batch_norm", "_native_batch_norm_legit", "embedding_bag"}
 FEW = 6  # samples in each dtype but the first, and of the in-place form
 
 
@@ -49,7 +51,7 @@ def attempt(most, entries, name, tally):
     torch.manual_seed(0)
     for example, varied in distinct_calls(entries[name], most, choose):
         checks = [("as given", example, (0,))]
-        if varied:
+        if varied and example.name not in UNCHECKED:
             checks += [("retyped", each, (0,)) for each in retyped(example, choose.choice)]
             checks += [("symbolic", *each) for each in generalised(example, choose.choice)]
         for how, checked, sizes in checks:
@@ -69,12 +71,6 @@ def attempt(most, entries, name, tally):
     return [f"{len(seen)} kinds of fault"] * bool(seen)
 
 
-def core_operators():
-    schemas = [each for each in torch._C._jit_get_all_schemas() if each.name.startswith("aten::")]
-    named = [(each.name.removeprefix("aten::"), each.overload_name or "default") for each in schemas]
-    return sorted({name for name, form in named if torch.Tag.core in getattr(getattr(torch.ops.aten, name), form).tags})
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--samples", type=int, default=40, help="the most samples of each entry")
@@ -84,7 +80,10 @@ def main():
     entries = {each.full_name: each for each in op_db if not options.entries or each.name in options.entries}
     core = core_operators()
     lacking = [name for name in core if not find_relation(f"aten.{name}")]
-    print(f"Core ATen: {len(core) - len(lacking)} of {len(core)} operators have a rule; not {' '.join(lacking)}", flush=True)
+    print(
+        f"Core ATen: {len(core) - len(lacking)} of {len(core)} operators have a rule; not {' '.join(lacking)}",
+        flush=True,
+    )
     sys.exit(bool(try_seeds(partial(attempt, options.samples, entries), list(entries))))
 
 

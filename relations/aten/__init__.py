@@ -5,8 +5,10 @@ A rule has one output, which is a tuple if the operator returns several tensors 
 """
 
 from . import (
+    attention,
     creation,
     elementwise,
+    gradients,
     images,
     indexing,
     layout,
@@ -26,8 +28,10 @@ from . import (
 )
 
 __all__ = [
+    "attention",
     "creation",
     "elementwise",
+    "gradients",
     "images",
     "indexing",
     "layout",

@@ -10,13 +10,13 @@ from ..checks import REAL
 from ..rules import layout
 from ..rules.slicing import range_length
 from ..values import moves, numbers
-from .common import ATEN, INDEX, Number, converted, operand, operator, policy, sizes
+from .common import ATEN, INDEX, INEXACT, Number, converted, is_empty, one_dtype, operand, operator, policy, sizes
 
 
 def filled(r: Reporter, value: Tensor, dtype: DType, shape: Shape) -> TensorType:
     """A tensor whose elements are all one scalar."""
-    is_followed = dtype.is_integer or dtype is DType.BOOL or not shape
-    return moves.broadcast(converted(r, value, dtype), shape) if is_followed else TensorType(dtype, shape)
+    is_known = value.values != (None,)
+    return moves.broadcast(converted(r, value, dtype), shape) if is_known else TensorType(dtype, shape)
 
 
 def _constant(name: str, value: int | None) -> None:
@@ -58,6 +58,7 @@ def empty_strided(
     dtype: DType | None = None,
 ) -> None:
     r.require(len(stride or physical_layout) == len(size), "the layout has one entry for each axis")
+    r.require(sorted(physical_layout) == list(range(len(physical_layout))), "the layout names each axis once")
     r.assign(out, TensorType(dtype or (x.dtype if x else policy(r).default_float), sizes(r, size)))
 
 
@@ -98,7 +99,11 @@ def arange(
     bounds: list[Any] = [int(each) if isinstance(each, bool) else each for each in (start, end, step)]
     is_whole = all(isinstance(each, (int, Expr)) for each in bounds)
     dtype = REAL.check(r, dtype or (INDEX if is_whole else policy(r).default_float))
-    if all(isinstance(each, (int, Expr)) or each.is_integer() for each in bounds):
+    # For int64, torch drops the fractions first.
+    if all(
+        isinstance(each, (int, Expr)) or each.is_integer() or (dtype is INDEX and math.isfinite(each))
+        for each in bounds
+    ):
         first, stop, stride = [int(each) if isinstance(each, float) else each for each in bounds]
         r.require(((stride > 0) & (stop >= first)) | ((stride < 0) & (stop <= first)), _TOWARDS_END)
         length = range_length(r, first, stop, stride)
@@ -137,6 +142,11 @@ def to(r: Reporter, x: Tensor, other: Tensor | None, out: Tensor, *, dtype: DTyp
     r.assign(out, converted(r, x, dtype or (other or x).dtype))
 
 
+@operator("chalf")
+def chalf(r: Reporter, x: Tensor, out: Tensor) -> None:
+    r.assign(out, x.like(DType.COMPLEX32))
+
+
 @operator("copy copy_")
 def copy(r: Reporter, x: Tensor, src: Tensor, out: Tensor) -> None:
     layout.broadcast_to(r, src.shape, x.shape, "the source broadcasts to the tensor that is written")
@@ -147,8 +157,10 @@ def copy(r: Reporter, x: Tensor, src: Tensor, out: Tensor) -> None:
     "dropout dropout_ alpha_dropout alpha_dropout_ feature_dropout feature_dropout_ feature_alpha_dropout "
     "feature_alpha_dropout_"
 )
-def dropout(r: Reporter, x: Tensor, out: Tensor, *, p: float = 0.5) -> None:
+def dropout(r: Reporter, x: Tensor, out: Tensor, *, p: float = 0.5, train: bool = False) -> None:
     r.require(not (p < 0 or p > 1), "the probability is between 0 and 1")
+    if train and 0 < p < 1 and not r.proves(is_empty(x.shape)):
+        one_dtype(r, INEXACT, x)
     r.assign(out, x.like())
 
 

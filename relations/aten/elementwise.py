@@ -72,7 +72,7 @@ class Function(NamedTuple):
         dtype = self.gives(inner) if self.gives else inner
         shape = result_shape(r, operands, in_place)
         compute = self.on_booleans if inner is DType.BOOL else self.on_numbers if inner in _FOLLOWED else None
-        if compute and all(map(is_informed, operands)):
+        if compute and (inner.is_integer or all(map(is_informed, operands))):
             followed = [converted(r, each, inner) for each in operands]
             result = operand(computed.elementwise(r, compute, followed, dtype, shape))
         else:
@@ -128,15 +128,27 @@ def _binary(names: str, function: Function) -> None:
         return rule
 
 
+def _polynomials(names: str) -> None:
+    @operator(names)
+    def rule(r: Reporter, x: Tensor, n: Tensor, out: Tensor) -> None:
+        r.assign(out, _REAL_TRANSCENDENTAL(r, (x, n)))
+
+
 _TRANSCENDENTAL, _REAL_TRANSCENDENTAL = Function(INEXACT, inexact_dtype), Function(FLOATING, inexact_dtype)
 _unary("acos acosh asin asinh atan atanh cos cosh sin sinc sinh tan tanh", _TRANSCENDENTAL)
-_unary("arccos arccosh arcsin arcsinh arctan arctanh special_sinc special_expit", _TRANSCENDENTAL)
+_unary(
+    "arccos arccosh arcsin arcsinh arctan arctanh special_sinc special_expit special_exp2 special_expm1 special_log1p",
+    _TRANSCENDENTAL,
+)
 _unary("exp exp2 expm1 log log10 log1p log2 reciprocal rsqrt sigmoid", _TRANSCENDENTAL)
 _unary("sqrt", _TRANSCENDENTAL._replace(on_numbers=scalars.square_root))
 _unary("deg2rad digamma erf erfc erfinv i0 lgamma logit mvlgamma polygamma rad2deg", _REAL_TRANSCENDENTAL)
 _unary(
     "special_entr special_erf special_erfc special_erfcx special_erfinv special_i0 special_i0e special_i1 special_i1e "
-    "special_log_ndtr special_logit special_ndtr special_ndtri",
+    "special_log_ndtr special_logit special_ndtr special_ndtri special_airy_ai special_digamma special_gammaln "
+    "special_polygamma special_psi special_bessel_j0 special_bessel_j1 special_bessel_y0 special_bessel_y1 "
+    "special_modified_bessel_i0 special_modified_bessel_i1 special_modified_bessel_k0 special_modified_bessel_k1 "
+    "special_scaled_modified_bessel_k0 special_scaled_modified_bessel_k1 special_spherical_bessel_j0",
     _REAL_TRANSCENDENTAL,
 )
 _unary("celu elu gelu hardshrink hardsigmoid hardswish leaky_relu log_sigmoid mish selu", Function(FLOATING))
@@ -171,6 +183,10 @@ _binary("gcd lcm", Function(INTEGER))
 _binary("bitwise_left_shift bitwise_right_shift __lshift__ __rshift__", Function(INTEGER))
 _binary("arctan2 atan2 copysign special_xlog1py special_xlogy special_zeta xlogy", _REAL_TRANSCENDENTAL)
 _binary("hypot igamma igammac logaddexp2 nextafter", Function(FLOATING))
+for _family in ("chebyshev", "shifted_chebyshev"):
+    _polynomials(" ".join(f"special_{_family}_polynomial_{kind}" for kind in "tuvw"))
+_polynomials("special_hermite_polynomial_h special_hermite_polynomial_he")
+_polynomials("special_laguerre_polynomial_l special_legendre_polynomial_p")
 _binary("logaddexp", Function(INEXACT))
 _binary("isclose", Function(gives=_bool))
 _binary("eq", Function(gives=_bool, on_numbers=scalars.equal))
@@ -246,6 +262,8 @@ def _div(in_place: bool) -> Callable[..., None]:
 
 def _power(function: Function, in_place: bool) -> Callable[..., None]:
     def rule(r: Reporter, x: Tensor, exponent: Tensor, out: Tensor) -> None:
+        if in_place and function.computes_in is _double:
+            require_dtype(r, x, "the base is", _double(r, (x, exponent)))
         if exponent.weak and exponent.values and function.computes_in(r, (x, exponent)).is_integer:
             r.require(exponent.values[0] >= 0, "an integer is not raised to a negative power")
         r.assign(out, function(r, (x, exponent), in_place))
@@ -317,3 +335,17 @@ def _masked_fill(in_place: bool) -> Callable[..., None]:
         r.assign(out, _chosen(r, mask, value, x, r.known_dtype(x), result_shape(r, (x, mask), in_place)))
 
     return rule
+
+
+@_with_in_place("heaviside")
+def _heaviside(in_place: bool) -> Callable[..., None]:
+    def rule(r: Reporter, x: Tensor, values: Tensor, out: Tensor) -> None:
+        r.same_dtype(x, values)
+        r.assign(out, Function(REAL_OR_BOOL)(r, (x, values), in_place))
+
+    return rule
+
+
+@operator("frexp")
+def frexp(r: Reporter, x: Tensor, out: Type) -> None:
+    give_all(r, out, x.like(FLOATING.check(r, r.known_dtype(x))), x.like(DType.INT32))

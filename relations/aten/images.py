@@ -4,13 +4,26 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
-from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, minimum, product
+from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, any_of, if_else, minimum, product
 
 from ..checks import FLOATING
 from ..rules import layout
 from ..rules.windows import reach, window_count
-from ..values import numbers
-from .common import Dims, axis_of, length_along, one_dtype, operator, per_axis, require_filled, sizes
+from ..values import moves, numbers
+from .common import (
+    Dims,
+    Number,
+    axis_of,
+    converted,
+    is_empty,
+    length_along,
+    one_dtype,
+    operand,
+    operator,
+    per_axis,
+    require_filled,
+    sizes,
+)
 from .windows import batch_of
 
 Mode = Literal["constant", "reflect", "replicate", "circular"]
@@ -29,20 +42,29 @@ def padded(r: Reporter, x: Tensor, amounts: Sequence[Dim], mode: str) -> Shape:
     for i in range(axes):
         size, before, after = shape[~i], amounts[2 * i], amounts[2 * i + 1]
         shape[~i] = r.simplify(size + before + after)
-        if mode in ("constant", "circular"):
-            r.require_at_least(r.simplify(size + minimum(before, 0) + minimum(after, 0)), 0, "it crops within the axis")
-        else:
-            r.require_at_least(shape[~i], 1, "the result is not empty")
+        left = r.simplify(size + minimum(before, 0) + minimum(after, 0)) if mode == "constant" else shape[~i]
+        r.require_at_least(left, 0, "it crops within the axis")
         if mode == "reflect":
             r.require((before < size) & (after < size), "the padding is shorter than the axis")
         elif mode == "circular":
             r.require((before <= size) & (after <= size), "the padding wraps around at most once")
+    if mode in ("reflect", "replicate"):
+        r.require(any_of([dim >= 1 for dim in shape[-axes:]]), "a padded axis is left with an element")
     return tuple(shape)
 
 
 @operator("pad constant_pad_nd")
-def pad_(r: Reporter, x: Tensor, out: Tensor, *, pad: Sequence[Dim], mode: Mode = "constant") -> None:
-    r.assign(out, TensorType(x.dtype, padded(r, x, pad, mode)))
+def pad_(
+    r: Reporter, x: Tensor, out: Tensor, *, pad: Sequence[Dim], mode: Mode = "constant", value: Number = 0
+) -> None:
+    shape = padded(r, x, pad, mode)
+    if mode != "constant":
+        r.assign(out, moves.pick(x, shape))
+    elif isinstance(value, (int, float)) and float(value).is_integer():
+        before = [*[0] * (x.rank - len(pad) // 2), *pad[-2::-2]]
+        r.assign(out, moves.pad(x, shape, before, converted(r, operand(TensorType.of_literal(int(value))), x.dtype)))
+    else:
+        r.assign(out, TensorType(x.dtype, shape))
 
 
 @operator("_pad_circular")
@@ -123,7 +145,12 @@ def pixel_shuffle(r: Reporter, x: Tensor, out: Tensor, *, upscale_factor: int) -
 @operator("pixel_unshuffle")
 def pixel_unshuffle(r: Reporter, x: Tensor, out: Tensor, *, downscale_factor: int) -> None:
     r.require(x.rank >= 3, "the input has channels, a height and a width")
-    r.assign(out, TensorType(x.dtype, layout.space_to_depth(r, x.shape, downscale_factor)))
+    shape = layout.space_to_depth(r, x.shape, downscale_factor)
+    # Torch hands an empty input back as it is.
+    empty = r.decide(is_empty(x.shape))
+    r.assign(
+        out, TensorType(x.dtype, r.simplify_all([if_else(empty, *pair) for pair in zip(x.shape, shape, strict=True)]))
+    )
 
 
 @operator("channel_shuffle native_channel_shuffle")

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, Type, product
+from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, Type
 
 from ..rules import layout
-from ..rules.indexing import within_axis
+from ..rules.indexing import nonzero_places as places_of, within_axis
 from ..rules.slicing import slice_axis
 from ..values import moves
 from ..values.numbers import HUGE
-from .common import INDEX, give_all, is_empty, operand, operator, require_dtype, tensor
+from .common import INDEX, give_all, is_empty, operand, operator, require_dtype
 
 MASKS = (DType.BOOL, DType.UINT8)
 
@@ -60,19 +60,20 @@ def embedding(r: Reporter, weight: Tensor, indices: Tensor, out: Tensor, *, padd
 
 def nonzero_count(r: Reporter, x: Tensor) -> Dim:
     """How many elements are not 0."""
-    if x.values is not None and all(isinstance(each, (int, float)) for each in x.values):
-        return sum(map(bool, x.values))
-    return r.opaque(at_most=product(x.shape))
+    return operand(places_of(r, x)).shape[1]
 
 
 def nonzero_places(r: Reporter, x: Tensor) -> list[Tensor]:
     """For each axis, the indices of the elements that are not 0."""
-    return [tensor(INDEX, (nonzero_count(r, x),))] * max(x.rank, 1)
+    places = operand(places_of(r, x))
+    return [selected(r, places, 0, axis) for axis in range(max(x.rank, 1))]
 
 
 @operator("nonzero argwhere")
 def nonzero(r: Reporter, x: Tensor, out: Tensor) -> None:
-    r.assign(out, TensorType(INDEX, (nonzero_count(r, x), x.rank)))
+    places = operand(places_of(r, x))
+    shape = (places.shape[1], x.rank)
+    r.assign(out, moves.transpose(places, shape, (1, 0)) if x.rank else TensorType(INDEX, shape))
 
 
 @operator("nonzero_numpy")
@@ -117,4 +118,4 @@ def index_(r: Reporter, x: Tensor, indices: Sequence[Tensor | None], out: Tensor
     given = [(axis, index) for axis, index in enumerate(indices) if index is not None]
     axis, index = given[0]
     is_plain = len(given) == 1 and index.dtype not in MASKS
-    r.assign(out, moves.take(x, shape, index, axis) if is_plain else TensorType(x.dtype, shape))
+    r.assign(out, moves.take(x, shape, index, axis) if is_plain else moves.pick(x, shape))

@@ -8,9 +8,7 @@ from relsolve import Cond, Dim, DType, Reporter, Shape, Tensor, TensorType, Type
 from ..rules import layout
 from ..rules.reshape import reshape as reshaped
 from ..values import moves
-from ..values.elements import extent
 from .common import (
-    INDEX,
     Axes,
     Dims,
     axes_of,
@@ -187,15 +185,9 @@ def movedim(r: Reporter, x: Tensor, out: Tensor, *, source: Axes, destination: A
     permute(r, x, out, dims=[moved[axis] if axis in moved else next(others) for axis in range(x.rank)])
 
 
-def _reordered(x: Tensor) -> TensorType:
-    """The same elements, in another order."""
-    return TensorType(x.dtype, x.shape, None, extent(x) if x.values is None or x.dtype is INDEX else None)
-
-
 @operator("flip")
 def flip(r: Reporter, x: Tensor, out: Tensor, *, dims: Sequence[int]) -> None:
-    axes = axes_of(r, x, dims)
-    r.assign(out, moves.slice_(x, x.shape, dict.fromkeys(axes, (-1, -1))) if x.values and axes else _reordered(x))
+    r.assign(out, moves.slice_(x, x.shape, {axis: (x.shape[axis] - 1, -1) for axis in axes_of(r, x, dims)}))
 
 
 @operator("flipud")
@@ -213,14 +205,14 @@ def roll(r: Reporter, x: Tensor, out: Tensor, *, shifts: Dims, dims: Axes = ()) 
     r.require(len(listed(shifts)) == max(len(listed(dims)), 1), "there is one shift for each axis")
     for dim in listed(dims):
         r.require((-x.rank <= dim < x.rank) | is_empty(x.shape), f"axis {dim} is within rank {x.rank}")
-    r.assign(out, _reordered(x))
+    r.assign(out, moves.pick(x, x.shape))
 
 
 @operator("rot90")
 def rot90(r: Reporter, x: Tensor, out: Tensor, *, k: int = 1, dims: Sequence[int] = (0, 1)) -> None:
     r.require(len(dims) == 2, "two axes are given")
     first, second = layout.distinct_axes(r, dims, x.rank)
-    transpose(r, operand(_reordered(x)), out, dim0=first, dim1=second if k % 2 else first)
+    transpose(r, operand(moves.pick(x, x.shape)), out, dim0=first, dim1=second if k % 2 else first)
 
 
 @operator("tile")

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from relsolve import DType, Reporter, Shape, Tensor, TensorType
+from relsolve import DType, Reporter, Shape, Tensor, TensorType, if_else
 
-from ..checks import FLOATING, NUMERIC
+from ..checks import NUMERIC
 from ..rules import layout
 from ..rules.einsum import einsum as summed
 from ..rules.linear import matmul as multiplied
 from ..values import moves
-from .common import common_dtype, one_dtype, operand, operator, require_dtype
+from .common import INDEX, INEXACT, common_dtype, is_empty, one_dtype, operand, operator
 from .elementwise import MULTIPLY
+from .layout import with_rank
 
 
 @operator("matmul linalg_matmul")
@@ -62,37 +63,6 @@ def baddbmm(r: Reporter, x: Tensor, batch1: Tensor, batch2: Tensor, out: Tensor)
     _give_sum(r, out, x, one_dtype(r, NUMERIC, x, batch1, batch2), _product(r, batch1, batch2, (3, 3)))
 
 
-@operator("scaled_dot_product_attention")
-def attention(
-    r: Reporter,
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    attn_mask: Tensor | None,
-    out: Tensor,
-    *,
-    is_causal: object = False,
-    enable_gqa: bool = False,
-) -> None:
-    """[..., l, e], [..., s, e] and [..., s, v] -> [..., l, v]. With `enable_gqa`, queries share heads of the others."""
-    dtype = one_dtype(r, FLOATING, query, key, value)
-    r.require(min(query.rank, key.rank, value.rank) >= 2 + enable_gqa, "the operands have enough axes")
-    keys, values = key.shape, value.shape
-    if enable_gqa:
-        heads = query.shape[-3]
-        for shared in (keys[-3], values[-3]):
-            r.require_at_least(shared, 1, "there is a head")
-            r.assert_eq(heads % shared, 0, "the heads of the keys and the values divide those of the queries")
-        keys, values = (*keys[:-3], heads, *keys[-2:]), (*values[:-3], heads, *values[-2:])
-    r.assert_eq(query.shape[-1], keys[-1], "queries and keys have one width", axes=(-1, -1))
-    scores = (*r.broadcast(query.shape[:-2], keys[:-2]), query.shape[-2], keys[-2])
-    if attn_mask is not None:
-        require_dtype(r, attn_mask, "the mask is", *dict.fromkeys([DType.BOOL, DType.FLOAT32, dtype]))
-        layout.broadcast_to(r, attn_mask.shape, scores, "the mask broadcasts to the scores")
-    r.assert_eq(keys[-2], values[-2], "there is one value for each key", axes=(-2, -2))
-    r.assign(out, TensorType(dtype, (*r.broadcast(scores[:-2], values[:-2]), scores[-2], values[-1])))
-
-
 @operator("mv")
 def mv(r: Reporter, x: Tensor, vec: Tensor, out: Tensor) -> None:
     r.assign(out, TensorType(one_dtype(r, NUMERIC, x, vec), _product(r, x, vec, (2, 1))))
@@ -106,7 +76,11 @@ def dot(r: Reporter, x: Tensor, tensor: Tensor | None, other: Tensor | None, out
 
 @operator("addmv")
 def addmv(r: Reporter, x: Tensor, mat: Tensor, vec: Tensor, out: Tensor) -> None:
-    _give_sum(r, out, x, one_dtype(r, NUMERIC, x, mat, vec), _product(r, mat, vec, (2, 1)))
+    (rows,) = _product(r, mat, vec, (2, 1))
+    layout.broadcast_to(r, x.shape, (rows,), "the addend broadcasts to the product")
+    # Of an empty matrix, torch gives the addend alone.
+    length = if_else(r.decide(is_empty(mat.shape)), x.shape[0], rows) if x.rank else rows
+    r.assign(out, TensorType(one_dtype(r, NUMERIC, x, mat, vec), (length,)))
 
 
 @operator("addbmm")
@@ -123,7 +97,7 @@ def outer(r: Reporter, x: Tensor, vec2: Tensor, out: Tensor) -> None:
 
 @operator("addr")
 def addr(r: Reporter, x: Tensor, vec1: Tensor, vec2: Tensor, out: Tensor) -> None:
-    _give_sum(r, out, x, common_dtype(r, (x, vec1, vec2)), r.shape(vec1, 1) + r.shape(vec2, 1))
+    _give_sum(r, out, x, common_dtype(r, (with_rank(x, 2), vec1, vec2)), r.shape(vec1, 1) + r.shape(vec2, 1))
 
 
 @operator("tensordot")
@@ -154,11 +128,42 @@ def kron(r: Reporter, x: Tensor, other: Tensor, out: Tensor) -> None:
 
 
 @operator("linalg_cross")
-def cross(r: Reporter, x: Tensor, other: Tensor, out: Tensor, *, dim: int = -1) -> None:
+def linalg_cross(r: Reporter, x: Tensor, other: Tensor, out: Tensor, *, dim: int = -1) -> None:
     axis = r.axis(dim, r.same_rank(x, other))
     for each in (x, other):
         r.assert_eq(each.shape[axis], 3, "the vectors have 3 elements")
     r.assign(out, TensorType(one_dtype(r, NUMERIC, x, other), r.broadcast(x.shape, other.shape)))
+
+
+@operator("cross")
+def cross(r: Reporter, x: Tensor, other: Tensor, out: Tensor, *, dim: int) -> None:
+    linalg_cross(r, x, other, out, dim=dim)
+
+
+@operator("linalg_vecdot")
+def vecdot(r: Reporter, x: Tensor, y: Tensor, out: Tensor, *, dim: int = -1) -> None:
+    shape = (
+        _product(r, x, y, (1, 1))
+        if x.rank == y.rank == 1
+        else layout.reduce(r, r.broadcast(x.shape, y.shape), [dim], keep=False)
+    )
+    r.assign(out, TensorType(one_dtype(r, INEXACT, x, y), shape))
+
+
+@operator("_grouped_mm")
+def grouped_mm(
+    r: Reporter, x: Tensor, mat2: Tensor, offs: Tensor | None, out: Tensor, *, out_dtype: DType | None = None
+) -> None:
+    """An operand without an axis of groups is cut into them at the offsets."""
+    r.require({x.rank, mat2.rank} <= {2, 3}, "the operands have 2 or 3 axes")
+    r.require((offs is None) == (x.rank == mat2.rank == 3), "offsets are given for an operand with 2 axes")
+    groups = r.shape(offs, 1) if offs else x.shape[:1]
+    for each in (x, mat2):
+        if each.rank == 3:
+            r.assert_eq(each.shape[0], groups[0], "the operands have the same groups")
+    r.gap("its offsets and strides are not checked")
+    shape = multiplied(r, x.shape[-2:], mat2.shape[-2:])
+    r.assign(out, TensorType(out_dtype or x.dtype, groups + shape if x.rank == mat2.rank else shape))
 
 
 @operator("bilinear")
@@ -169,7 +174,7 @@ def bilinear(r: Reporter, input1: Tensor, input2: Tensor, weight: Tensor, bias: 
         layout.same_shape(r, each.shape, (*input1.shape[:-1], width), "the inputs have one batch, and fit the weight")
     if bias is not None:
         layout.same_shape(r, bias.shape, (features,), "there is one bias for each output")
-    r.assign(out, TensorType(one_dtype(r, NUMERIC, input1, input2, weight), (*input1.shape[:-1], features)))
+    r.assign(out, TensorType(one_dtype(r, NUMERIC, input1, input2, weight, bias), (*input1.shape[:-1], features)))
 
 
 @operator("einsum")
@@ -182,4 +187,8 @@ def einsum(r: Reporter, tensors: Sequence[Tensor], out: Tensor, *, equation: str
         shape = summed(r, f"{inputs}->{output}...", shapes)[:labels]
     else:
         shape = summed(r, equation, shapes)
-    r.assign(out, TensorType(common_dtype(r, tensors), shape))
+    dtype = common_dtype(r, tensors)
+    if any(each.dtype is not dtype for each in tensors):
+        r.gap("its operands differ in dtype, which only some products allow")
+    # Integers are widened by a sum of one operand, but not by a product of two.
+    r.assign(out, TensorType(dtype if dtype.kind in INEXACT.kinds or dtype is INDEX else None, shape))

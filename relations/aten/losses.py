@@ -1,5 +1,7 @@
 """Losses, and distances."""
 
+import math
+
 from relsolve import Dim, DType, Reason, Reporter, Shape, Tensor, TensorType, Type
 
 from ..checks import FLOATING, real_part
@@ -24,12 +26,23 @@ def _loss(dtype: DType, shape: Shape, reduction: int) -> Tensor:
     return tensor(dtype, shape if reduction == _UNREDUCED else ())
 
 
-@operator("huber_loss kl_div l1_loss mse_loss smooth_l1_loss")
+@operator("kl_div l1_loss mse_loss smooth_l1_loss")
 def elementwise_loss(r: Reporter, x: Tensor, target: Tensor, out: Tensor, *, reduction: int = _MEAN) -> None:
     r.assign(out, _loss(real_part(common_dtype(r, (x, target))), r.broadcast(x.shape, target.shape), reduction))
 
 
-@operator("binary_cross_entropy_with_logits soft_margin_loss")
+@operator("huber_loss")
+def huber_loss(r: Reporter, x: Tensor, target: Tensor, out: Tensor, *, reduction: int = _MEAN) -> None:
+    r.assign(out, _loss(one_dtype(r, FLOATING, x), r.broadcast(x.shape, target.shape), reduction))
+
+
+@operator("soft_margin_loss")
+def soft_margin_loss(r: Reporter, x: Tensor, target: Tensor, out: Tensor, *, reduction: int = _MEAN) -> None:
+    layout.broadcast_to(r, target.shape, x.shape, "the targets broadcast to the input")
+    huber_loss(r, x, target, out, reduction=reduction)
+
+
+@operator("binary_cross_entropy_with_logits")
 def logistic_loss(
     r: Reporter,
     x: Tensor,
@@ -40,11 +53,10 @@ def logistic_loss(
     *,
     reduction: int = _MEAN,
 ) -> None:
-    shape = r.broadcast(x.shape, target.shape)
-    for each in (weight, pos_weight):
+    for each in (x, weight, pos_weight):
         if each is not None:
-            layout.broadcast_to(r, each.shape, shape, "the weights broadcast to the losses")
-    r.assign(out, _loss(one_dtype(r, FLOATING, target), shape, reduction))
+            layout.broadcast_to(r, each.shape, target.shape, "the operands broadcast to the targets")
+    r.assign(out, _loss(one_dtype(r, FLOATING, target), target.shape, reduction))
 
 
 @operator("binary_cross_entropy")
@@ -66,7 +78,7 @@ def _class_loss(r: Reporter, x: Tensor, target: Tensor, weight: Tensor | None, r
         layout.same_shape(r, weight.shape, (x.shape[axis],), "there is one weight for each class")
     if r.known_dtype(target).kind == "float":
         layout.same_shape(r, x.shape, target.shape, "the targets are classes, or have the input's shape")
-        return _loss(common_dtype(r, (x, target)), places, reduction)
+        return _loss(common_dtype(r, (x, target, weight or x)), places, reduction)
     require_dtype(r, target, "classes are", INDEX, DType.UINT8)
     wanted = (1,) if x.rank == target.rank == 1 else places
     layout.same_shape(r, target.shape, wanted, "there is one target for each prediction")
@@ -102,9 +114,9 @@ def cosine_similarity(r: Reporter, x1: Tensor, x2: Tensor, out: Tensor, *, dim: 
 
 
 @operator("pairwise_distance")
-def pairwise_distance(r: Reporter, x1: Tensor, x2: Tensor, out: Tensor, *, keepdim: bool = False) -> None:
+def pairwise_distance(r: Reporter, x1: Tensor, x2: Tensor, out: Tensor, *, p: float = 2, keepdim: bool = False) -> None:
     both = tensor(real_part(inexact_dtype(r, (x1, x2))), r.broadcast(x1.shape, x2.shape))
-    r.assign(out, TensorType(both.dtype, reduced(r, both, -1, keepdim)))
+    r.assign(out, TensorType(both.dtype, reduced(r, both, -1, keepdim, filled=p < 0 or p == math.inf)))
 
 
 @operator("dist")

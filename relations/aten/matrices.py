@@ -1,12 +1,30 @@
 """Diagonals and triangles, and the factorisations and inverses of square matrices."""
 
+from collections.abc import Sequence
+from operator import eq
 from typing import Literal
 
-from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, Type, maximum, minimum, product
+from relsolve import (
+    Cond,
+    Dim,
+    DType,
+    Reporter,
+    Shape,
+    Tensor,
+    TensorType,
+    Type,
+    all_of,
+    maximum,
+    minimum,
+    product,
+    total,
+)
 
 from ..checks import real_part
 from ..rules import layout
-from .common import INDEX, INEXACT, give_all, one_dtype, operator, policy, sizes, tensor
+from ..values import moves
+from .common import INDEX, INEXACT, common_dtype, give_all, give_undecided, one_dtype, operator, policy, sizes, tensor
+from .layout import with_rank
 
 _SINGULAR = "its matrices may be singular"
 
@@ -30,7 +48,7 @@ def eye(r: Reporter, out: Tensor, *, n: Dim, m: Dim | None = None, dtype: DType 
 @operator("tril tril_ triu triu_")
 def triangle(r: Reporter, x: Tensor, out: Tensor, *, diagonal: Dim = 0) -> None:
     _matrices(r, x)
-    r.assign(out, x.like())
+    r.assign(out, moves.triangle(x))
 
 
 def _triangle_indices(name: str, *, upper: bool) -> None:
@@ -197,3 +215,34 @@ def eigh(r: Reporter, x: Tensor, out: Type, *, UPLO: str = "L") -> None:
 def eigvalsh(r: Reporter, x: Tensor, out: Tensor, *, UPLO: str = "L") -> None:
     batch, side = _squares(r, x)
     r.assign(out, TensorType(real_part(one_dtype(r, INEXACT, x)), (*batch, side)))
+
+
+@operator("linalg_solve")
+def solve(r: Reporter, A: Tensor, B: Tensor, out: Type, *, left: bool = True) -> None:
+    """`B` is a batch of vectors if it has the shape of one, and otherwise of matrices."""
+    dtype, (batch, side) = one_dtype(r, INEXACT, A, B), _squares(r, A)
+    r.gap(_SINGULAR)
+    is_vector = B.rank == 1 or (B.rank == A.rank - 1 and r.decide(all_of(list(map(eq, B.shape, A.shape)))))
+    if isinstance(is_vector, Cond):
+        give_undecided(r, out, is_vector)
+        return
+    r.require(left or not is_vector, "vectors are solved for from the left")
+    kept = 1 if is_vector else 2
+    r.assert_eq(B.shape[r.axis(-kept if left else -1, B.rank)], side, "inner dimensions agree")
+    r.assign(out, TensorType(dtype, r.broadcast(batch, B.shape[:-kept]) + B.shape[-kept:]))
+
+
+@operator("linalg_solve_triangular")
+def solve_triangular(
+    r: Reporter, x: Tensor, B: Tensor, out: Tensor, *, upper: bool, left: bool = True, unitriangular: bool = False
+) -> None:
+    (batch, side), (others, rows, columns) = _squares(r, x), _matrices(r, B)
+    r.assert_eq(rows if left else columns, side, "inner dimensions agree")
+    r.assign(out, TensorType(one_dtype(r, INEXACT, x), (*r.broadcast(batch, others), rows, columns)))
+
+
+@operator("block_diag")
+def block_diag(r: Reporter, tensors: Sequence[Tensor], out: Tensor) -> None:
+    r.require(bool(tensors) and all(each.rank <= 2 for each in tensors), "the operands have at most 2 axes")
+    blocks = [with_rank(each, 2).shape for each in tensors]
+    r.assign(out, TensorType(common_dtype(r, tensors), [total(sides) for sides in zip(*blocks, strict=True)]))

@@ -1,12 +1,13 @@
 """Normalisation, and softmax."""
 
+import math
 from collections.abc import Sequence
 
 from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, Type, product, same
 
 from ..checks import FLOATING
 from ..rules import layout
-from .common import axis_of, give_all, is_empty, one_dtype, operator, require_dtype, require_filled, tensor
+from .common import INEXACT, axis_of, give_all, is_empty, one_dtype, operator, require_dtype, require_filled, tensor
 
 
 @operator("softmax _softmax _safe_softmax special_softmax log_softmax _log_softmax special_log_softmax")
@@ -84,8 +85,19 @@ def batch_norm(
     training: bool = False,
 ) -> None:
     r.require(training or None not in (running_mean, running_var), "running statistics are given, unless in training")
-    _channels(r, x, weight, bias, running_mean, running_var, unless=x.shape)
     r.assign(out, x.like())
+    if r.proves(is_empty(x.shape)):
+        return
+    _channels(r, x, weight, bias, running_mean, running_var, unless=x.shape)
+    if weight or bias:
+        require_filled(r, x.shape[1:2], "there is a channel")
+
+
+def _batch_statistic(r: Reporter, x: Tensor, *parameters: Tensor | None, training: bool) -> TensorType:
+    """The batch's mean or spread, which is empty unless in training."""
+    statistic = _channels(r, x, *parameters)
+    require_filled(r, x.shape if training else (), "the batch has elements")
+    return statistic if training else TensorType(statistic.dtype, (0,))
 
 
 @operator("native_batch_norm _native_batch_norm_legit _native_batch_norm_legit_no_training")
@@ -100,13 +112,25 @@ def native_batch_norm(
     *,
     training: bool = False,
 ) -> None:
-    """The batch's statistics are empty unless in training."""
-    statistic = _channels(r, x, weight, bias, running_mean, running_var)
-    if training:
-        require_filled(r, x.shape, "the batch has elements")
-    else:
-        statistic = TensorType(statistic.dtype, (0,))
+    statistic = _batch_statistic(r, x, weight, bias, running_mean, running_var, training=training)
     give_all(r, out, x.like(), statistic, statistic)
+
+
+@operator("_native_batch_norm_legit_functional")
+def functional_batch_norm(
+    r: Reporter,
+    x: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    running_mean: Tensor,
+    running_var: Tensor,
+    out: Type,
+    *,
+    training: bool,
+) -> None:
+    """It gives the new running statistics too."""
+    statistic = _batch_statistic(r, x, weight, bias, running_mean, running_var, training=training)
+    give_all(r, out, x.like(), statistic, statistic, running_mean.like(), running_var.like())
 
 
 def _grouped(r: Reporter, x: Tensor, weight: Tensor | None, bias: Tensor | None, groups: Dim) -> TensorType:
@@ -178,10 +202,11 @@ def weight_norm_and_norms(r: Reporter, v: Tensor, g: Tensor, out: Type, *, dim: 
 
 
 @operator("renorm renorm_")
-def renorm(r: Reporter, x: Tensor, out: Tensor, *, dim: int, maxnorm: float) -> None:
+def renorm(r: Reporter, x: Tensor, out: Tensor, *, p: float, dim: int, maxnorm: float) -> None:
     r.require(x.rank >= 2, "the input has at least 2 axes")
-    r.axis(dim, x.rank)
-    r.assign(out, x.like())
+    others = layout.replaced(x.shape, r.axis(dim, x.rank))
+    require_filled(r, others if p == math.inf else (), "a reduced axis is not empty")
+    r.assign(out, x.like(one_dtype(r, INEXACT, x)))
 
 
 @operator("prelu")

@@ -1,10 +1,11 @@
 """Sorting, searching, and operators whose sizes depend on the elements."""
 
-from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, Type, product, same, total
+from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, Type, if_else, product, same, total
 
 from ..checks import FLOATING, INTEGER, REAL, REAL_OR_BOOL
 from ..rules import layout
 from ..rules.indexing import distinct_count, within_axis
+from ..values import computed, moves
 from ..values.elements import extent, integers
 from .common import (
     INDEX,
@@ -14,30 +15,30 @@ from .common import (
     is_empty,
     length_along,
     one_dtype,
+    operand,
     operator,
     require_dtype,
     require_filled,
     sizes,
     tensor,
 )
-from .reductions import reduced
+from .reductions import places_along, reduced
 
 
-def _give_with_indices(r: Reporter, out: Type, x: Tensor, shape: Shape) -> None:
-    give_all(r, out, tensor(one_dtype(r, REAL_OR_BOOL, x), shape), tensor(INDEX, shape))
+def _give_with_indices(r: Reporter, out: Type, x: Tensor, dim: int, shape: Shape) -> None:
+    one_dtype(r, REAL_OR_BOOL, x)
+    give_all(r, out, moves.pick(x, shape), places_along(r, x, dim, shape))
 
 
 @operator("sort cummax cummin")
 def sort(r: Reporter, x: Tensor, out: Type, *, dim: int = -1) -> None:
-    axis_of(r, x, dim)
-    _give_with_indices(r, out, x, x.shape)
+    _give_with_indices(r, out, x, dim, x.shape)
 
 
 @operator("argsort")
 def argsort(r: Reporter, x: Tensor, out: Tensor, *, dim: int = -1) -> None:
-    axis_of(r, x, dim)
     one_dtype(r, REAL_OR_BOOL, x)
-    r.assign(out, x.like(INDEX))
+    r.assign(out, places_along(r, x, dim, x.shape))
 
 
 @operator("msort")
@@ -50,13 +51,13 @@ def topk(r: Reporter, x: Tensor, out: Type, *, k: Dim, dim: int = -1) -> None:
     length = length_along(r, x, dim)
     r.require_at_least(k, 0, "k is not negative")
     r.require(k <= length, "the axis has at least k elements", (k, length))
-    _give_with_indices(r, out, x, x.shape and layout.replaced(x.shape, axis_of(r, x, dim), k))
+    _give_with_indices(r, out, x, dim, x.shape and layout.replaced(x.shape, axis_of(r, x, dim), k))
 
 
 @operator("kthvalue mode")
 def kthvalue(r: Reporter, x: Tensor, out: Type, *, k: Dim = 1, dim: int = -1, keepdim: bool = False) -> None:
     r.require((k >= 1) & (k <= length_along(r, x, dim)), "the axis has at least k elements")
-    _give_with_indices(r, out, x, reduced(r, x, dim, keepdim))
+    _give_with_indices(r, out, x, dim, reduced(r, x, dim, keepdim))
 
 
 @operator("median nanmedian")
@@ -96,7 +97,7 @@ def searchsorted(
         require_dtype(r, sorter, "the sorter is", INDEX)
         layout.same_shape(r, sorter.shape, sorted_sequence.shape, "the sorter has the sequence's shape")
         within_axis(r, sorter, sorted_sequence.shape[-1], from_back=False)
-    r.assign(out, TensorType(DType.INT32 if out_int32 else INDEX, x.shape))
+    r.assign(out, computed.between(DType.INT32 if out_int32 else INDEX, x.shape, 0, sorted_sequence.shape[-1]))
 
 
 @operator("bucketize")
@@ -127,7 +128,7 @@ def _unique(
     count = distinct_count(r, x.like() if consecutive else x, shape, axis)  # type: ignore[arg-type]
     inverse = x.shape if dim is None else (shape[axis],)
     return [
-        tensor(x.dtype, layout.replaced(shape, axis, count)),
+        operand(moves.pick(x, layout.replaced(shape, axis, count))),
         tensor(INDEX, inverse if has_inverse else (0,)),
         tensor(INDEX, (count if has_counts else 0,)),
     ]
@@ -140,7 +141,7 @@ def unique_without_counts(r: Reporter, x: Tensor, out: Type, *, return_inverse: 
 
 @operator("_unique2")
 def unique(r: Reporter, x: Tensor, out: Type, *, return_inverse: bool = False, return_counts: bool = False) -> None:
-    give_all(r, out, *_unique(r, x, None, return_inverse or return_counts, return_counts))
+    give_all(r, out, *_unique(r, x, None, return_inverse, return_counts))
 
 
 @operator("unique_dim")
@@ -150,7 +151,7 @@ def unique_dim(
     give_all(r, out, *_unique(r, x, dim, True, True))
 
 
-@operator("unique_consecutive unique_dim_consecutive")
+@operator("unique_consecutive")
 def unique_consecutive(
     r: Reporter,
     x: Tensor,
@@ -160,8 +161,12 @@ def unique_consecutive(
     return_inverse: bool = False,
     return_counts: bool = False,
 ) -> None:
-    along = dim is not None
-    give_all(r, out, *_unique(r, x, dim, return_inverse or along, return_counts or along, consecutive=True))
+    along = dim is not None and (x.rank > 1 or dim != 0)
+    give_all(
+        r,
+        out,
+        *_unique(r, x, dim if along else None, return_inverse or along, return_counts or along, consecutive=True),
+    )
 
 
 @operator("repeat_interleave")
@@ -190,20 +195,23 @@ def repeat_interleave(
     else:
         length = total(each) if each else r.opaque() if output_size is None else output_size
     if output_size is not None:
-        r.assert_eq(length, output_size, "the result has the size that is stated")
-    r.assign(out, TensorType(source.dtype, layout.replaced(shape, axis, length)))
+        none = r.decide(shape[axis] == 0)
+        r.require((length == output_size) | none, "the result has the size that is stated")
+        length = if_else(none, 0, output_size)
+    result = layout.replaced(shape, axis, length)
+    r.assign(out, moves.pick(x, result) if x else computed.between(repeats.dtype, result, 0, shape[0] - 1))
 
 
 @operator("bincount")
 def bincount(r: Reporter, x: Tensor, weights: Tensor | None, out: Tensor, *, minlength: Dim = 0) -> None:
     (count,), (least,) = r.shape(x, 1, "the input is a vector"), sizes(r, (minlength,))
     one_dtype(r, INTEGER, x)
-    dtype = INDEX
+    dtype: DType | None = INDEX
     if weights is not None:
         layout.same_shape(r, weights.shape, (count,), "there is one weight for each element")
         dtype = DType.FLOAT32 if r.known_dtype(weights) is DType.FLOAT32 else DType.FLOAT64
-        if r.proves(count == 0):
-            dtype = INDEX
+        if r.least(count) < 1 and not r.proves(count >= 1):  # without elements, torch counts in integers
+            dtype = INDEX if r.proves(count == 0) else None
     r.gap("its elements may be negative")
     r.assign(out, TensorType(dtype, (r.opaque(at_least=least),)))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from relsolve import Dim, Reporter, Shape, Tensor, TensorType, TupleType, Type
+from relsolve import Dim, Reporter, Shape, Tensor, TensorType, TupleType, Type, maximum
 
 from ..checks import FLOATING, known
 from ..rules import layout
@@ -84,3 +84,21 @@ _recurrence("lstm", 4, 2)
 _recurrence("gru", 3, 1)
 _recurrence("rnn_tanh", 1, 1)
 _recurrence("rnn_relu", 1, 1)
+
+
+@operator("pad_sequence")
+def pad_sequence(
+    r: Reporter,
+    sequences: Sequence[Tensor],
+    out: Tensor,
+    *,
+    batch_first: bool = False,
+    padding_value: float = 0.0,
+    padding_side: str = "right",
+) -> None:
+    r.require(bool(sequences) and all(each.rank for each in sequences), "there are sequences, each with an axis")
+    rest, steps = sequences[0].shape[1:], r.simplify(maximum(*[each.shape[0] for each in sequences]))
+    for each in sequences:
+        layout.broadcast_to(r, each.shape, (each.shape[0], *rest), "the steps have one shape")
+    leading = (len(sequences), steps) if batch_first else (steps, len(sequences))
+    r.assign(out, TensorType(sequences[0].dtype, leading + rest))

@@ -19,9 +19,12 @@ from .common import (
     converted,
     give_all,
     inexact_dtype,
+    length_along,
     listed,
     one_dtype,
+    operand,
     operator,
+    require_dtype,
     require_filled,
     sizes,
     tensor,
@@ -42,6 +45,11 @@ def reduced(r: Reporter, x: Tensor, dim: Axes | None, keepdim: bool, *, filled: 
     return layout.reduce(r, x.shape, axes, keep=keepdim)
 
 
+def places_along(r: Reporter, x: Tensor, dim: int | None, shape: Shape) -> TensorType:
+    """Indices into an axis of `x`, or into all its elements."""
+    return computed.between(INDEX, shape, 0, (product(x.shape) if dim is None else length_along(r, x, dim)) - 1)
+
+
 def _accumulated(r: Reporter, x: Tensor, dtype: DType | None) -> Tensor:
     """Integers and booleans are summed and multiplied as int64."""
     given = r.known_dtype(x)
@@ -59,7 +67,9 @@ def _fold(names: str, fold: computed.Fold) -> None:
         keepdim: bool = False,
         dtype: DType | None = None,
     ) -> None:
-        r.assign(out, computed.reduce(r, fold, _accumulated(r, x, dtype), reduced(r, x, dim, keepdim)))
+        r.assign(
+            out, computed.reduce(r, fold, _accumulated(r, x, dtype), reduced(r, x, dim, keepdim), _axes(r, x, dim))
+        )
 
 
 _fold("sum nansum", total)
@@ -73,17 +83,26 @@ def mean(
     r.assign(out, TensorType(INEXACT.check(r, dtype or r.known_dtype(x)), reduced(r, x, dim, keepdim)))
 
 
-@operator("all any")
-def all_(r: Reporter, x: Tensor, out: Tensor, *, dim: Axes | None = None, keepdim: bool = False) -> None:
-    """Here an empty list of axes names none."""
-    shape = x.shape if dim is not None and not listed(dim) else reduced(r, x, dim, keepdim)
-    r.assign(out, TensorType(DType.UINT8 if r.known_dtype(x) is DType.UINT8 else DType.BOOL, shape))
+def _quantifier(names: str, fold: computed.Fold) -> None:
+    @operator(names)
+    def rule(r: Reporter, x: Tensor, out: Tensor, *, dim: Axes | None = None, keepdim: bool = False) -> None:
+        """Here an empty list of axes names none."""
+        flags = converted(r, x, DType.BOOL)
+        if dim is None or listed(dim):
+            shape, axes = reduced(r, x, dim, keepdim), _axes(r, x, dim)
+            has_elements = all(r.least(x.shape[axis]) >= 1 for axis in axes)
+            flags = operand(computed.reduce(r, fold, flags, shape, axes)) if has_elements else tensor(DType.BOOL, shape)
+        r.assign(out, converted(r, flags, DType.UINT8) if x.dtype is DType.UINT8 else flags)
+
+
+_quantifier("all _is_all_true", computed.least_of)
+_quantifier("any _is_any_true", computed.greatest_of)
 
 
 def _extremes(name: str, fold: computed.Fold, pairwise: Function) -> None:
     def found(r: Reporter, x: Tensor, dim: Axes | None, keepdim: bool) -> TensorType:
         dtype, shape = REAL_OR_BOOL.check(r, r.known_dtype(x)), reduced(r, x, dim, keepdim, filled=True)
-        return computed.reduce(r, fold, x, shape) if dtype.is_integer else TensorType(dtype, shape)
+        return computed.reduce(r, fold, x, shape, _axes(r, x, dim)) if dtype.is_integer else TensorType(dtype, shape)
 
     @operator(f"a{name}")
     def over_axes(r: Reporter, x: Tensor, out: Tensor, *, dim: Axes = (), keepdim: bool = False) -> None:
@@ -99,7 +118,7 @@ def _extremes(name: str, fold: computed.Fold, pairwise: Function) -> None:
             r.assign(out, found(r, x, None, False))
         else:
             result = found(r, x, dim, keepdim)
-            give_all(r, out, result, result.like(INDEX))
+            give_all(r, out, result, places_along(r, x, dim, operand(result).shape))
 
 
 _extremes("min", computed.least_of, LEAST)
@@ -109,7 +128,7 @@ _extremes("max", computed.greatest_of, GREATEST)
 @operator("argmax argmin")
 def argmax(r: Reporter, x: Tensor, out: Tensor, *, dim: int | None = None, keepdim: bool = False) -> None:
     REAL.check(r, r.known_dtype(x))
-    r.assign(out, TensorType(INDEX, reduced(r, x, dim, keepdim, filled=True)))
+    r.assign(out, places_along(r, x, dim, reduced(r, x, dim, keepdim, filled=True)))
 
 
 @operator("cumsum")
@@ -125,8 +144,9 @@ def cumprod(r: Reporter, x: Tensor, out: Tensor, *, dim: int, dtype: DType | Non
 
 
 @operator("cumsum_ cumprod_")
-def accumulate_in_place(r: Reporter, x: Tensor, out: Tensor, *, dim: int) -> None:
+def accumulate_in_place(r: Reporter, x: Tensor, out: Tensor, *, dim: int, dtype: DType | None = None) -> None:
     axis_of(r, x, dim)
+    require_dtype(r, x, "the operand is", dtype or r.known_dtype(x))
     r.assign(out, x.like())
 
 
@@ -136,8 +156,10 @@ def diff(
 ) -> None:
     axis = r.axis(dim, x.rank)
     r.require(n >= 0, "the order is not negative")
-    parts = [each for each in (prepend, x, append) if each is not None] if n else [x]
+    parts = [each for each in (prepend, x, append) if each is not None]
     shape = layout.concat(r, [each.shape for each in parts], axis)
+    if n == 0:
+        parts, shape = [x], x.shape
     length = r.simplify(maximum(shape[axis] - n, 0))
     r.assign(out, TensorType(common_dtype(r, parts), layout.replaced(shape, axis, length)))
 
@@ -182,7 +204,8 @@ def vector_norm(
 ) -> None:
     order = p if ord is None else ord
     shape = reduced(r, x, dim, keepdim, filled=order < 0 or order == math.inf)
-    r.assign(out, TensorType(real_part(INEXACT.check(r, dtype or r.known_dtype(x))), shape))
+    given = one_dtype(r, INEXACT, x)
+    r.assign(out, TensorType(real_part(dtype or given), shape))
 
 
 @operator("linalg_matrix_norm nuclear_norm")

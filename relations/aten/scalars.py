@@ -39,6 +39,8 @@ def only_element(r: Reporter, x: Tensor) -> object:
 def item(r: Reporter, x: Tensor, out: Tensor) -> None:
     kind, value = r.known_dtype(x).kind, only_element(r, x)
     dtype = {"bool": DType.BOOL, "float": DType.FLOAT64, "complex": DType.COMPLEX128}.get(kind, INDEX)
+    if value is None and dtype is INDEX and (found := bounds(r, x)) and r.proves(found.low.value >= 0):
+        value = r.opaque(at_most=found.high.value, at_least=found.low.value)
     is_plain = value is not None and (kind != "float" or isinstance(value, float))
     r.assign(out, TensorType(dtype, (), (value,) if is_plain else None))
 
@@ -81,8 +83,8 @@ def assert_metadata(
     give_all(r, out)
 
 
-@operator("equal")
-def equal(r: Reporter, x: Tensor, other: Tensor, out: Tensor) -> None:
+@operator("equal sym_is_contiguous")
+def untold(r: Reporter, x: Tensor, other: Tensor | None, out: Tensor) -> None:
     r.assign(out, TensorType(DType.BOOL, ()))
 
 

@@ -7,7 +7,7 @@ from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, Type, prod
 from ..checks import FLOATING
 from ..rules import layout
 from ..rules.indexing import within_axis
-from ..values import moves
+from ..values import computed, moves
 from ..values.elements import extent
 from .common import (
     INDEX,
@@ -53,7 +53,7 @@ def _along_axis(r: Reporter, x: Tensor, index: Tensor, dim: int) -> None:
 @operator("gather")
 def gather(r: Reporter, x: Tensor, index: Tensor, out: Tensor, *, dim: int) -> None:
     _along_axis(r, x, index, dim)
-    r.assign(out, moves.take(x, index.shape, index, 0) if x.rank == 1 else index.like(x.dtype))
+    r.assign(out, moves.take(x, index.shape, index, 0) if x.rank == 1 else moves.pick(x, index.shape))
 
 
 @operator("scatter scatter_ scatter_add scatter_add_ scatter_reduce scatter_reduce_")
@@ -77,14 +77,14 @@ def take_along_dim(r: Reporter, x: Tensor, indices: Tensor, out: Tensor, *, dim:
         shape = r.broadcast(layout.replaced(x.shape, axis, 1), indices.shape)
         # Torch takes these indices modulo the length.
         r.require((x.shape[axis] >= 1) | is_empty(shape), "the indices are within the axis")
-    r.assign(out, TensorType(x.dtype, shape))
+    r.assign(out, moves.pick(x, shape))
 
 
 @operator("take")
 def take(r: Reporter, x: Tensor, index: Tensor, out: Tensor) -> None:
     require_dtype(r, index, "indices are", INDEX)
     within_axis(r, index, product(x.shape))
-    r.assign(out, index.like(x.dtype))
+    r.assign(out, moves.pick(x, index.shape))
 
 
 @operator("put put_")
@@ -95,10 +95,12 @@ def put(r: Reporter, x: Tensor, index: Tensor, source: Tensor, out: Tensor, *, a
     r.assign(out, x.like(r.same_dtype(x, source)))
 
 
-def _rows(r: Reporter, x: Tensor, dim: int, index: Tensor, *, from_back: bool = False) -> Shape:
+def _rows(
+    r: Reporter, x: Tensor, dim: int, index: Tensor, unless_empty: Shape = (), *, from_back: bool = False
+) -> Shape:
     """The shape of the slices at a vector of indices."""
     r.require(index.rank <= 1, "the indices are a vector")
-    _require_indices(r, index, length_along(r, x, dim), from_back=from_back)
+    _require_indices(r, index, length_along(r, x, dim), unless_empty, from_back=from_back)
     return x.shape and layout.replaced(x.shape, axis_of(r, x, dim), product(index.shape))
 
 
@@ -110,29 +112,38 @@ def index_select(r: Reporter, x: Tensor, index: Tensor, out: Tensor, *, dim: int
     r.assign(out, moves.take(x, shape, index, axis_of(r, x, dim)) if shape else x.like())
 
 
-@operator("index_add index_add_ index_copy index_copy_ index_reduce index_reduce_")
+def _written(r: Reporter, x: Tensor, index: Tensor, source: Tensor, rows: Shape) -> TensorType:
+    layout.same_shape(
+        r, source.shape or (1,), rows or (product(index.shape),), "the source has one slice for each index"
+    )
+    return x.like(r.same_dtype(x, source))
+
+
+@operator("index_add index_add_ index_reduce index_reduce_")
 def index_add(r: Reporter, x: Tensor, index: Tensor, source: Tensor, out: Tensor, *, dim: int) -> None:
-    shape = _rows(r, x, dim, index) or (product(index.shape),)
-    layout.same_shape(r, source.shape or (1,), shape, "the source has one slice for each index")
-    r.assign(out, x.like(r.same_dtype(x, source)))
+    r.assign(out, _written(r, x, index, source, _rows(r, x, dim, index, x.shape if x.rank > 1 else ())))
+
+
+@operator("index_copy index_copy_")
+def index_copy(r: Reporter, x: Tensor, index: Tensor, source: Tensor, out: Tensor, *, dim: int) -> None:
+    require_dtype(r, index, "indices are", INDEX)
+    r.assign(out, _written(r, x, index, source, _rows(r, x, dim, index, layout.replaced(x.shape, axis_of(r, x, dim)))))
 
 
 @operator("index_fill index_fill_")
 def index_fill(r: Reporter, x: Tensor, index: Tensor, value: Tensor, out: Tensor, *, dim: int) -> None:
     r.shape(value, 0, "the value is a scalar")
-    _rows(r, x, dim, index, from_back=True)
+    require_dtype(r, index, "indices are", INDEX)
+    _rows(r, x, dim, index, layout.replaced(x.shape, axis_of(r, x, dim)), from_back=True)
     r.assign(out, x.like())
-
-
-def _written(r: Reporter, value: Shape, target: Shape) -> None:
-    layout.broadcast_to(r, value, target, "the values broadcast to the places that are written")
 
 
 @operator("index_put index_put_ _index_put_impl_ _unsafe_index_put")
 def index_put(
     r: Reporter, x: Tensor, indices: Sequence[Tensor | None], values: Tensor, out: Tensor, *, accumulate: bool = False
 ) -> None:
-    _written(r, values.shape, indexed_shape(r, x, indices))
+    places = indexed_shape(r, x, indices)
+    layout.broadcast_to(r, values.shape, places, "the values broadcast to the places that are written")
     # One value under one mask is written by `masked_fill_`, which converts it.
     masks = [each.dtype in MASKS for each in indices if each is not None]
     if not values.weak and not (masks == [True] and same(product(values.shape), 1)):
@@ -166,7 +177,7 @@ def select_scatter(r: Reporter, x: Tensor, src: Tensor, out: Tensor, *, dim: int
 def masked_select(r: Reporter, x: Tensor, mask: Tensor, out: Tensor) -> None:
     require_dtype(r, mask, "the mask is", DType.BOOL)
     spread = moves.broadcast(mask, r.broadcast(x.shape, mask.shape))
-    r.assign(out, TensorType(x.dtype, (nonzero_count(r, operand(spread)),)))
+    r.assign(out, moves.pick(x, (nonzero_count(r, operand(spread)),)))
 
 
 def _masked_scatter(name: str, *, in_place: bool) -> None:
@@ -194,7 +205,7 @@ def one_hot(r: Reporter, x: Tensor, out: Tensor, *, num_classes: Dim = -1) -> No
         num_classes = ends[1] + 1 if ends else r.opaque(at_least=1)
     r.require_at_least(num_classes, 1, "there is a class")
     within_axis(r, x, num_classes, from_back=False)
-    r.assign(out, TensorType(INDEX, (*x.shape, num_classes)))
+    r.assign(out, computed.between(INDEX, (*x.shape, num_classes), 0, 1))
 
 
 @operator("embedding_bag _embedding_bag _embedding_bag_forward_only")
@@ -223,3 +234,11 @@ def embedding_bag(
     result = tensor(weight.dtype, (bags - int(include_last_offset), width))
     kept = [tensor(dtype, (r.opaque(),)) for _ in range(3)]
     give_all(r, out, result, *kept[:2], result.like(dtype) if is_max else kept[2])
+
+
+@operator("embedding_renorm_")
+def embedding_renorm(
+    r: Reporter, x: Tensor, indices: Tensor, out: Tensor, *, max_norm: float, norm_type: float
+) -> None:
+    _require_indices(r, indices, r.shape(x, 2, "the table is a matrix")[0], from_back=True)
+    r.assign(out, x.like())

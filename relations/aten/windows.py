@@ -3,11 +3,26 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from relsolve import Dim, Reporter, Shape, Tensor, TensorType, Type, if_else, same
+from relsolve import Dim, Reporter, Shape, Tensor, TensorType, Type, if_else, product, same
 
 from ..checks import FLOATING, NUMERIC, REAL
+from ..rules import layout
+from ..rules.indexing import within_axis
 from ..rules.windows import convolved_channels, reach, transposed_size, window_count
-from .common import INDEX, Axes, Dims, give_all, listed, one_dtype, operator, per_axis, require_filled, sizes, tensor
+from .common import (
+    INDEX,
+    Axes,
+    Dims,
+    give_all,
+    listed,
+    one_dtype,
+    operator,
+    per_axis,
+    require_dtype,
+    require_filled,
+    sizes,
+    tensor,
+)
 
 
 def batch_of(r: Reporter, x: Tensor, axes: int) -> Shape:
@@ -74,11 +89,14 @@ def _conv(
     dilation: Axes,
     extra: Axes | None,
 ) -> TensorType:
-    dtype, batch = one_dtype(r, NUMERIC, x, weight, bias), batch_of(r, x, weight.rank - 2)
+    dtype, batch = one_dtype(r, NUMERIC, x, weight), batch_of(r, x, weight.rank - 2)
+    if bias is not None and bias.dtype is not dtype:
+        r.gap("its bias has another dtype, which only some kernels allow")
     batched = x if batch else tensor(dtype, (1, *x.shape))
     r.require_at_least(groups, 1, "there is a group")
     r.require_at_least(weight.shape[0], groups, "each group has a filter")
     channels = convolved_channels(r, batched, weight, bias, groups, transposed=extra is not None)
+    require_filled(r, (channels,), "each group has a filter", batched.shape[:2])
     spatial = r.once(_convolved, batched.shape[2:], weight.shape[2:], stride, padding, dilation, extra)
     require_filled(r, batched.shape[2:], "only the batch or the channels are empty", batched.shape[:2])
     if r.least(batched.shape[1]) < 1:
@@ -145,8 +163,8 @@ def _adapted(r: Reporter, x: Tensor, axes: int, output_size: Dims) -> Shape:
 
 
 def _pools(axes: int) -> None:
-    @operator(f"max_pool{axes}d avg_pool{axes}d")
-    def pool(
+    @operator(f"max_pool{axes}d")
+    def max_pool(
         r: Reporter,
         x: Tensor,
         out: Tensor,
@@ -159,6 +177,25 @@ def _pools(axes: int) -> None:
     ) -> None:
         shape = _pooled(r, x, axes, kernel_size, stride, padding, dilation, ceil_mode)
         r.assign(out, TensorType(one_dtype(r, REAL, x), shape))
+
+    @operator(f"avg_pool{axes}d")
+    def avg_pool(
+        r: Reporter,
+        x: Tensor,
+        out: Tensor,
+        *,
+        kernel_size: Dims,
+        stride: Dims = (),
+        padding: Dims = 0,
+        ceil_mode: bool = False,
+        divisor_override: int = 1,
+    ) -> None:
+        max_pool(r, x, out, kernel_size=kernel_size, stride=stride, padding=padding, ceil_mode=ceil_mode)
+        r.require(divisor_override != 0, "the divisor is not 0")
+        if axes == 3:
+            kernel: Shape = per_axis(r, kernel_size, 3, "kernel_size")
+            for size, width in zip(x.shape[-3:], kernel, strict=True):
+                r.require_at_least(size, width, "the window fits in the input")
 
     @operator(f"max_pool{axes}d_with_indices")
     def pool_with_indices(
@@ -179,7 +216,7 @@ def _pools(axes: int) -> None:
     def adaptive_avg_pool(r: Reporter, x: Tensor, out: Tensor, *, output_size: Dims) -> None:
         shape = _adapted(r, x, axes, output_size)
         if not all(same(each, 1) for each in shape[-axes:]):  # which is a mean
-            require_filled(r, x.shape[-axes:], "the spatial axes are not empty")
+            require_filled(r, x.shape[1 if axes == 3 else -axes :], "the spatial axes are not empty")
         r.assign(out, TensorType(one_dtype(r, FLOATING, x), shape))
 
     @operator(f"adaptive_max_pool{axes}d")
@@ -187,6 +224,26 @@ def _pools(axes: int) -> None:
         shape = _adapted(r, x, axes, output_size)
         require_filled(r, x.shape[1:], "only the first axis is empty")
         give_all(r, out, tensor(one_dtype(r, FLOATING, x), shape), tensor(INDEX, shape))
+
+
+@operator("max_unpool2d max_unpool3d")
+def max_unpool(
+    r: Reporter,
+    x: Tensor,
+    indices: Tensor,
+    out: Tensor,
+    *,
+    output_size: Sequence[Dim],
+    stride: Dims = (),
+    padding: Dims = (),
+) -> None:
+    axes = len(output_size)
+    batch_of(r, x, axes)
+    require_filled(r, x.shape[1:], "only the first axis is empty")
+    require_dtype(r, indices, "indices are", INDEX)
+    layout.same_shape(r, x.shape, indices.shape, "there is one index for each element")
+    within_axis(r, indices, product(output_size), from_back=False)
+    r.assign(out, TensorType(x.dtype, x.shape[:-axes] + sizes(r, output_size)))
 
 
 for _axes in (1, 2, 3):

@@ -25,7 +25,7 @@ _NO_BEARING_ON_TYPES = frozenset(
     align_corners scales scales_d scales_h scales_w interpolation_mode padding_mode count_include_pad divisor_override
     descending stable largest sorted unbiased correction normalized normalization norm compute_mode path right side
     assume_unique invert include_self reduce scale_grad_by_freq sparse margin delta label_smoothing log_target
-    n p value sparse_grad mean std median sigma from to training unsafe
+    n p value sparse_grad mean std median sigma from to training unsafe is_causal
     """.split()  # noqa: SIM905
 )
 

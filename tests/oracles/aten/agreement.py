@@ -9,13 +9,19 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map
 
-from relsolve import DType, Expr, Solver, TensorType, all_of, evaluate, symbol
+from relsolve import DType, Solver, TensorType, all_of, evaluate, symbol
 from relsolve.dims.expr import HAS_OPAQUE, flags_of
 from relsolve.torch.calls import Uncounted, Undecided, call
 from relsolve.types.dtypes import SPELLINGS
 
 N = symbol("n")
-CONSTANTS = {"stride", "dilation", "output_padding", "step", "sections"}  # torch lets them vary, and the dialect doesn't
+CONSTANTS = {
+    "stride",
+    "dilation",
+    "output_padding",
+    "step",
+    "sections",
+}  # torch lets them vary, and the dialect doesn't
 MOST_VALUES = 64
 MOST_ELEMENTS = 100_000
 
@@ -31,7 +37,9 @@ class Call(NamedTuple):
         return self.overload._schema.name.removeprefix("aten::")
 
     def __str__(self):
-        return f"{self.name}({', '.join(f'{key}={tree_map(_described, value)}' for key, value in self.arguments.items())})"
+        return (
+            f"{self.name}({', '.join(f'{key}={tree_map(_described, value)}' for key, value in self.arguments.items())})"
+        )
 
 
 class Resizable:
@@ -113,13 +121,14 @@ class _Inference:
         self.solver = solver = Solver(assume)
         self.results = call(solver, example.name, tree_map(_described, example.arguments), "")
         self.ok = solver.solve()
+        self.has_gap = bool(solver.gaps) or any(each.flags & HAS_OPAQUE for each in solver.root.requirements)
         self.contract = self.ok and all_of([each.condition for each in solver.requirements])
 
 
 def _inference_at(example, general, size):
     """If the kind of result depends on the size, ask again as a front end would."""
     if isinstance(general.results, Undecided):
-        return _Inference(example, [N == size])
+        return _Inference(example, [size == N])
     if isinstance(general.results, Uncounted) and evaluate(general.contract, {"n": size}):
         return _Inference(example, [general.results.length == evaluate(general.results.length, {"n": size})])
     return general
@@ -139,19 +148,22 @@ def faults(example, tally, sizes=(0,)):
         admitted, runs = evaluate(inferred.contract, where), isinstance(actual, list)
         tally["runs" if runs else "raises"] += 1
         if runs and not admitted:
-            yield "shut out", f"{example} at n={size}: {[each.message for each in inferred.solver.diagnostics] or inferred.contract}"
+            yield (
+                "shut out",
+                f"{example} at n={size}: {[each.message for each in inferred.solver.diagnostics] or inferred.contract}",
+            )
         elif runs:
             if difference := _difference(inferred, actual, where, tally):
                 yield "wrong", f"{example} at n={size}: {difference}"
-        elif admitted and inferred.solver.gaps:
+        elif admitted and inferred.has_gap:
             tally["raises within a gap"] += 1
         elif admitted:
             yield "let in", f"{example} at n={size}: {str(actual).splitlines()[0]}"
 
 
 def _difference(inferred, actual, where, tally):
-    stated = inferred.solver.resolve(inferred.results)
-    if isinstance(stated, Uncounted | Undecided) or not all(isinstance(each, TensorType) for each in stated):
+    stated = inferred.solver.resolve(inferred.results) if type(inferred.results) is tuple else [None]
+    if not all(isinstance(each, TensorType) for each in stated):
         tally["runs, with no type"] += 1
         return None
     if len(stated) != len(actual):
@@ -185,7 +197,7 @@ def _is_closed(formula):
 
 
 def generalised(example, choose):
-    """The call with a size made `N`: once wherever it occurs, and once on one axis alone. Each comes with sizes to try."""
+    """The call with a size made `N`, wherever it occurs or on one axis alone; each with the sizes to try."""
     sized = set(re.findall(r"SymInt\S* (\w+)", str(example.overload._schema))) - CONSTANTS
     leaves = tree_leaves(example.arguments)
     axes = [(each, axis) for each in leaves if isinstance(each, torch.Tensor) for axis in range(each.dim())]
@@ -214,4 +226,13 @@ def retyped(example, choose):
     """The call with one tensor in another dtype."""
     if tensors := [each for each in tree_leaves(example.arguments) if isinstance(each, torch.Tensor)]:
         tensor, dtype = choose(tensors), choose([torch.bool, torch.int32, torch.bfloat16, torch.float64])
-        yield Call(example.overload, tree_map(lambda each: each.to(dtype) if each is tensor else each, example.arguments))
+        yield Call(
+            example.overload, tree_map(lambda each: each.to(dtype) if each is tensor else each, example.arguments)
+        )
+
+
+def core_operators():
+    """The names of Core ATen's operators."""
+    schemas = [each for each in torch._C._jit_get_all_schemas() if each.name.startswith("aten::")]
+    named = [(each.name.removeprefix("aten::"), each.overload_name or "default") for each in schemas]
+    return sorted({name for name, form in named if torch.Tag.core in getattr(getattr(torch.ops.aten, name), form).tags})
