@@ -215,7 +215,8 @@ def pad(
     """A negative amount crops. onnxruntime also takes the amounts as a matrix of one row."""
     require_vectors(r, axes)
     if amounts is not None and amounts.ranked and amounts.rank != 1:
-        r.require(amounts.rank == 2 and r.tolerates() and amounts.shape[0] == 1, "the amounts are a vector")
+        is_row = amounts.rank == 2 and escapes_loader(r, "amounts in a matrix") and amounts.shape[0] == 1
+        r.require(is_row, "the amounts are a vector")
     named = range(x.rank) if axes is None else constants(r, axes)
     if named is None:
         r.assign(out, unknown_shape(r, x.dtype, x.rank))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from relsolve import Reason, Reporter, Shape, Tensor, TensorType
+from relsolve import Reason, Reporter, Shape, Tensor, TensorType, if_else
 from relsolve.onnx import escapes_loader
 
 from ..rules import linear
@@ -26,7 +26,19 @@ def _matrix(r: Reporter, a: Tensor) -> Shape:
     """onnxruntime's kernel takes a vector for a matrix of one row."""
     if a.ranked and a.rank == 1 and escapes_loader(r, "a vector for a matrix"):
         return (1, *a.shape)
+    if not a.ranked and len(kept := _unsqueezed(r, a)) == 2 and r.tolerates():
+        rows, columns = kept
+        r.require((rows != 1) | (columns != 1), "operands are matrices")
+        return r.simplify_all((if_else(columns == 1, 1, rows), if_else(columns == 1, rows, columns)))
     return r.shape(a, 2, "operands are matrices")
+
+
+def _unsqueezed(r: Reporter, a: Tensor) -> Shape:
+    """The dims that `a` has unless they are 1, if a Squeeze without axes gives it: a batch of 1 leaves a vector."""
+    maker = r.waiting_maker(a)
+    source = maker.inputs[0] if maker and maker.operator == "onnx.Squeeze" and not any(maker.inputs[1:]) else None
+    shape = source.shape if isinstance(source, TensorType) and isinstance(source.shape, tuple) else ()
+    return tuple([dim for dim in shape if not r.proves(dim == 1)])
 
 
 def biased_product(

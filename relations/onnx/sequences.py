@@ -20,7 +20,7 @@ from relsolve import (
     shared_shape,
     total,
 )
-from relsolve.onnx import Subgraph
+from relsolve.onnx import Subgraph, escapes_loader
 
 from ..rules import layout
 from .operands import dtype_of, elements, operator, scalar, size
@@ -130,8 +130,13 @@ def split_to_sequence(r: Reporter, x: Tensor, split: Tensor | None, out: Type, *
     """A scalar `split` is the length of each piece but the last; a vector has each length."""
     axis = r.axis(axis, x.rank)
     whole = x.shape[axis]
-    if split is not None and split.rank == 1 and r.proves(split.shape[0] == 0) and r.tolerates():
-        split = None  # as onnxruntime reads an empty one
+    if (
+        split is not None
+        and split.rank == 1
+        and r.proves(split.shape[0] == 0)
+        and escapes_loader(r, "an empty `split`")
+    ):
+        split = None  # as onnxruntime's kernel reads it
     # By the specification, any `split` keeps the axis. In onnxruntime only a vector does.
     drops_axis = not keepdims and (split is None or split.rank == 0)
 

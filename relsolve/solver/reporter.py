@@ -336,6 +336,12 @@ class Reporter:
         chosen = self.solver.ranks.get(tensor.like().shape)  # type: ignore[arg-type]
         return chosen and self.simplify(chosen[0])
 
+    def waiting_maker(self, tensor: Tensor) -> Cause | None:
+        """The use of a relation that gives this tensor and still waits to learn its rank, if there is one."""
+        known = tensor.like()
+        makers = (task for task in self.solver.waiting if task.given and self.resolve(task.given[-1]) is known)
+        return next((task.cause for task in makers), None)
+
     def same_rank(self, *tensors: Tensor) -> int:
         """The tensors have one rank; return it, once any of them has it."""
         for tensor in tensors:

@@ -41,6 +41,16 @@ SkipLayerNormalization: [b, s, n], [b, s, n], [n], [n], [n] -> [b, s, n], [b, s,
 SkipSimplifiedLayerNormalization: [b, s, n], [s, n], [n] -> [b, s, n], None, None, [b, s, n]
 MoE: [b, s, 4], [b*s, 2], [2, 12, 4], None, [2, 4, 6], activation_type="swiglu", swiglu_fusion=1 -> [b, s, 4]
 MoE: [t, 4], [t, 2], [2, 4, 6], None, [2, 6, 4], activation_type="relu" -> [t, 4]
+MoE: [t, 4], [t, 2], [2, 6, 4], [2, 6], [2, 4, 6], [2, 4], activation_type="relu" -> [t, 4]
+QMoE: [t, 4], [t, 2], uint8[2, 12, 2], [2, 12], [2, 12], uint8[2, 4, 3], [2, 4], [2, 4], activation_type="swiglu",
+    swiglu_fusion=1 -> [t, 4]
+QMoE: [t, 32], [t, 2], uint8[2, 16, 32], [2, 16, 2], None, uint8[2, 32, 16], [2, 32, 1], expert_weight_bits=8,
+    block_size=16 -> [t, 32]
+GatedDeltaNet: [b, s, 2, 4], [b, s, 2, 4], [b, s, 4, 3], None, [b, s, 4], [b, s, 4] -> [b, s, 4, 3], [b, 4, 3, 4]
+GatedDeltaNet: [t, 28], None, None, None, [t, 4, 4], [t, 4], [2, 4, 3, 4] -> [t, 4, 3], [2, 4, 3, 4], [2, 0]
+DynamicTimeWarping: [1, m, n] -> int32[2, _]
+MatMulIntegerToFloat: uint8[m, k], uint8[k], [], [], None, None, [1] -> [m]
+DynamicQuantizeMatMul: [b, m, k], int8[b, k, n], [], int8[1] -> [b, m, n]
 FusedGemm: [k, m], [k, n], [n], transA=1, activation="Relu" -> [m, n]
 FusedMatMul: [b, k, m], [n, k], transA=1, transB=1 -> [b, m, n]
 FusedMatMul: [m, b, 2, k], [n, b, 2, k], transBatchA=1, transBatchB=1, transB=1 -> [b, 2, m, n]
@@ -93,7 +103,7 @@ MultiHeadAttention: [b, s, 2, 3, 4], num_heads=2 -> [b, s, 8]
 MultiHeadAttention: [b, s, 8], [b, t, 2, 2, 4], num_heads=2 -> [b, s, 8]
 DecoderMaskedMultiHeadAttention: [b, 1, 24], None, None, None, None, [b, 2, t, 4], [b, 2, t, 4], int32, num_heads=2
     -> [b, 1, 8], [b, 2, t, 4], [b, 2, t, 4]
-GroupQueryAttention: [b, s, 64], None, None, [b, 2, p, 8], [b, 2, p, 8], int32[b], int32, num_heads=4, kv_num_heads=2
+GroupQueryAttention: [b, s, 64], None, None, [b, 2, p, 8], [b, 2, p, 8], int32[b], int32[k], num_heads=4, kv_num_heads=2
     -> [b, s, 32], [b, 2, _, 8], [b, 2, _, 8]
 LongformerAttention: [b, s, 8], [8, 24], [24], [b, s], [8, 24], [24], int32[b, s], num_heads=2, window=1 -> [b, s, 8]
 PackedAttention: [n, 6], [6, 24], [24], int32[b, s], int32[b + 1], num_heads=2 -> [n, 8]
@@ -127,6 +137,10 @@ PagedAttention: [n, 64], None, None, [k, 16, 2, 8], [k, 16, 2, 8], int32[b + 1],
 GatherPacked: uint8[9, 18], int64[b, s], K=32, packed_type=2, output_dtype=1 -> [b, s, 32]
 MatMulPacked: float16[b, 32], uint8[3, 18], K=32, N=3, packed_type=2 -> float16[b, 3]
 MatMulBlockQuantizedFp4Weight: float16[b, 32], uint8[3, 16], uint8[3, 2], [] -> float16[b, 3]
+VarlenCausalConvWithState: [t, c], [c, 1, 4], int32[b + 1], [c], [b, c, 6], int32[b], dilation=2,
+    state_update_capacity=3 -> [t, c], [b, c, 6], [b, 3, c]
+BeamSearch: int32[b, s], int32({9}), None, int32({4}), int32({2}), vocab_size=7
+    -> int32[b, 2, 9], Tensor[b, 2], Tensor[9 - s, b, 4, 7]
 GreedySearch: int32[b, s], int32({20}) -> int32[b, 20]
 BeamSearch: int32[b, s], int32({20}), None, int32({4}), int32({2}) -> int32[b, 2, 20], Tensor[b, 2]
 """

@@ -47,6 +47,8 @@ StringSplit: string[m, n] -> string[m, n, _], int64[m, n]
 TfIdfVectorizer: int64[b, n], mode="TF", min_gram_length=1, max_gram_length=1, max_skip_count=0, ngram_counts=[0],
     ngram_indexes=[4, 0], pool_int64s=[0, 1] -> [b, 5]
 NegativeLogLikelihoodLoss: [n, c, d], int64[n, d], [c], reduction="none" -> [n, d]
+LayerNormalization 14: float16[b, 4], [4] -> [b, 4]
+MatMulInteger: uint8[b, m, k], uint8[b, k, n], uint8, uint8[1] -> int32[b, m, n]
 SoftmaxCrossEntropyLoss: [n, c], int64[n] -> [], [n, c]
 QuantizeLinear: [m, n], [] -> uint8[m, n]
 QuantizeLinear: [m, n], [m], int8[m], axis=0 -> int8[m, n]
@@ -74,6 +76,9 @@ CumProd 26: [m, n], int64(-1) -> [m, n]
 
 # onnxruntime has no kernel for these.
 NOT_RUN = """
+EfficientNMS_TRT: [b, n, 4], [b, n, 80], max_output_boxes=100 -> int32[b, 1], [b, 100, 4], [b, 100], int32[b, 100]
+BatchNormalization 6: [b, 3, n], [3], [3], [3], [3], spatial=0 -> [b, 3, n]
+Upsample 6: [b, 3, 4, 5], height_scale=2.0, width_scale=3.0 -> [b, 3, 8, 15]
 LSTM: [b, s, 4], [1, 12, 4], [1, 12, 3], None, None, [b, 1, 3], layout=1 -> [b, s, 1, 3], [b, 1, 3]
 Gemm 29: [b, k, m], [n, k], [n], transA=1, transB=1 -> [b, m, n]
 GroupedMatMul 29: [m, k], [g, n, k], int64[m, s], [g, n], transB=1 -> [m, s, n]

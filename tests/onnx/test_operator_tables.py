@@ -68,6 +68,8 @@ REJECTED_OF_MICROSOFT = {
     'MultiHeadAttention: [b, s, 8], [b, s, 8], [b, s, 8], num_heads="2" -> [1]': "attribute `num_heads` is an integer",
     "FusedConv: [b, c, n], [m, c, 1], strides=2 -> [1]": "attribute `strides` is a sequence",
     "FusedConv: [b, c, n], [m, c, 1], strides=[0] -> [1]": "strides and dilations are positive",
+    'MoE: [t, 4], [t, 2], [2, 12, 4], None, [2, 4, 6], activation_type="swiglu" -> [1]': "has `swiglu_fusion`",
+    "DynamicQuantizeMatMul: [2, 3, 4], int8[2, 4, 5], [5], int8[5] -> [1]": "there is one scale and zero point",
     "SkipLayerNormalization: [b, s, n], [b, s, n] -> [1]": "input `scale` is given",
 }
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from relsolve import Dim, DType, Reporter, Tensor, TensorType, Type, maximum
+from relsolve import Dim, DType, Reporter, Tensor, TensorType, Type, if_else, maximum
 from relsolve.onnx import Subgraph
 
 from ..operands import integer, size
@@ -71,4 +71,5 @@ def dynamic_time_warping(r: Reporter, costs: Tensor, out: Tensor) -> None:
     """[rows, columns] -> [2, steps]: the cheapest path from the first corner to the last."""
     r.require(costs.rank == 2 or (costs.rank == 3 and costs.shape[0] == 1), "the costs are one matrix")
     rows, columns = costs.shape[-2:]
-    r.assign(out, TensorType(DType.INT32, (2, r.opaque(rows + columns, at_least=maximum(rows, columns)))))
+    shortest = r.simplify(if_else(rows * columns >= 1, maximum(rows, columns), 0))
+    r.assign(out, TensorType(DType.INT32, (2, r.opaque(rows + columns, at_least=shortest))))
