@@ -101,6 +101,7 @@ from .result.stats import Stats as Stats
 from .solver.control.branches import branch as branch, conditional as conditional
 from .solver.control.joins import joined as joined
 from .solver.control.loops import Iteration as Iteration, LoopOutcome as LoopOutcome, iterate as iterate
+from .solver.flows import Flow as Flow, declare_flow as declare_flow
 from .solver.relation import find_relation as find_relation, register as register, relation as relation
 from .solver.reporter import Reporter as Reporter
 from .solver.solver import Solver as Solver
@@ -112,6 +113,7 @@ from .types import (
     DType as DType,
     FuncType as FuncType,
     Gap as Gap,
+    GapKind as GapKind,
     Reason as Reason,
     RefType as RefType,
     Requirement as Requirement,

@@ -123,7 +123,7 @@ def _fractional_length(r: Reporter, start: Any, end: Any, step: Any) -> Dim:
         r.require(math.isfinite(start) and math.isfinite(end), "the range is finite")
         r.require((step > 0 and end >= start) or (step < 0 and end <= start), _TOWARDS_END)
         return math.ceil(float(end - start) / float(step))
-    r.gap("its bounds are floats that are not known")
+    r.gap("its bounds are floats that are not known", on=...)
     first, stop, stride = [numbers.cast(r, each, DType.FLOAT64) for each in bounds]
     length = numbers.steps_between(r, first, stop, stride, DType.FLOAT64) if is_known else None
     return length if length is not None and r.proves(length >= 0) else r.opaque()

@@ -227,7 +227,7 @@ def _divided(r: Reporter, compute: scalars.Compute, x: Tensor, other: Tensor, in
         for divisor in dict.fromkeys(other.values):
             r.require((divisor != 0) | is_empty(shape), "the divisor is not 0")
     elif not has_no_zero(r, other):
-        r.gap("its divisor may be 0")
+        r.gap("its divisor may be 0", on=[other])
     is_safe = not other.values or all(each is None or r.proves(each != 0) for each in other.values if each is not True)
     return Function(REAL, on_numbers=compute if is_safe else None)(r, (x, other), in_place)
 

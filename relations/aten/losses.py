@@ -65,7 +65,7 @@ def binary_cross_entropy(
 ) -> None:
     layout.same_shape(r, x.shape, target.shape, "there is one target for each probability")
     r.same_dtype(x, target)
-    r.gap("its probabilities may not be between 0 and 1")
+    r.gap("its probabilities may not be between 0 and 1", on=...)
     logistic_loss(r, x, target, weight, None, out, reduction=reduction)
 
 

@@ -137,7 +137,7 @@ def _either(r: Reporter, x: Tensor | None, A: Tensor | None) -> Tensor:
 def inverse(r: Reporter, x: Tensor | None, A: Tensor | None, out: Tensor, *, upper: bool = False) -> None:
     matrices = _either(r, x, A)
     _squares(r, matrices)
-    r.gap(_SINGULAR)
+    r.gap(_SINGULAR, on=...)
     r.assign(out, matrices.like(one_dtype(r, INEXACT, matrices)))
 
 
@@ -148,7 +148,7 @@ def inverse_and_status(
     matrices = _either(r, x, A)
     batch, _ = _squares(r, matrices)
     if check_errors:
-        r.gap(_SINGULAR)
+        r.gap(_SINGULAR, on=...)
     give_all(r, out, matrices.like(one_dtype(r, INEXACT, matrices)), tensor(DType.INT32, batch))
 
 
@@ -156,7 +156,7 @@ def inverse_and_status(
 def matrix_power(r: Reporter, x: Tensor, out: Tensor, *, n: int = 0) -> None:
     _squares(r, x)
     if n < 0:
-        r.gap(_SINGULAR)
+        r.gap(_SINGULAR, on=...)
     r.assign(out, x.like())
 
 

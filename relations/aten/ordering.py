@@ -82,7 +82,7 @@ def quantile(
     r.require(q.rank <= 1, "the quantiles are a scalar or a vector")
     require_filled(r, x.shape, "the input is not empty")
     dtype = one_dtype(r, FLOATING, x, None if q.weak else q)
-    r.gap("its quantiles may not be between 0 and 1")
+    r.gap("its quantiles may not be between 0 and 1", on=...)
     r.assign(out, TensorType(dtype, q.shape + reduced(r, x, dim, keepdim)))
 
 
@@ -187,7 +187,7 @@ def repeat_interleave(
     layout.broadcast_to(r, repeats.shape, (shape[axis],), "there is one count, or one for each slice")
     ends, each = extent(repeats), integers(repeats)
     if ends is None:
-        r.gap("its counts depend on data")
+        r.gap("its counts depend on data", on=...)
     else:
         r.require((ends[0] >= 0) | is_empty(repeats.shape), "no count is negative")
     if ends and same(*ends):
@@ -212,14 +212,14 @@ def bincount(r: Reporter, x: Tensor, weights: Tensor | None, out: Tensor, *, min
         dtype = DType.FLOAT32 if r.known_dtype(weights) is DType.FLOAT32 else DType.FLOAT64
         if r.least(count) < 1 and not r.proves(count >= 1):  # without elements, torch counts in integers
             dtype = INDEX if r.proves(count == 0) else None
-    r.gap("its elements may be negative")
+    r.gap("its elements may be negative", on=...)
     r.assign(out, TensorType(dtype, (r.opaque(at_least=least),)))
 
 
 @operator("histc")
 def histc(r: Reporter, x: Tensor, out: Tensor, *, bins: Dim = 100, min: Number = 0, max: Number = 0) -> None:
     r.require_at_least(bins, 1, "there is a bin")
-    r.gap("its range may not be finite")
+    r.gap("its range may not be finite", on=...)
     r.assign(out, TensorType(one_dtype(r, REAL, x), (bins,)))
 
 

@@ -61,7 +61,7 @@ def multinomial(r: Reporter, x: Tensor, out: Tensor, *, num_samples: Dim, replac
     one_dtype(r, FLOATING, x)
     r.require_at_least(num_samples, 1, "there is a sample")
     r.require_at_least(x.shape[-1], 1 if replacement else num_samples, "there are enough categories")
-    r.gap("its probabilities may be negative, or all 0")
+    r.gap("its probabilities may be negative, or all 0", on=...)
     r.assign(out, TensorType(INDEX, (*x.shape[:-1], num_samples)))
 
 

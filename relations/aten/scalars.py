@@ -56,7 +56,7 @@ def assert_scalar(r: Reporter, x: Tensor, out: Type) -> None:
     if isinstance(holds, (bool, Cond)):
         r.require(holds, "the assertion holds")
     else:
-        r.gap("it asserts something of the data")
+        r.gap("it asserts something of the data", on=...)
     give_all(r, out)
 
 

@@ -209,7 +209,7 @@ def istft(
     r.require(hop <= (n_fft if win_length is None else win_length), "the windows leave no gaps")
     whole, half = (bins == n_fft) & (onesided is not True), (bins == n_fft // 2 + 1) & (onesided is not False)
     r.require(whole if return_complex else whole | half, "the bins are those of a frame")
-    r.gap("its windows may not overlap enough")
+    r.gap("its windows may not overlap enough", on=...)
     if length is None:
         length = hop * (frames - 1) + (n_fft % 2 if center else n_fft)
     r.require_at_least(length, 1, "the signal is not empty")

@@ -113,7 +113,7 @@ def bit_cast(r: Reporter, operand: Tensor, out: Tensor, *, dtype: DType) -> None
 def assert_at_most(r: Reporter, operand: Tensor, out: Tensor, *, limit: int) -> None:
     """The operand, after a run-time assertion that no element passes `limit`."""
     give_like(r, out, lambda: INTEGER.check(r, KERNEL.dtype_of(r, operand)), operand)
-    r.gap("it asserts a bound on data")
+    r.gap("it asserts a bound on data", on=...)
 
 
 @operator("matrix")

@@ -166,7 +166,7 @@ def _require_in_bounds(r: Reporter, indices: Sequence[Tensor], shape: Shape) -> 
         value = index.values[0] if index.values and r.known_dtype(index).is_integer else None
         r.require(size >= 1 if value is None else (value >= 0) & (value < size), "each index is within its axis")
         if value is None:
-            r.gap("an index may be out of bounds")
+            r.gap("an index may be out of bounds", on=[index])
 
 
 @operator("global_ptr")

@@ -108,6 +108,6 @@ def tensor_scatter(
     require_shape(r, starts, cache.shape[:1], "there is one write index for each sequence")
     if starts is not None and mode == "linear":
         if starts.values is None or any(start is None for start in starts.values):
-            r.gap("its write indices depend on data")
+            r.gap("its write indices depend on data", on=[starts])
         for start in starts.values or ():
             r.require(start is None or start + length <= room, "the update fits in the cache")

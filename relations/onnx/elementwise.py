@@ -52,7 +52,7 @@ def _require_divisor(r: Reporter, divisor: Tensor) -> None:
         if value is not None:
             r.require(value != 0, "the divisor is not 0")
         elif not has_no_zero(r, divisor):
-            r.gap("its divisor depends on data")
+            r.gap("its divisor depends on data", on=[divisor])
 
 
 def _binary(compute: scalars.Compute, result: DType | None = None) -> Callable[..., None]:

@@ -41,7 +41,9 @@ def range_(r: Reporter, first: Tensor, limit: Tensor, delta: Tensor, out: Tensor
         # onnxruntime subtracts in the operands' precision and divides in double precision.
         span = numbers.cast(r, stop - start, dtype)
         if not all(each.is_integer() and abs(each) <= 1 << 23 for each in operands):
-            r.assign(out, TensorType(dtype, (max(math.ceil(span / step), 0) if math.isfinite(span) else r.opaque(),)))
+            r.assign(
+                out, TensorType(dtype, (max(math.ceil(span / step), 0) if math.isfinite(span) else r.opaque(on=()),))
+            )
             return
     if not dtype.is_integer:
         start, stop, step = (numbers.whole(r, each) for each in operands)

@@ -93,7 +93,7 @@ def scatter_nd(
     r.assign(out, _scattered(r, x, indices, updates, reduction))
     count = _indexed_axes(r, x, indices, 0)
     if count is None:
-        r.gap("the length of its tuples of indices is not a constant")
+        r.gap("the length of its tuples of indices is not a constant", on=[indices.shape[-1]])
     else:
         layout.same_shape(r, updates.shape, indices.shape[:-1] + x.shape[count:], "there is one update for each index")
 

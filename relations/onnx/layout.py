@@ -30,7 +30,7 @@ def shape_of(r: Reporter, x: Tensor, out: Tensor, *, start: int = 0, end: int | 
         r.assign(out, TensorType(_INT64, (len(dims),), dims))
     else:
         rank = r.rank_of(x) if start == 0 and end is None else None
-        r.assign(out, TensorType(_INT64, (r.opaque() if rank is None else rank,)))
+        r.assign(out, TensorType(_INT64, (r.opaque(on=()) if rank is None else rank,)))
 
 
 @operator("Size")
@@ -60,7 +60,7 @@ def reshape(
         others = [dim for dim in known if dim is not None]
         if x.ranked and len(others) == len(dims) - 1 and all(r.proves(dim >= 1) for dim in others):
             # Whatever the one unknown element is, the count fixes the dim.
-            r.gap("its target depends on data")
+            r.gap("its target depends on data", on=[target])
             r.assign(out, moves.reshape(x, reshape_rule(r, x.shape, [-1 if dim is None else dim for dim in known])))
         else:
             r.assign(out, TensorType(x.dtype, [data_dependent(r) if dim is None else dim for dim in known]))
@@ -72,7 +72,7 @@ def flatten(r: Reporter, x: Tensor, out: Tensor, *, axis: int) -> None:
         r.require(-x.rank <= axis <= x.rank, f"axis {axis} is within rank {x.rank}")
         r.assign(out, moves.reshape(x, (product(x.shape[:axis]), product(x.shape[axis:]))))
     else:
-        r.assign(out, TensorType(x.dtype, (r.opaque(), r.opaque())))
+        r.assign(out, TensorType(x.dtype, (r.opaque(on=()), r.opaque(on=()))))
 
 
 @operator("Squeeze")

@@ -105,8 +105,21 @@ def size(r: Reporter, value: Dim | None, at_most: Dim | None = None) -> Dim:
 
 def data_dependent(r: Reporter, at_most: Dim | None = None) -> Dim:
     """A size that follows from an operand whose elements are not known."""
-    r.gap("an operand that decides its shape depends on data")
-    return r.opaque(at_most)
+    steering = _steering(r)
+    r.gap("an operand that decides its shape depends on data", on=steering)
+    return r.opaque(at_most, on=steering)
+
+
+def _steering(r: Reporter) -> list[Any]:
+    """The operands that say what to do, and aren't wholly known. They follow the data, if the operator has any."""
+    operands = r.cause.inputs
+    unknown = [each for each in operands[1:] if each is not None and not _is_known(each)]
+    return unknown or list(operands[:1])
+
+
+def _is_known(operand: Any) -> bool:
+    values = getattr(operand, "values", None)
+    return values is not None and all(each is not None for each in values)
 
 
 def shape_operand(r: Reporter, vector: Tensor) -> Shape | None:
@@ -117,5 +130,6 @@ def shape_operand(r: Reporter, vector: Tensor) -> Shape | None:
 
 def unknown_shape(r: Reporter, dtype: DType | Unknown, rank: int | None = None) -> TensorType:
     """The result of an operator whose operands decide its shape and are not known."""
-    r.gap("an operand that decides its shape depends on data")
-    return TensorType(dtype, None if rank is None else [r.opaque() for _ in range(rank)])
+    if rank is None or rank == 0:
+        r.gap("an operand that decides its shape depends on data", on=_steering(r))
+    return TensorType(dtype, None if rank is None else [data_dependent(r) for _ in range(rank)])

@@ -92,6 +92,6 @@ def cumulative_product(r: Reporter, x: Tensor, axis: Tensor, out: Tensor) -> Non
 
 def _require_axis(r: Reporter, x: Tensor, operand: Tensor) -> None:
     if (axis := scalar(r, operand)) is None:
-        r.gap("its axis depends on data")
+        r.gap("its axis depends on data", on=[operand])
     else:
         r.require((axis >= -x.rank) & (axis < x.rank), f"axis {axis} is within rank {x.rank}")

@@ -20,7 +20,7 @@ def _scaled(r: Reporter, dim: Dim, scale: Any) -> Dim:
             return dim
     length = None if scale is None else numbers.scaled(r, dim, scale, DType.FLOAT32)
     if length is None:
-        return data_dependent(r) if scale is None else r.opaque()
+        return data_dependent(r) if scale is None else r.opaque(on=[dim])
     return length
 
 
@@ -30,7 +30,7 @@ def _fitted(r: Reporter, dims: Sequence[Dim], box: Sequence[Any], policy: str) -
     if not all(type(each) is int and each > 0 for each in (*dims, *box)):
         if not all(each is not None and r.proves(each >= 1) for each in (*dims, *box)):
             r.gap("it may be given an empty axis to keep the ratio of")
-        return [r.opaque() for _ in dims]
+        return [data_dependent(r) if any(each is None for each in box) else r.opaque(on=[*dims, *box]) for _ in dims]
     sizes = np.array(dims, np.float32)
     scale = (np.min if policy == "not_larger" else np.max)(np.array(box, np.float32) / sizes)
     return [int(float(length) + 0.5) for length in scale * sizes]

@@ -61,5 +61,5 @@ def require_lengths(r: Reporter, lengths: Tensor, batch: Dim, time: Dim) -> None
     require_shape(r, lengths, (batch,), "there is one length for each sequence")
     in_range, is_exact = within(r, lengths, 0, time)
     if not is_exact:
-        r.gap("its lengths depend on data")
+        r.gap("its lengths depend on data", on=[lengths])
     r.require((batch == 0) | in_range, "the lengths are within the time axis")

@@ -46,7 +46,7 @@ def _position(r: Reporter, operand: Tensor | None, length: Dim, last: Dim) -> in
     """A position from `-length` to `last`, which is the default. Return it from the front, if it is a constant."""
     index = last if operand is None else scalar(r, operand)
     if index is None:
-        r.gap("its position depends on data")
+        r.gap("its position depends on data", on=[operand])
         r.require(last >= 0, "the position is within the sequence")
         return None
     r.require((index >= (0 if operand is None else -length)) & (index <= last), "the position is within the sequence")

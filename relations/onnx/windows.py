@@ -104,7 +104,7 @@ def conv_transpose(r: Reporter, x: Tensor, w: Tensor, bias: Tensor | None, out: 
         length = transposed_size(r, size, span, stride, geometry.pads[axis] + geometry.pads[axis + rank], extras[axis])
         if geometry.auto_pad in _SAME:
             # onnxruntime only ever crops, and runtimes disagree on whether `output_padding` comes on top.
-            length = r.opaque() if extras[axis] else r.simplify(minimum(length, size * stride))
+            length = r.opaque(on=()) if extras[axis] else r.simplify(minimum(length, size * stride))
         lengths.append(length)
     r.assign(out, TensorType(r.same_dtype(x, w), (x.shape[0], channels, *lengths)))
 
@@ -119,7 +119,7 @@ def pooled(r: Reporter, x: Tensor, attrs: dict[str, Any]) -> Shape:
     if geometry.auto_pad in _SAME:
         # onnxruntime pads as if there were no dilation, and so gives another size than the specification.
         dilated = [reach(*pair) != pair[0] for pair in zip(kernel, geometry.dilations, strict=True)]
-        counts = tuple([r.opaque() if differs else count for count, differs in zip(counts, dilated, strict=True)])
+        counts = tuple([r.opaque(on=()) if differs else count for count, differs in zip(counts, dilated, strict=True)])
     return shape[:2] + counts
 
 

@@ -38,7 +38,7 @@ def within_axis(
         return
     in_range, is_exact = within(r, indices, -length if from_back else 0, length - 1, unless_empty, column)
     if not is_exact:
-        r.gap(Reason.UNKNOWN_INDICES if isinstance(length, int) else "its indices depend on data")
+        r.gap(Reason.UNKNOWN_INDICES if isinstance(length, int) else "its indices depend on data", on=[indices])
         in_range = r.decide(in_range & (length >= 1))
     if in_range is not True:
         none_read = [dim == 0 for dim in indices.shape + unless_empty]

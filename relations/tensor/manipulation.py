@@ -170,7 +170,7 @@ def _repeated_length(r: Reporter, size: Dim, repeats: Tensor) -> Dim:
     layout.broadcast_to(r, repeats.shape, (size,), "there is one count for each element, or one for all")
     counts = repeats.values
     if counts is None or any(count is None for count in counts):
-        r.gap("a count may be negative")
+        r.gap("a count may be negative", on=[repeats])
         return 0 if r.proves(size == 0) else r.opaque()
     for count in counts:
         r.require((count >= 0) | (size == 0), "no count is negative")

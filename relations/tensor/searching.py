@@ -26,7 +26,7 @@ def searchsorted(
     if sorter is not None:
         r.assert_eq(r.shape(sorter, 1)[0], length, "the sorter has one index for each element")
         INTEGER.check(r, r.known_dtype(sorter), "the sorter's elements are")
-        r.gap("an index may be out of bounds")
+        r.gap("an index may be out of bounds", on=[sorter])
 
 
 @operator("isin")

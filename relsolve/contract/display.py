@@ -26,6 +26,10 @@ def terms(contract: Contract) -> list[Html]:
     requires = table(
         ([code(each), note(prose(located(each.cause)))] for each in contract.requires), len(contract.requires)
     )
-    gaps = table(([prose(located(each.cause)), note(each.reason)] for each in contract.gaps), len(contract.gaps), 3)
+    gaps = table(
+        ([prose(located(each.cause)), note(f"{each.reason} ({each.kind})")] for each in contract.gaps),
+        len(contract.gaps),
+        3,
+    )
     nothing = element("div", "", note("nothing"))
     return [section("Assumes", assumes), section("Requires", requires or nothing), section("May fail at", gaps)]

@@ -31,7 +31,7 @@ def check(
     """The result of the last of a few calls of `read`, each with narrower shapes than the one before.
 
     `dims` and `shapes` fix sizes, which must meet the contract; with `redeclare`, `shapes` may replace the constants
-    that inputs declare. With `strict`, the assumptions must imply the contract.
+    that inputs declare. With `strict`, the assumptions must imply the contract, which must have no shortfall.
     """
     # Text stays text until the front end knows which of its names may be negative.
     assumed = [assume] if isinstance(assume, str) else list(assume)
@@ -46,5 +46,5 @@ def check(
     fixed = sizes.fixing(run, dims or {}, shapes or {}, redeclare=redeclare) if dims or shapes else sizes.Fixing()
     result = cast("Kind | None", fixed.refusal) or run(fixed.assumptions, fixed.shapes)
     if strict and result.ok:
-        result.with_diagnostics(sizes.unimplied(result.contract))
+        result.with_diagnostics([*sizes.unimplied(result.contract), *sizes.shortfalls(result.contract)])
     return result.with_diagnostics(sizes.stray_names(result.contract, assumed, fixed.assumptions))

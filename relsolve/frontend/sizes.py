@@ -31,7 +31,7 @@ from relsolve.prover.ladder import Ladder, independent_groups
 from relsolve.result.messages import operand_lines
 from relsolve.result.provenance import Dataflow, shape_of
 from relsolve.result.result import Result
-from relsolve.types import Diagnostic, Requirement, TensorType, Type, TypeCall, Unknown
+from relsolve.types import Cause, Diagnostic, GapKind, Requirement, Span, TensorType, Type, TypeCall, Unknown
 from relsolve.types.wording import demand, operator_name
 from relsolve.words import listed, one_message, resolved, unknown
 
@@ -203,6 +203,17 @@ def unimplied(contract: Contract) -> Iterator[Diagnostic]:
                 lines = [f"{needs}, and the prover could not decide whether the assumptions imply it"]
             error = Diagnostic("error", "not-implied", one_message(lines), requirement.cause.span, (requirement,))
             yield error._replace(sizes=tuple(sizes.items()))
+
+
+def shortfalls(contract: Contract) -> Iterator[Diagnostic]:
+    """An error for each way in which the contract may admit sizes that fail on any data."""
+    causes: dict[str, dict[Span, Cause]] = {}
+    for gap in contract.gaps:
+        if gap.kind is GapKind.SHORTFALL:
+            causes.setdefault(gap.reason, {}).setdefault(gap.cause.span, gap.cause)
+    for reason, (first, *others) in zip(causes, map(dict.values, causes.values()), strict=True):
+        place = operator_name(first) + f" and {len(others)} more" * bool(others)
+        yield Diagnostic("error", "shortfall", one_message([f"relsolve can't vouch for {place}: {reason}"]), first.span)
 
 
 def _counterexample(contract: Contract, requirement: Requirement) -> dict[str, int] | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from relsolve.contract.contract import Contract, ProgramContract
@@ -22,7 +22,9 @@ from relsolve.ir.origins import describe_trail
 from relsolve.ir.primitives import tensor_name
 from relsolve.ir.traversal import walk
 from relsolve.ir.waiting import describe_all, unknown_type_warnings
-from relsolve.result.result import Result, Signature, Step, contract_of, gaps_of
+from relsolve.ir.wiring import wiring_of
+from relsolve.result.gaps import gaps_of
+from relsolve.result.result import Result, Signature, Step, contract_of
 from relsolve.types import Diagnostic, FuncType, Span, Type
 from relsolve.types.compound import TypeParam
 from relsolve.types.static import DimType
@@ -86,7 +88,9 @@ class ProgramResult(Result):
         for node in self.module.functions:
             solver = self._checker.units[node.name].solver
             params = dict(zip([each.name for each in node.params], self._params(node.name), strict=False))
-            contracts[node.name] = contract_of(solver, gaps_of(solver), params)
+            contracts[node.name] = contract_of(
+                solver, gaps_of(solver, partial(wiring_of, self._checker, node, _operator)), params
+            )
         return contracts
 
     @cached_property

@@ -20,12 +20,14 @@ from relsolve.onnx.drop_in import infer_function_output_types, infer_node_output
 from relsolve.onnx.graphs import Subgraph
 from relsolve.onnx.inference import Inference
 from relsolve.onnx.loading import escapes_loader
-from relsolve.onnx.lookups import UNKNOWN_INDICES
 from relsolve.onnx.protos import DTYPES
 from relsolve.onnx.shapes import check_defaults, set_shapes
 from relsolve.onnx.writing import write_types
 from relsolve.prover.ladder import Ladder
 from relsolve.result.result import Result
+from relsolve.types import Reason
+
+UNKNOWN_INDICES = Reason.UNKNOWN_INDICES
 
 __all__ = [
     "DTYPES",

@@ -11,8 +11,8 @@ from onnx import ModelProto
 from relsolve.onnx.declared import check_declared, disputes
 from relsolve.onnx.defaults import advice_on_defaults
 from relsolve.onnx.inference import Inference, Reading
-from relsolve.onnx.lookups import without_lookups
 from relsolve.onnx.reading import deciding_elements, label_warnings, when_read, with_true_labels
+from relsolve.onnx.wiring import wiring_of
 from relsolve.prover.ladder import Ladder
 from relsolve.result.result import Result
 from relsolve.words import listed
@@ -70,7 +70,7 @@ def _result(inference: Inference, basis: Result | None = None) -> Result:
         optional_inputs=inference.defaulted,
         read_if=when_read(inference),
         basis=basis,
-        screen=without_lookups,
+        wiring=partial(wiring_of, inference),
         by_specification=partial(_by_specification, inference) if inference.solver.has_tolerated else None,
     )
     finalize(result, inference.release).atexit = False

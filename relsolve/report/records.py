@@ -26,7 +26,7 @@ def result_record(result: Result) -> Record:
         "requires": list(map(requirement_record, contract.requires)),
         **{key: list(map(requirement_record, requires)) for key, requires in apart.items()},
         "complete": contract.complete,
-        "gaps": [{"reason": gap.reason, **_place(gap.cause)} for gap in contract.gaps],
+        "gaps": [{"reason": gap.reason, "kind": gap.kind, **_place(gap.cause)} for gap in contract.gaps],
         "portable_if": list(map(requirement_record, result.portable_if)),
         "provisos": list(map(requirement_record, result.provisos)),
         "diagnostics": list(map(diagnostic_record, result.diagnostics)),

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from relsolve.contract.lines import Line
     from relsolve.dims import Condition
     from relsolve.result.result import Result
-    from relsolve.types import Cause, Diagnostic, Gap, Requirement
+    from relsolve.types import Cause, Diagnostic, Gap, GapKind, Requirement
 
 _MOST_VALUES = 16
 _MOST_REASONS = 3
@@ -53,7 +53,9 @@ def summary(
             yield from list(_requirements(result.operators, paint, forms.condition)) or _block("requires", [nothing])
         yield from _guards(result.guards, forms) if result.guards else ()
         yield from _portability(result.portable_if, paint)
-        yield from _block("may fail", _gaps(result.contract.gaps))
+        shortfalls = [gap for gap in result.contract.gaps if gap.kind is GapKind.SHORTFALL]
+        yield from _block("may fail", _gaps([gap for gap in result.contract.gaps if gap.kind is not GapKind.SHORTFALL]))
+        yield from _block("shortfall", _gaps(shortfalls))
         yield from _block("dims hold", _provisos(result.provisos))
     yield from _block("left out", ["the cases of empty or gigantic inputs; --json has them"] * forms.is_used)
 

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from relsolve.contract.contract import Contract
 from relsolve.dims import Condition, symbols_of
-from relsolve.dims.expr import HAS_OPAQUE
+from relsolve.result.gaps import gaps_of
+from relsolve.result.reach import Wiring
 from relsolve.solver.solver import Solver
-from relsolve.types import Cause, Diagnostic, Gap, Reason, Requirement, Span, Type
+from relsolve.types import Cause, Diagnostic, Gap, Requirement, Span, Type
 
 if TYPE_CHECKING:
     from relsolve.result.stated import Labelled
@@ -44,7 +45,7 @@ class Result:
 
     A graph has one solver, and a program one for each function, by name. `stated_types` are as their operators gave
     them, before later facts simplified them. If they rest on declarations, the contract is that of `basis`, which
-    doesn't. `screen` drops the gaps that the front end knows to be harmless. `by_specification` checks the program
+    doesn't. `wiring` is for a program whose `steps` leave out what they nest. `by_specification` checks the program
     again, where its runtime admits more than its specification does.
     """
 
@@ -63,7 +64,7 @@ class Result:
         optional_inputs: Collection[str] = (),
         read_if: Mapping[str, Condition] | None = None,
         basis: Result | None = None,
-        screen: Callable[[Result, list[Gap]], list[Gap]] | None = None,
+        wiring: Callable[[], Wiring] | None = None,
         by_specification: Callable[[], Result] | None = None,
     ) -> None:
         self._solvers = {"": solvers} if isinstance(solvers, Solver) else solvers
@@ -73,7 +74,7 @@ class Result:
         self.opaque_causes: dict[str, Cause] = {k: v for each in every[::-1] for k, v in each.opaque_causes.items()}
         self.stated_types = stated_types
         self.inputs, self.outputs = list(inputs), list(outputs)
-        self._steps, self._optional_inputs, self._basis, self._screen = steps, optional_inputs, basis, screen
+        self._steps, self._optional_inputs, self._basis, self._wiring = steps, optional_inputs, basis, wiring
         self._by_specification = by_specification
         self._read_if = read_if
 
@@ -117,10 +118,6 @@ class Result:
         """The operators, each after those that feed it."""
         return list(self._steps())
 
-    def each_step(self) -> Iterable[Step]:
-        """`steps`, for a reader that may need only the first few."""
-        return self.steps if "steps" in vars(self) else self._steps()
-
     @cached_property
     def signatures(self) -> dict[str, Signature]:
         """Each function's signature, with what it requires. A graph has none."""
@@ -142,8 +139,7 @@ class Result:
         return None
 
     def _needed(self) -> Contract:
-        gaps = gaps_of(self._solver)
-        gaps = self._screen(self, gaps) if self._screen else gaps
+        gaps = gaps_of(self._solver, self._wiring or (lambda: Wiring(self.steps, self.stated_types, self.inputs)))
         return contract_of(self._solver, gaps, self._input_types(), self._optional_inputs, self._read_if)
 
     @cached_property
@@ -204,17 +200,6 @@ class Result:
         parts = ("types", "steps", "signatures", "contract", "diagnostics", "stats", "conditions", "restated")
         lazy = {name: getattr(self, name) for name in (*parts, "portable_contract", "portable_if")}
         return {name: value for name, value in (vars(self) | lazy).items() if not name.startswith("_")}
-
-
-def gaps_of(solver: Solver) -> list[Gap]:
-    """Those that relations stated, checks that only a run can make, and relations that still wait."""
-    checks = [each for condition, each in solver.root.requirements.items() if condition.flags & HAS_OPAQUE]
-    gaps = [
-        *solver.gaps,
-        *[Gap(Reason.CHECKS_OPAQUE_SIZE, each.cause) for each in checks],
-        *[Gap(Reason.UNKNOWN_RANK, task.cause) for task in solver.waiting],
-    ]
-    return list(dict.fromkeys(gaps))
 
 
 def contract_of(

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from types import EllipsisType
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, TypeVar
 
 from relsolve.dims import Cond, Condition, Dim, Expr, broadcast, broadcastable, equal, same
 from relsolve.dims.expr import HAS_CHOICE, HAS_HOLE, HAS_OPAQUE, HAS_PARTIAL, flags_of
@@ -11,15 +12,17 @@ from relsolve.prover.algebra.piecewise import LONG, dim_by_cases
 from relsolve.solver.placeholders import define_placeholders
 from relsolve.solver.unifier import unify
 from relsolve.solver.views import Stop, Suspend, Tensor, View
-from relsolve.types import Cause, Diagnostic, DType, Gap, Requirement, Shape, Span, TensorType, Type, Unknown
+from relsolve.types import Cause, Diagnostic, DType, Gap, GapKind, Requirement, Shape, Span, TensorType, Type, Unknown
 from relsolve.types.base import UNSOLVED
-from relsolve.types.constraints import Attributes, Axes, Coercion, RelationFunction
+from relsolve.types.constraints import Attributes, Axes, Coercion, Deciders, RelationFunction
 from relsolve.types.settings import Settings
 
 if TYPE_CHECKING:
     from relsolve.solver.solver import Solver
 
 Item = TypeVar("Item")
+Unknowns: TypeAlias = Sequence[Tensor | Type | Dim | Condition | None] | EllipsisType
+"""Operands whose elements are not known, and formulas of opaque sizes; `...` for all the operands."""
 
 _WORTH_SIMPLIFYING = HAS_CHOICE | HAS_PARTIAL | HAS_OPAQUE | HAS_HOLE
 _MOST_OPAQUE_SIZE = 6
@@ -200,10 +203,32 @@ class Reporter:
         """A type, or a tuple of them, with all that has been learnt filled in."""
         return self.solver.unknowns.resolve(item)  # type: ignore[no-any-return]
 
-    def gap(self, reason: str) -> None:
-        """The operator may fail for a reason that its requirements don't cover."""
+    def gap(self, reason: str, on: Unknowns = ()) -> None:
+        """The operator may fail for a reason that its requirements don't cover.
+
+        `on` has the operands whose elements would settle it. If an input's values reach one, the gap's kind is `data`.
+        """
         self.pure = False
-        self.solver.gaps[Gap(reason, self.cause)] = None
+        gap, gaps = Gap(reason, self.cause, GapKind.DATA if on else GapKind.SHORTFALL), self.solver.gaps
+        new, old = self._deciders(on), gaps.get(gap, ())
+        gaps[gap] = None if new is None or old is None else old + new
+
+    def _deciders(self, on: Unknowns) -> Deciders:
+        if on is ...:
+            return None
+        inputs = self.args[: self.num_inputs]
+        found: list[Any] = []
+        for each in on:
+            given = each.type if type(each) is View else each
+            if isinstance(given, Expr | Cond):
+                found.append(given)
+            elif not isinstance(given, int | None):
+                # Operands may share a type. The first is then the data, and not what steers the operator.
+                positions = [position for position, other in enumerate(inputs) if other is given]
+                if not positions:
+                    return None
+                found.append(positions[positions[0] == 0 and len(positions) > 1])
+        return tuple(found)
 
     def presume(self, condition: Condition, label: str) -> bool:
         """What follows holds only while `condition` does, as it does at all practical sizes; false if it never does."""
@@ -259,7 +284,7 @@ class Reporter:
     def _named(self, size: Dim) -> Dim:
         """One opaque size for a formula, so that formulas don't pile up."""
         if size not in self.scope.names:
-            self.scope.names[size] = self.solver.fresh_opaque(self)
+            self.scope.names[size] = self.solver.fresh_opaque(self, (size,))
         return self.scope.names[size]
 
     def once(self, rule: Callable[..., Item], *args: Hashable) -> Item:
@@ -284,9 +309,10 @@ class Reporter:
         """Suspend the relation until more is known of its arguments."""
         raise Suspend
 
-    def opaque(self, at_most: Dim | None = None, at_least: Dim = 0) -> Expr:
-        """A new size that depends on data."""
+    def opaque(self, at_most: Dim | None = None, at_least: Dim = 0, on: Unknowns = ...) -> Expr:
+        """A new size that only a run reveals. It depends `on` some operands' elements; on none if it has no formula."""
         size = self._fresh(opaque=True)
+        self.solver.deciders[size.name or ""] = self._deciders(on)
         bounds = (size >= at_least) & (at_most is None or size <= at_most)
         if bounds is not True:
             self.scope.give(bounds)

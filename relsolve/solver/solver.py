@@ -23,7 +23,7 @@ from relsolve.solver.unknowns import Unknowns, Variable, variables
 from relsolve.solver.views import Stop, Suspend
 from relsolve.types import FAILED, Cause, Diagnostic, Gap, Reason, Requirement, Span, Type, TypeRelation, Unknown
 from relsolve.types.base import HAS_FAILED, UNSOLVED, flags_in, map_leaves
-from relsolve.types.constraints import NO_ATTRIBUTES, Attributes, Axes, Coercion, RelationFunction
+from relsolve.types.constraints import NO_ATTRIBUTES, Attributes, Axes, Coercion, Deciders, RelationFunction
 from relsolve.types.settings import Settings
 
 Item = TypeVar("Item")
@@ -74,7 +74,8 @@ class Solver:
         self.root = self.scope = Scope(facts_for(self.ladder))
         self.assumptions: list[Condition] = []
         self.diagnostics: list[Diagnostic] = []
-        self.gaps: dict[Gap, None] = {}
+        self.gaps: dict[Gap, Deciders] = {}
+        self.deciders: dict[str, Deciders] = {}  # of each opaque size
         self.provisos: dict[Cond, Requirement] = {}
         self.ranks: dict[Unknown, tuple[Dim, Reporter]] = {}  # of shapes that wait on a choice, with its relation
         self.has_tolerated = False  # whether the specification might have required more
@@ -100,13 +101,13 @@ class Solver:
         """A new dim to infer."""
         return self.fresh_opaque() if self.gradual else hole()
 
-    def fresh_opaque(self, maker: Reporter | None = None) -> Expr:
+    def fresh_opaque(self, maker: Reporter | None = None, deciders: Deciders = None) -> Expr:
         """A new size that only a run reveals."""
         cause = maker.cause if maker else Cause()
         name = f"{cause.operator.rpartition('.')[2].lower() or 'size'}_{len(self.opaque_causes)}"
         while name in self.reserved_names:
             name += "_"
-        self.opaque_causes[name] = cause
+        self.opaque_causes[name], self.deciders[name] = cause, deciders
         size = opaque(name)
         self.scope.facts.declare(size)
         return size

@@ -2,7 +2,7 @@
 
 from relsolve.types.base import FAILED, Type, Unknown
 from relsolve.types.compound import Compound, FuncType, RefType, TupleType, TypeCall
-from relsolve.types.constraints import Cause, Diagnostic, Gap, Reason, Requirement, Span, TypeRelation
+from relsolve.types.constraints import Cause, Diagnostic, Gap, GapKind, Reason, Requirement, Span, TypeRelation
 from relsolve.types.dtypes import DType
 from relsolve.types.parsing import parse_type
 from relsolve.types.tensor import Shape, TensorType
@@ -15,6 +15,7 @@ __all__ = [
     "Diagnostic",
     "FuncType",
     "Gap",
+    "GapKind",
     "Reason",
     "RefType",
     "Requirement",

@@ -96,11 +96,24 @@ class Reason(StrEnum):
     TOO_LARGE = "a formula passed the size limit"
 
 
+class GapKind(StrEnum):
+    """What decides whether a program fails at a gap."""
+
+    DATA = "data"  # an input's values
+    RANDOM = "random"  # numbers that the program draws
+    SHORTFALL = "shortfall"  # nothing that a contract couldn't state: relsolve doesn't follow it, or doesn't know
+
+
+Deciders: TypeAlias = tuple[Dim | Condition, ...] | None
+"""What something unknown depends on: operands by their positions, and formulas; `None` for all the operands."""
+
+
 class Gap(NamedTuple):
     """A place where the program may fail for a reason that the contract doesn't cover: a `Reason`, or any text."""
 
     reason: str
     cause: Cause
+    kind: GapKind = GapKind.SHORTFALL
 
 
 class Diagnostic(NamedTuple):

@@ -157,7 +157,7 @@ def rotary_embedding(
     elif (first := integer(r, positions)) is not None:
         _require_rows(r, cos, batch * length, first + length)
     else:
-        r.gap("its position depends on data")
+        r.gap("its position depends on data", on=[positions])
 
 
 @operator("MRotaryEmbedding")

@@ -64,7 +64,7 @@ def group_query_attention(
         r.require(local_window_size >= 1, "a windowed cache is given `local_window_size`")
         r.require(room >= local_window_size, "the cache holds a window", (room, local_window_size))
     r.assert_eq(product(key_counts.shape), batch, "there is one count of keys for each sequence")
-    r.gap("the counts of its keys depend on data")
+    r.gap("the counts of its keys depend on data", on=[key_counts])
     total = integer(r, total_length)
     kept: Dim
     if total is None:
@@ -111,6 +111,6 @@ def sparse_attention(
     r.assign(out, TensorType(query.dtype, (batch, length, heads * width)))
     entries = (batch, kv_num_heads, length, width)
     cached_length(r, past_key, past_value, entries, entries)
-    r.gap("the counts of its keys depend on data")
+    r.gap("the counts of its keys depend on data", on=...)
     for present in outs:
         r.assign(present, past_key.like())

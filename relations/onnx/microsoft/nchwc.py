@@ -30,7 +30,7 @@ def reorder_input(r: Reporter, x: Tensor, out: Tensor, *, channels_last: int = 0
     """The channels are padded to whole blocks, whose size is a power of 2 that depends on the processor."""
     batch, channels, *sizes = channels_first(r, x, channels_last).shape
     if not r.proves(channels % _LARGEST_BLOCK == 0):
-        channels = r.opaque(at_least=channels, at_most=channels + _LARGEST_BLOCK - 1)
+        channels = r.opaque(at_least=channels, at_most=channels + _LARGEST_BLOCK - 1, on=())
     r.assign(out, TensorType(x.dtype, (batch, channels, *sizes)))
 
 

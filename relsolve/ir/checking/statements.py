@@ -112,7 +112,7 @@ def _assert(checker: Checker, node: nodes.Assert) -> None:
     condition = condition_of(checker, node.test)
     reporter = checker.solver.reporter("assert", node.span)
     if condition is None:
-        reporter.gap("an assertion depends on data")
+        reporter.gap("an assertion depends on data", on=...)
     else:
         reporter.require(condition, node.message or "its test holds")
 

@@ -21,6 +21,7 @@ from relsolve.types import (
     Compound,
     FuncType,
     Gap,
+    GapKind,
     Reason,
     Requirement,
     TensorType,
@@ -72,7 +73,7 @@ class Generaliser:
                 else next(islice(scope.requirements.values(), needed, None), None)
             )
             if late:
-                solver.gaps[Gap("data decide whether it is reached", late.cause)] = None
+                solver.gaps[Gap("data decide whether it is reached", late.cause, GapKind.DATA)] = None
         fixed = free_names(solver.unknowns.resolve(shared))
         declared, result = solver.unknowns.resolve(tuple(params.values())), solver.resolve(result)
 
@@ -166,7 +167,7 @@ class Generaliser:
                 is_plain = sides and all(name in in_use for name in free_names(sides))
                 requires.append(each._replace(sides=sides if is_plain else None))
             elif not gaps and each.condition is not True:
-                gaps.append(Gap(Reason.CHECKS_OPAQUE_SIZE, each.cause))
+                gaps.append(Gap(Reason.CHECKS_OPAQUE_SIZE, each.cause, GapKind.DATA))
         if stuck and not gaps:
             gaps.append(Gap("the type of an operand is unknown", solver.reporter(span=stuck[0].span).cause))
         givens = [solver.unknowns.resolve(each) for each in scope.givens]

@@ -11,7 +11,7 @@ from relsolve.dims.expr import HOLE, Atom
 from relsolve.ir.generics.closures import Closure, LateCall
 from relsolve.ir.generics.names import Name, Renaming, as_name, as_part, free_names
 from relsolve.solver.reporter import Reporter
-from relsolve.types import FAILED, Cause, FuncType, Gap, Requirement, TensorType, Type, TypeRelation, Unknown
+from relsolve.types import FAILED, Cause, FuncType, Gap, GapKind, Requirement, TensorType, Type, TypeRelation, Unknown
 from relsolve.types.base import HAS_FAILED, flags_in
 from relsolve.types.compound import TypeParam
 from relsolve.types.wording import located
@@ -133,7 +133,7 @@ def impose(reporter: Reporter, function: GenericFuncType, rename: Renaming) -> b
         if not reporter.require(rename(requirement.condition), _traced(requirement), rename(requirement.sides)):
             return False
     for gap in function.gaps:
-        reporter.gap(gap.reason)
+        reporter.gap(gap.reason, on=... if gap.kind is GapKind.DATA else ())
     for relation in function.relations:
         reporter.solver.add(rename(relation)._replace(span=reporter.span))
     return True

@@ -96,7 +96,7 @@ class ProgramPolicy(JoinPolicy):
     def _tensors(self, joiner: Joiner, first: TensorType, second: TensorType) -> Type:
         reporter, dtype = joiner.reporter, self._dtype(joiner, first, second)
         if first.ranked and second.ranked and first.rank != second.rank:
-            reporter.gap("its branches give different ranks")
+            reporter.gap("its branches give different ranks", on=...)
             return TensorType(dtype, None)
         if first.dtype is not second.dtype or not (first.ranked and second.ranked):
             first, second = TensorType(dtype, first.shape), TensorType(dtype, second.shape)

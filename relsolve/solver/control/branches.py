@@ -71,7 +71,7 @@ def guarded(reporter: Reporter, guard: Condition | None) -> Iterator[None]:
         message = f"{operator_name(cause)} fails whenever it is reached: it requires that {label}"
         solver.report(Diagnostic("warning", "failing-branch", message, cause.span, (scope.failure,)))
     if guard is None and (scope.failure or scope.requirements):
-        reporter.gap("data decide whether an operator with requirements is reached")
+        reporter.gap("data decide whether an operator with requirements is reached", on=...)
 
 
 def conditional(
@@ -124,7 +124,7 @@ def _require_either(reporter: Reporter, scopes: list[Scope]) -> None:
     reporter.require(first | second, "one of its branches can run")
     checks_data = any(each.flags & HAS_OPAQUE for scope in scopes for each in scope.requirements)
     if checks_data or reporter.decide(first & second) is not True:
-        reporter.gap("its branches need different things, and data choose between them")
+        reporter.gap("its branches need different things, and data choose between them", on=...)
 
 
 @cache

@@ -118,7 +118,7 @@ class GradualPolicy(JoinPolicy):
         if test is not None:
             reporter.require(test if takes_first else negate(test), f"the result has rank {rank}")
         else:
-            reporter.gap("only one of its branches gives a rank that can be used")
+            reporter.gap("only one of its branches gives a rank that can be used", on=...)
         return reporter.assign(out, first if takes_first else second)
 
 
