@@ -82,7 +82,7 @@ def _class_loss(r: Reporter, x: Tensor, target: Tensor, weight: Tensor | None, r
     require_dtype(r, target, "classes are", INDEX, DType.UINT8)
     wanted = (1,) if x.rank == target.rank == 1 else places
     layout.same_shape(r, target.shape, wanted, "there is one target for each prediction")
-    r.gap(Reason.UNKNOWN_INDICES)
+    r.gap(Reason.UNKNOWN_INDICES, on=[target])
     return _loss(one_dtype(r, FLOATING, x, weight), places, reduction)
 
 

@@ -187,7 +187,7 @@ def repeat_interleave(
     layout.broadcast_to(r, repeats.shape, (shape[axis],), "there is one count, or one for each slice")
     ends, each = extent(repeats), integers(repeats)
     if ends is None:
-        r.gap("its counts depend on data", on=...)
+        r.gap("its counts depend on data", on=[repeats])
     else:
         r.require((ends[0] >= 0) | is_empty(repeats.shape), "no count is negative")
     if ends and same(*ends):

@@ -121,7 +121,7 @@ def tensor_split(
         r.require(cuts.rank <= 1, "the indices are a scalar or a vector")
         known = () if cuts.values == () else integers(cuts)
         if known is None or (cuts.rank == 0 and r.constant(known[0]) is None):
-            r.gap("its pieces depend on data", on=...)
+            r.gap("its pieces depend on data", on=[cuts])
             return
         sections, indices = (None, known) if cuts.rank else (r.constant(known[0]), ())
     if sections is None:

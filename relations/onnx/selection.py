@@ -26,7 +26,7 @@ def compress(r: Reporter, x: Tensor, condition: Tensor, out: Tensor, *, axis: in
         count = count_nonzero(r, as_operand(TensorType(DType.BOOL, (reach,), flags[:reach])))
     else:
         count = count_nonzero(r, condition) if r.proves(reach == condition.shape[0]) else None
-    count = r.opaque(at_most=reach) if count is None else count
+    count = r.opaque(at_most=reach, on=[condition]) if count is None else count
     r.assign(out, moves.pick(x, replaced(shape, axis, count)))
 
 

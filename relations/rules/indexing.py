@@ -11,13 +11,14 @@ from relsolve import (
     TensorType,
     all_of,
     any_of,
+    guarded,
     minimum,
     product,
 )
 
 from ..values.bounds import moved
 from ..values.bounds.counts import count_nonzero
-from ..values.bounds.reader import bounds, made, progression
+from ..values.bounds.reader import Bounds, bounds, made, progression
 
 
 def within_axis(
@@ -49,24 +50,34 @@ def within(
     r: Reporter, x: Tensor, least: Dim, most: Dim, unless_empty: Shape = (), column: int | None = None
 ) -> tuple[Condition, bool]:
     """What it takes for the integers to be within limits, if there are any; and whether that is also enough."""
-    found = bounds(r, x, column)
+    in_range, is_exact = _within(r, bounds(r, x, column), least, most)
+    if not is_exact and x.recipe is not None:
+        is_read = r.decide(all_of([dim >= 1 for dim in x.shape + unless_empty]))
+        if is_read is False:
+            return True, True
+        if is_read is not True:
+            with guarded(r, is_read):  # it settles signs, such as that of `n - 1`
+                return _within(r, bounds(r, x, column), least, most)
+    return in_range, is_exact
+
+
+def _within(r: Reporter, found: Bounds | None, least: Dim, most: Dim) -> tuple[Condition, bool]:
     if found is None:
         return True, False
-    needs, is_exact = [], True
-    for end, fits in ((found.low, found.low.value >= least), (found.high, found.high.value <= most)):
-        if r.proves(fits) or r.proves_if(all_of([dim >= 1 for dim in x.shape + unless_empty]), fits):
-            continue
-        if end.place is not None:
-            needs.append(fits)
-        else:
-            is_exact = False
-    return r.decide(all_of(needs)), is_exact
+    ends = (found.low, found.low.value >= least), (found.high, found.high.value <= most)
+    needs = [fits for end, fits in ends if end.place is not None]
+    return r.decide(all_of(needs)), all(end.place is not None or r.proves(fits) for end, fits in ends)
+
+
+def nonzero_count(r: Reporter, x: Tensor) -> Dim:
+    """How many elements are not 0."""
+    count = count_nonzero(r, x)
+    return r.opaque(at_most=product(x.shape), on=[x]) if count is None else count
 
 
 def nonzero_places(r: Reporter, x: Tensor) -> TensorType:
     """One row for each axis, and one column for each element that is not 0. A scalar counts as a vector."""
-    count = count_nonzero(r, x)
-    shape = max(x.rank, 1), r.opaque(at_most=product(x.shape)) if count is None else count
+    shape = max(x.rank, 1), nonzero_count(r, x)
     if x.rank == 1 and x.values is not None and all(isinstance(value, int | float) for value in x.values):
         return TensorType(DType.INT64, shape, tuple([place for place, value in enumerate(x.values) if value]))
     if x.rank == 1 and r.proves(shape[1] == x.shape[0]):  # exporters write `arange(n)` as the places of `n` ones

@@ -222,7 +222,7 @@ def cast(r: Reporter, value: Any, dtype: DType) -> Any:
     if (dtype not in _EXACT_UP_TO and not is_constant_half) or isinstance(value, _Overshoot):
         return None
     if isinstance(value, Expr):
-        if r.least(value) <= _LARGEST_FACTOR or (given := r.constant(value)) is None:
+        if (given := r.constant(value)) is None:
             return Real(value, 1, ((_significant(value), _EXACT_UP_TO[dtype]),))
         value = given
     if isinstance(value, Real):

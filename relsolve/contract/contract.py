@@ -7,7 +7,7 @@ from functools import cached_property
 from operator import index
 from typing import TYPE_CHECKING, Any
 
-from relsolve.dims import Cond, Condition, Dim, Expr, Point, show_name, show_sizes, substitution, symbols_of
+from relsolve.dims import Cond, Condition, Dim, Expr, Point, negate, show_name, show_sizes, substitution, symbols_of
 from relsolve.dims.expr import SIGNED, SIZE
 from relsolve.errors import ContractError, InputError
 from relsolve.prover.ladder import Ladder
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _ASSUMED = Cause("the assumptions")
 _MOST_SUGGESTED = 4
+_ORDINARY_SIZE = 1 << 16  # no proviso on large sizes excludes a dim of this size
 
 
 class Contract:
@@ -31,8 +32,10 @@ class Contract:
 
     `recorded` has the requirements as they arose, and `requires` their simplest form. Both take the `assumptions` for
     granted. Sizes are given by name; those left out may be anything. A name that neither the program nor an assumption
-    has is an `InputError`.
+    has is an `InputError`. Past one of its `provisos`, the requirements that may rest on it shut nothing out.
     """
+
+    provisos: Sequence[Condition] = ()
 
     def __init__(
         self,
@@ -44,6 +47,7 @@ class Contract:
         inputs: Mapping[str, Type] | None = None,
         optional: Collection[str] = (),
         read_if: Mapping[str, Condition] | None = None,
+        provisos: Sequence[Condition] = (),
         ladder: Ladder | None = None,
     ) -> None:
         self.recorded = list(recorded)
@@ -51,6 +55,7 @@ class Contract:
         self.assumptions = list(assumptions)
         self.inputs = dict(inputs or {})
         self.read_if = dict(read_if or {})  # for an input that only some branches read, when one of them runs
+        self.provisos = list(provisos)
         self.ladder = ladder or Ladder()
         self.ok, self.optional = ok, frozenset(optional)
 
@@ -139,21 +144,41 @@ class Contract:
         return all(dim is None or (dim >= 0) is not True for dim in negative) and self._admits(sizes, ())
 
     def _admits(self, sizes: Mapping[str, int], equations: Sequence[Condition]) -> bool:
+        needed = self.conditions
+        if self.ok and self.passed_provisos(sizes):
+            needed = [each.condition for each in self._binding(sizes)]
         try:
-            return all(map(Point(sizes).holds, (*self.conditions, *equations)))
+            return all(map(Point(sizes).holds, (*needed, *equations)))
         except KeyError:
-            conditions = [*map(substitution(sizes), self.conditions), *equations]
+            conditions = [*map(substitution(sizes), needed), *equations]
             return Ladder().satisfy(conditions).satisfiable is not False
+
+    def passed_provisos(self, sizes: Mapping[str, int]) -> list[Condition]:
+        """The provisos that these sizes are too large for."""
+        if not self.provisos or max(sizes.values(), default=0) <= _ORDINARY_SIZE:
+            return []
+        fill = substitution(sizes)
+        return [each for each in self.provisos if fill(each) is False]
+
+    def _binding(self, sizes: Mapping[str, int]) -> list[Requirement]:
+        """Those that are sure at these sizes: on other dims than a passed proviso, or limits that lie within it."""
+        passed = self.passed_provisos(sizes)
+
+        def is_sure(condition: Condition) -> bool:
+            related = [each for each in passed if not symbols_of(each).isdisjoint(symbols_of(condition))]
+            return all(Ladder().satisfy([condition, negate(each)]).satisfiable is False for each in related)
+
+        return [each for each in self.obligations if each.cause is _ASSUMED or is_sure(each.condition)]
 
     def violated(self, sizes: Mapping[str, int]) -> list[Requirement]:
         """The requirements and assumptions that these sizes break, alone or else together."""
         return self._violated(self._checked(sizes), ())
 
     def _violated(self, sizes: Mapping[str, int], equations: Sequence[Condition]) -> list[Requirement]:
-        fill, ladder = substitution(sizes), Ladder()
-        conditions = [fill(each.condition) for each in self.obligations]
+        fill, ladder, binding = substitution(sizes), Ladder(), self._binding(sizes)
+        conditions = [fill(each.condition) for each in binding]
         broken = [i for i, each in enumerate(conditions) if ladder.satisfy([each]).satisfiable is False]
-        return [self.obligations[i] for i in broken or ladder.core([*conditions, *equations]) if i < len(conditions)]
+        return [binding[i] for i in broken or ladder.core([*conditions, *equations]) if i < len(conditions)]
 
     def nearest(self, sizes: Mapping[str, int]) -> dict[str, int] | None:
         """Legal sizes for the same names, with few of them moved, and not far; `None` if none are found."""

@@ -129,6 +129,11 @@ def _can_be_opened(atom: Atom) -> bool:
     return type(atom.args[1]) is int if atom.kind == DIV else atom.kind in CHOICES
 
 
+def _may_refine(dim: Expr) -> bool:
+    """A sum, or a product such as the `n*(2//n)` of a remainder."""
+    return len(dim.terms) > 1 or (dim.flags & HAS_PARTIAL != 0 and dim.atom is None)
+
+
 class Bounds:
     """Intervals under what is `known` of some polynomials, which are keyed as literals hold them.
 
@@ -173,7 +178,7 @@ class Bounds:
 
     def refined(self, dim: Dim, splits: int = _MOST_SPLITS) -> Interval:
         """Allowing for terms that move together, as those of `n - 4*(n//4)` do."""
-        if isinstance(dim, int) or not 1 < len(dim.terms) <= _MOST_TERMS:
+        if isinstance(dim, int) or not _may_refine(dim) or len(dim.terms) > _MOST_TERMS:
             return self.plain(dim)
         result = self._refined.get((dim, splits))
         if result is None:

@@ -70,7 +70,9 @@ def fixing(run: Read[Result], dims: Mapping[str, int], shapes: Shapes, *, redecl
     if core := Ladder().core(both := [*contract.assumptions, *fixed]):
         raise InputError(f"the sizes contradict the assumptions: {listed([show(both[i]) for i in core])}")
     flow = Dataflow(general)
-    if errors := [error for part in contract.parts for error in _refusals(part, flow, sizes, equations)]:
+    # Past a proviso the formulas may be false, so only the run at these sizes can tell.
+    sure = [part for part in contract.parts if not part.passed_provisos(sizes)]
+    if errors := [error for part in sure for error in _refusals(part, flow, sizes, equations)]:
         return Fixing(refusal=general.with_diagnostics(errors))
     fill = substitution(sizes)
     narrowed = {

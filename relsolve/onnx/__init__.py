@@ -98,7 +98,8 @@ def infer(
         if dims or shapes:
             check_defaults(proto)
         if fold or latest[0].attribute_graphs:
-            _ = result.steps, result.portable_if  # they are read on first use, and writing may take nodes out
+            # They are read on first use, and writing may take nodes out.
+            _ = result.steps, result.contract, result.portable_if
         write_types(latest[0], fold=fold)
         files.save(proto, Path(output), origin or Path(output))
     return result

@@ -10,6 +10,7 @@ from relsolve.dims import all_of, show
 from relsolve.dims.conditions import Literal, parts_of
 from relsolve.report.plain_forms import PlainForms
 from relsolve.report.rows import Paint, alike, columns, plain, span_of
+from relsolve.types import GapKind
 from relsolve.types.wording import located
 from relsolve.words import listed, printable
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from relsolve.contract.lines import Line
     from relsolve.dims import Condition
     from relsolve.result.result import Result
-    from relsolve.types import Cause, Diagnostic, Gap, GapKind, Requirement
+    from relsolve.types import Cause, Diagnostic, Gap, Requirement
 
 _MOST_VALUES = 16
 _MOST_REASONS = 3

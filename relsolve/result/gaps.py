@@ -27,7 +27,7 @@ def gaps_of(solver: Solver, wiring: Callable[[], Wiring]) -> list[Gap]:
         if condition.flags & HAS_OPAQUE:
             sizes = tuple([symbol.dim for symbol in sorted(condition.symbols) if symbol.kind == OPAQUE])
             suspects.append((Gap(Reason.CHECKS_OPAQUE_SIZE, check.cause, GapKind.DATA), sizes))
-    suspects += [(Gap(Reason.UNKNOWN_RANK, task.cause), ()) for task in solver.waiting]
+    suspects += [(Gap(Reason.UNKNOWN_RANK, task.cause), ()) for task in solver.unchecked]
     if not suspects:
         return []
     reach = Reach(solver, wiring())

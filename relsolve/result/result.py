@@ -218,5 +218,6 @@ def contract_of(
         inputs=inputs,
         optional=optional,
         read_if=read_if,
+        provisos=list(solver.provisos),
         ladder=solver.ladder,
     )

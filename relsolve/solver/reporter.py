@@ -246,13 +246,6 @@ class Reporter:
         """Whether algebra shows that `condition` holds under the facts so far. False says nothing."""
         return condition if isinstance(condition, bool) else self.decide(condition) is True
 
-    def proves_if(self, premise: Condition, condition: Condition) -> bool:
-        """Whether algebra shows that `condition` holds wherever `premise` does."""
-        if self.proves(condition):
-            return True
-        case = self.scope.facts.supposing(self.decide(premise))
-        return case is None or case.proves(self.decide(condition))
-
     def decide(self, condition: Condition) -> Condition:
         """`condition` under the facts so far: a `bool` if they settle it."""
         if flags_of(condition) & HAS_HOLE:

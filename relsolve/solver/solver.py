@@ -400,6 +400,12 @@ class Solver:
         ]
 
     @property
+    def unchecked(self) -> list[Reporter]:
+        """The uses that wait for a rank. A choice between ranks waits too, but has nothing left to check."""
+        choices = {task for _, task in self.ranks.values()}
+        return [task for task in self.waiting if task not in choices]
+
+    @property
     def stuck(self) -> list[TypeRelation]:
         """The relations that still wait."""
         return [

@@ -80,8 +80,9 @@ def test_the_report_keeps_shortfalls_apart():
 
 
 @pytest.mark.parametrize(
-    ("indices", "kind"), [("ids", "data"), ("ids + 1", "data"), ("bitwise_invert(arange(stop=n))", "shortfall")]
+    ("indices", "kind"),
+    [("ids", "data"), ("ids + 1", "data"), ("tensor.bitwise_invert(tensor.arange(n))", "shortfall")],
 )
 def test_kinds_in_a_program(indices, kind):
-    source = f"def f(x: float32[n], ids: int64[n]):\n    at = {indices}\n    return take(x, at) + x\n"
+    source = f"def f(x: float32[n], ids: int64[n]):\n    at = {indices}\n    return tensor.take(x, at) + x\n"
     assert [gap.kind for gap in ir.infer(ir.parse(source)).contract.gaps] == [kind]

@@ -44,7 +44,8 @@ class Bounds(NamedTuple):
     @property
     def only(self) -> Any:
         """The value of every element, if they have one."""
-        return self.low.value if same(self.low.value, self.high.value) else None
+        low, high = self.low.value, self.high.value
+        return high if high is False else low if low is True or same(low, high) else None
 
     def placed(self, move: Callable[[Place], Place]) -> Bounds:
         """The same bounds, reached in other places."""

@@ -241,7 +241,7 @@ class Simplifier:
         simpler = self.dim(poly)
         if simpler is not poly:
             return self.condition(within(simpler, ranges))
-        if len(poly.terms) > 1 and (decided := self._decide(poly, ranges, self.bounds.refined(poly))) is not None:
+        if poly.atom is None and (decided := self._decide(poly, ranges, self.bounds.refined(poly))) is not None:
             return decided
         if self.residues and poly.flags & HAS_DIV:
             scale = lcm(*[modulus for modulus, _ in self.residues.values()])

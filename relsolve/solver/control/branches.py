@@ -42,7 +42,7 @@ def branch(solver: Solver, guard: Condition | None) -> Iterator[Scope]:
     finally:
         solver.scope = outer
         if solver.gradual:
-            for task in solver.waiting:
+            for task in solver.unchecked:
                 task.gap(Reason.UNKNOWN_RANK)
             solver.unknowns.undo_to(bindings)
             solver.waiting, solver.queue = waiting, queue

@@ -54,7 +54,9 @@ class SavedResult(Result):
         """The conditions on the input sizes that every run of the loaded program needs."""
         own = self.operators
         recorded, gaps = [*own.recorded, *self._guarded], [*own.gaps, *self._unread]
-        return Contract(recorded, gaps, own.assumptions, ok=own.ok, inputs=own.inputs, ladder=own.ladder)
+        return Contract(
+            recorded, gaps, own.assumptions, ok=own.ok, inputs=own.inputs, provisos=own.provisos, ladder=own.ladder
+        )
 
     @cached_property
     def conditions(self) -> list[Labelled]:
