@@ -98,7 +98,7 @@ from .prover.procedures.smtlib import to_smtlib as to_smtlib
 from .report.explanation import explain as explain
 from .result.result import Result as Result, Step as Step
 from .result.stats import Stats as Stats
-from .solver.control.branches import branch as branch, conditional as conditional
+from .solver.control.branches import branch as branch, conditional as conditional, guarded as guarded
 from .solver.control.joins import joined as joined
 from .solver.control.loops import Iteration as Iteration, LoopOutcome as LoopOutcome, iterate as iterate
 from .solver.flows import Flow as Flow, declare_flow as declare_flow

@@ -90,7 +90,8 @@ def test_the_contract_is_exact(body, output):
 def test_buckets_of_relative_positions():
     body = """d = Abs(offsets)  near = Less(d, two)  f = Cast<to = 1>(d)  half = Constant<value_float = 2.0>()
         q = Div(f, half)  l = Log(q)  steps = Cast<to = 7>(l)  large = Add(steps, two)
-        most = Constant<value_int = %d>()  capped = Min(large, most)  k = Where(near, d, capped)  y = Gather(table, k) }"""
+        most = Constant<value_int = %d>()  capped = Min(large, most)
+        k = Where(near, d, capped)  y = Gather(table, k) }"""
     assert relsolve.onnx.infer(model(HEAD + body % 3)).contract.complete
     assert [gap.kind for gap in relsolve.onnx.infer(model(HEAD + body % 4)).contract.gaps] == ["shortfall"]
 
