@@ -6,7 +6,7 @@ from relsolve.contract.contract import Contract
 from relsolve.dims import Condition, Dim, Expr, symbols_of
 from relsolve.dims.expr import HAS_HOLE, HAS_OPAQUE, flags_of
 from relsolve.result.result import Result
-from relsolve.types import Gap, Reason, TensorType, Type
+from relsolve.types import Gap, GapKind, TensorType, Type
 from relsolve.types.static import DimType
 
 
@@ -49,4 +49,4 @@ def names_of(*items: Dim | Condition) -> list[str]:
 
 def shortfalls(contract: Contract) -> list[Gap]:
     """The gaps at which sizes alone may make a run fail."""
-    return [gap for gap in contract.gaps if gap.reason is not Reason.CHECKS_OPAQUE_SIZE]
+    return [gap for gap in contract.gaps if gap.kind is GapKind.SHORTFALL]

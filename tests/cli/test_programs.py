@@ -251,7 +251,7 @@ def test_alike_inputs_share_a_line(run):
 
 def test_a_gap_is_reported_with_its_node(run):
     onnx.save(model("(float[n] x) => (y) { [odd] y = test.Odd(x) }", '"" : 21, "test" : 1'), "odd.onnx")
-    assert "\n  may fail  at Odd `odd`: the operator is unknown\n" in run("check odd.onnx")[1]
+    assert "\n  shortfall at Odd `odd`: the operator is unknown\n" in run("check odd.onnx")[1]
 
 
 def test_explain_says_where_a_type_was_lost(run):

@@ -14,7 +14,20 @@ from relsolve.dims.expr import HOLE, Atom
 from relsolve.dims.parsing import Reader, syntax_tree
 from relsolve.errors import InputError
 from relsolve.files import MAX_TEXT_FILE
-from relsolve.types import FAILED, Cause, DType, FuncType, Gap, Reason, RefType, Requirement, Span, Type, Unknown
+from relsolve.types import (
+    FAILED,
+    Cause,
+    DType,
+    FuncType,
+    Gap,
+    GapKind,
+    Reason,
+    RefType,
+    Requirement,
+    Span,
+    Type,
+    Unknown,
+)
 from relsolve.types.compound import TupleType, TypeCall, TypeParam
 from relsolve.types.sequence import SequenceType
 from relsolve.types.static import ANY_FLOAT, DimType, LiteralType, SliceType
@@ -88,6 +101,7 @@ class _Reader:
             inputs=self.inputs,
             optional=stored.optional,
             read_if=read_if,
+            provisos=list(map(self._condition, stored.provisos)),
         )
         contract.lines = [line for each in stored.requires for line in self._lines(each, recorded)]
         return contract
@@ -142,7 +156,7 @@ class _Reader:
 
     def _gap(self, stored: schema.StoredGap) -> Gap:
         reason = Reason.__members__.get(stored.code or "", stored.reason)
-        return Gap(reason, _entry(self._causes, stored.operator, "operators"))
+        return Gap(reason, _entry(self._causes, stored.operator, "operators"), GapKind(stored.kind))
 
 
 def _each(read: Callable[[Any], Any], items: Sequence[Any] | None) -> tuple[Any, ...] | None:

@@ -103,6 +103,7 @@ class StoredGap(_Model):
     """A place where the program may fail at sizes that the contract admits."""
 
     reason: str
+    kind: Literal["data", "random", "shortfall"] = "shortfall"
     code: str | None = Field(default=None, description="The name of its `relsolve.Reason`, if it has one.")
     operator: NonNegativeInt = Field(description="A position in `operators`.")
 
@@ -117,6 +118,7 @@ class StoredPart(_Model):
     assumptions: list[str] = []
     requires: list[StoredLine]
     gaps: list[StoredGap] = []
+    provisos: list[str] = Field(default=[], description="The limits up to which the requirements are exact.")
     recorded: list[StoredRequirement] = []
     operators: list[StoredOperator] = []
     symbols: dict[str, StoredSymbol] = Field(default={}, description="A name that is not listed here is a size.")

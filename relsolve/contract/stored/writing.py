@@ -64,6 +64,7 @@ class _Writer:
                 for line in lines
             ],
             "gaps": list(map(self._gap, gaps)),
+            "provisos": list(map(self._text, contract.provisos)),
             "recorded": list(map(self._requirement, recorded)),
             "operators": self._operators,
         }
@@ -136,4 +137,4 @@ class _Writer:
 
     def _gap(self, gap: Gap) -> Record:
         code = gap.reason.name if isinstance(gap.reason, Reason) else None
-        return {"reason": gap.reason, "code": code, "operator": self._operator(gap.cause)}
+        return {"reason": gap.reason, "kind": gap.kind.value, "code": code, "operator": self._operator(gap.cause)}

@@ -163,7 +163,7 @@ def _range(checker: Checker, node: nodes.For, reporter: Reporter) -> _Range:
         dims.append(scalar.values[0] if is_integer and scalar.values else None)
     steps = _Range(0, dims[0]) if len(dims) == 1 else _Range(*dims)
     if steps.step is None:
-        reporter.gap("its step may be 0")
+        reporter.gap("its step may be 0", on=...)
     else:
         reporter.require(steps.step != 0, "its step is not 0")
     return steps

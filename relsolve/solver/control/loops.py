@@ -10,7 +10,7 @@ from relsolve.dims import Condition, Dim, Expr, if_else, implies, minimum
 from relsolve.solver.control.branches import branch, guarded
 from relsolve.solver.control.induction import Carried, Induction
 from relsolve.solver.reporter import Reporter
-from relsolve.types import FAILED, Gap, Reason, Requirement, TensorType, Type, Unknown
+from relsolve.types import FAILED, Gap, GapKind, Reason, Requirement, TensorType, Type, Unknown
 from relsolve.types.sequence import SequenceType
 
 _MOST_VISITS = 16
@@ -92,13 +92,13 @@ def _require_of_each(induction: Induction, fixpoint: _Fixpoint, entered: Conditi
             continue
         later = induction.at(need.condition, induction.index + 1)
         if later is None or count is None:
-            solver.gaps[Gap(Reason.CHECKS_OPAQUE_SIZE, need.cause)] = None
+            solver.gaps[Gap(Reason.CHECKS_OPAQUE_SIZE, need.cause, GapKind.DATA)] = (need.condition,)
             continue
         numbers = [count - 1]
         if not induction.is_convex(need.condition):
             numbers.append(minimum(1, count - 1))  # often only the first iteration is special
             if not induction.is_convex(induction.reporter.decide(later)):
-                solver.gaps[Gap("only the first and last iterations of its loop are checked", need.cause)] = None
+                solver.gaps[Gap("only the first and last iterations of its loop are checked", need.cause)] = ()
         if not all(holds_at(need, number) for number in numbers):
             return False
     return True
