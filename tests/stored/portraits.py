@@ -45,7 +45,7 @@ def _calls(contract):
     first = list(sizes)[:1]
     feeds = feeds_at(contract, sizes)
     return {
-        **dict.fromkeys(("holds", "violated", "nearest", "round_up", "round_down"), (sizes,)),
+        **dict.fromkeys(("holds", "violated", "nearest", "round_up", "round_down", "passed_provisos"), (sizes,)),
         **dict.fromkeys(("smallest", "to_json", "_repr_html_", "__str__"), ()),
         "neighbours": (first[0] if first else "", sizes),
         "advice": (sizes, first),

@@ -17,6 +17,7 @@ from relsolve.solver.reporter import Reporter
 from relsolve.solver.scope import Scope
 from relsolve.solver.solver import Solver
 from relsolve.types import Cause, Requirement
+from relsolve.types.constraints import Deciders
 
 Outcome = TypeVar("Outcome")
 
@@ -52,11 +53,11 @@ class PathSolver(Solver):
         super().__init__(assume, gradual=True, **options)
         self._opaque: dict[Hashable, Expr] = {}
 
-    def fresh_opaque(self, maker: Reporter | None = None) -> Expr:
+    def fresh_opaque(self, maker: Reporter | None = None, deciders: Deciders = None) -> Expr:
         """A second run gets the sizes that the first did, so that the facts about them still apply."""
         place = self.place(maker.cause.operator if maker else "")
         if place not in self._opaque:
-            self._opaque[place] = super().fresh_opaque(maker)
+            self._opaque[place] = super().fresh_opaque(maker, deciders)
         return self._opaque[place]
 
     def report_failure(self, scope: Scope, requirement: Requirement, code: str, *detail: object) -> None:
