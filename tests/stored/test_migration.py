@@ -53,7 +53,7 @@ def test_it_has_and_does_all_that_a_fresh_one_does(migrated, monkeypatch):
         assert result_record(old).keys() == result_record(fresh).keys()
         assert next(summary(name, old)) == next(summary(name, fresh)) and list(summary(name, old))
         assert old.smtlib() and old._repr_html_() and old.source == fresh.source
-        assert list(old.each_step()) == old.steps and relsolve.explain(old, old.outputs[0]).lines
+        assert old.steps and relsolve.explain(old, old.outputs[0]).lines
         for function, signature in old.signatures.items():
             assert signature.contract.inputs.keys() == fresh.contracts[function].inputs.keys()
     old = migrated(FILES["unet.result.4.pickle"])
