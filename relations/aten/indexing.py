@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, Type
 
 from ..rules import layout
-from ..rules.indexing import nonzero_places as places_of, within_axis
+from ..rules.indexing import nonzero_count, nonzero_places as places_of, within_axis
 from ..rules.slicing import slice_axis
 from ..values import moves
 from ..values.numbers import HUGE
@@ -56,11 +56,6 @@ def embedding(r: Reporter, weight: Tensor, indices: Tensor, out: Tensor, *, padd
     require_dtype(r, indices, "indices are", INDEX, DType.INT32)
     within_axis(r, indices, rows, from_back=False)
     r.assign(out, moves.take(weight, (*indices.shape, width), indices, 0))
-
-
-def nonzero_count(r: Reporter, x: Tensor) -> Dim:
-    """How many elements are not 0."""
-    return operand(places_of(r, x)).shape[1]
 
 
 def nonzero_places(r: Reporter, x: Tensor) -> list[Tensor]:

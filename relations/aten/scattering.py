@@ -6,7 +6,7 @@ from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, Type, prod
 
 from ..checks import FLOATING
 from ..rules import layout
-from ..rules.indexing import within_axis
+from ..rules.indexing import nonzero_count, within_axis
 from ..values import computed, moves
 from ..values.elements import extent
 from .common import (
@@ -23,7 +23,7 @@ from .common import (
     tensor,
 )
 from .elementwise import result_shape
-from .indexing import MASKS, indexed_shape, nonzero_count, selected, sliced
+from .indexing import MASKS, indexed_shape, selected, sliced
 
 _MAX_MODE = 2
 

@@ -1,5 +1,7 @@
 """Picking elements: by indices that must be in bounds, or as the data decide."""
 
+from typing import Any
+
 from relsolve import (
     Condition,
     Dim,
@@ -18,7 +20,7 @@ from relsolve import (
 
 from ..values.bounds import moved
 from ..values.bounds.counts import count_nonzero
-from ..values.bounds.reader import Bounds, bounds, made, progression
+from ..values.bounds.reader import Bounds, bounds, is_quick, made, progression
 
 
 def within_axis(
@@ -37,7 +39,17 @@ def within_axis(
     """
     if indices.values == ():
         return
-    in_range, is_exact = within(r, indices, -length if from_back else 0, length - 1, unless_empty, column)
+    arguments = indices, -length if from_back else 0, length, unless_empty, column
+    if indices.recipe is None or is_quick(indices):
+        _require_within(r, *arguments)
+    else:
+        r.later(_require_within, *arguments)
+
+
+def _require_within(
+    r: Reporter, indices: Any, least: Dim, length: Dim, unless_empty: Shape, column: int | None
+) -> None:
+    in_range, is_exact = r.once(within, indices, least, length - 1, unless_empty, column)
     if not is_exact:
         r.gap(Reason.UNKNOWN_INDICES if isinstance(length, int) else "its indices depend on data", on=[indices])
         in_range = r.decide(in_range & (length >= 1))

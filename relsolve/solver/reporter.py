@@ -12,7 +12,20 @@ from relsolve.prover.algebra.piecewise import LONG, dim_by_cases
 from relsolve.solver.placeholders import define_placeholders
 from relsolve.solver.unifier import unify
 from relsolve.solver.views import Stop, Suspend, Tensor, View
-from relsolve.types import Cause, Diagnostic, DType, Gap, GapKind, Requirement, Shape, Span, TensorType, Type, Unknown
+from relsolve.types import (
+    Cause,
+    Diagnostic,
+    DType,
+    Gap,
+    GapKind,
+    Requirement,
+    Shape,
+    Span,
+    TensorType,
+    Type,
+    TypeRelation,
+    Unknown,
+)
 from relsolve.types.base import UNSOLVED
 from relsolve.types.constraints import Attributes, Axes, Coercion, Deciders, RelationFunction
 from relsolve.types.settings import Settings
@@ -289,6 +302,20 @@ class Reporter:
         if self.pure and not self.failed and self.solver.memoises:
             memo[key] = result
         return result
+
+    def later(self, check: Callable[..., None], *args: Any) -> None:
+        """`check(reporter, *args)`, for a costly one that no type needs: a graph makes it only when it is solved."""
+        if not self.solver.gradual or self.scope.parent is not None:
+            check(self, *args)
+            return
+
+        def postponed(_: Sequence[Any], num_inputs: int, attrs: Attributes, reporter: Reporter) -> bool:
+            check(reporter, *args)
+            return True
+
+        self.pure, cause = False, self.cause
+        postponed.__name__ = cause.operator
+        self.solver.postponed.append(TypeRelation(postponed, cause.inputs, len(cause.inputs), span=cause.span))
 
     def constant(self, dim: Dim) -> int | None:
         """The one value that `dim` can have, or `None`. Waits for a dim that is still to be inferred."""

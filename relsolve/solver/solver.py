@@ -80,6 +80,7 @@ class Solver:
         self.ranks: dict[Unknown, tuple[Dim, Reporter]] = {}  # of shapes that wait on a choice, with its relation
         self.has_tolerated = False  # whether the specification might have required more
         self.presumes = True  # otherwise provisos are only listed, and nothing leans on them
+        self.postponed: list[TypeRelation] = []  # checks that no type needs, which `solve` makes
         self.opaque_causes: dict[str, Cause] = {}
         self.inputs: Collection[Type] = ()  # the program's, if its front end tells them
         self.reserved_names: set[str] = set()
@@ -373,6 +374,10 @@ class Solver:
     def solve(self) -> bool:
         """Reach the fixpoint and check the requirements together; true unless there is an error. May be repeated."""
         self.settle()
+        postponed, self.postponed = self.postponed, []
+        for check in postponed:
+            self.add(check)
+        self.settle()
         requirements = [*self.root.requirements.values(), *self.deferred]
         if len(requirements) != self._checked:
             self._checked = len(requirements)
@@ -459,7 +464,7 @@ class Solver:
         self._checked = -1
 
 
-_ROLLED_BACK = ("assumptions", "provisos", "ranks", "excused", "waiting", "queue")
+_ROLLED_BACK = ("assumptions", "provisos", "ranks", "postponed", "excused", "waiting", "queue")
 _GROWING = ("diagnostics", "gaps", "opaque_causes", "restated")
 
 

@@ -15,6 +15,7 @@ from .places import ANYWHERE, Box, End, Place, common, one_of, point, standing, 
 _MOST_VISITS = 400
 _MOST_DEPTH = 60
 _MOST_SETTLED = 8
+_MOST_QUICK_STEPS = 8
 _MOST_SYMBOLIC = 16  # the least of more dims than this is no formula to reason with
 
 
@@ -59,6 +60,23 @@ Rule = Callable[..., Bounds | None]
 def is_informed(x: Tensor) -> bool:
     """Whether anything is known of the elements."""
     return x.recipe is not None or x.values is not None or x.extent is not None
+
+
+def is_quick(x: Any) -> bool:
+    """Whether the elements are a few steps of integer arithmetic away from ranges and constants."""
+    pending = [x]
+    for _ in range(_MOST_QUICK_STEPS):
+        each = pending.pop()
+        if each.dtype not in (DType.INT32, DType.INT64) or not is_informed(each):
+            return False
+        if each.values is None and isinstance(each.recipe, tuple):
+            operands = [operand for operand in each.recipe if type(operand) is TensorType]
+            if not operands and each.recipe[0] is not progression:
+                return False
+            pending += operands
+        if not pending:
+            return True
+    return False
 
 
 def made(dtype: DType | Unknown, shape: Shape, rule: Rule, *arguments: Any, extent: Extent | None = None) -> TensorType:
