@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 _ASSUMED = Cause("the assumptions")
 _MOST_SUGGESTED = 4
-_ORDINARY_SIZE = 1 << 16  # no proviso on large sizes excludes a dim of this size
+ORDINARY_SIZE = 1 << 16  # no proviso on large sizes excludes a dim of this size
 
 
 class Contract:
@@ -155,20 +155,14 @@ class Contract:
 
     def passed_provisos(self, sizes: Mapping[str, int]) -> list[Condition]:
         """The provisos that these sizes are too large for."""
-        if not self.provisos or max(sizes.values(), default=0) <= _ORDINARY_SIZE:
+        if not self.provisos or max(sizes.values(), default=0) <= ORDINARY_SIZE:
             return []
         fill = substitution(sizes)
         return [each for each in self.provisos if fill(each) is False]
 
     def _binding(self, sizes: Mapping[str, int]) -> list[Requirement]:
-        """Those that are sure at these sizes: on other dims than a passed proviso, or limits that lie within it."""
         passed = self.passed_provisos(sizes)
-
-        def is_sure(condition: Condition) -> bool:
-            related = [each for each in passed if not symbols_of(each).isdisjoint(symbols_of(condition))]
-            return all(Ladder().satisfy([condition, negate(each)]).satisfiable is False for each in related)
-
-        return [each for each in self.obligations if each.cause is _ASSUMED or is_sure(each.condition)]
+        return [each for each in self.obligations if not rests_on(each, passed)]
 
     def violated(self, sizes: Mapping[str, int]) -> list[Requirement]:
         """The requirements and assumptions that these sizes break, alone or else together."""
@@ -330,6 +324,15 @@ class ProgramContract(Contract):
         from relsolve.contract.stored.writing import contract_json
 
         return contract_json(self, self._parts)
+
+
+def rests_on(obligation: Requirement, provisos: Sequence[Condition]) -> list[Condition]:
+    """Those past which it may be untrue: not the ones on other dims, nor those that it keeps the sizes within."""
+    if obligation.cause is _ASSUMED:
+        return []
+    condition = obligation.condition
+    related = [each for each in provisos if not symbols_of(each).isdisjoint(symbols_of(condition))]
+    return [each for each in related if Ladder().satisfy([condition, negate(each)]).satisfiable is not False]
 
 
 def mentions(item: Dim | Condition, name: str) -> bool:

@@ -10,10 +10,10 @@ from collections.abc import Collection, Iterator
 from importlib.resources import files
 from pprint import pformat
 
-from relsolve.contract.contract import Contract
+from relsolve.contract.contract import ORDINARY_SIZE, Contract, rests_on
 from relsolve.contract.feeds import named_elements
 from relsolve.deploy.axes import axes_of, contract_in, linear_in, names_of
-from relsolve.dims import Cond, Condition, Dim, Expr, show, show_name
+from relsolve.dims import Cond, Condition, Dim, Expr, all_of, show, show_name
 from relsolve.dims.expr import HAS_HOLE
 from relsolve.errors import ContractError, InputError
 from relsolve.prover.ladder import independent_groups
@@ -92,12 +92,16 @@ def _dim(dim: Dim, always: Collection[str | None]) -> str:
 
 def _requirements(contract: Contract, readable: set[str]) -> Iterator[str]:
     order = {name: position for position, name in enumerate(contract.dims)}
+    provisos = [each for each in contract.provisos if readable.issuperset(names_of(each))]
     for each in contract.obligations:
         if readable.issuperset(names := names_of(each.condition)):
             yield "    Requirement("
             yield f"        {contract.why(each)!r},"
             yield f"        {sorted(names, key=order.__getitem__)!r},"
-            yield f"        lambda size: {_python(each.condition)},"
+            test = _python(each.condition)
+            if limits := rests_on(each, provisos):
+                test = f"({test}) or (max(size.values()) > {ORDINARY_SIZE} and not ({_python(all_of(limits))}))"
+            yield f"        lambda size: {test},"
             yield "    ),"
 
 

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from relsolve.contract.contract import Contract
+from relsolve.contract.contract import Contract, rests_on
 from relsolve.contract.feeds import element_ranges, named_elements
 from relsolve.contract.nearest import Region
 from relsolve.deploy.axes import axes_of, solved_for
@@ -128,7 +128,10 @@ class Matching:
             if name in second.inputs and _is_tied(name, second):
                 is_read = self.translated(second.read_if.get(name, True))
                 demands.append(Demand(implies(is_read, was_read), name, f"input `{name}` can't be a dummy"))
-        demands += [Demand(self.translated(each.condition), each.node, second.why(each)) for each in second.obligations]
+        provisos = [each for each in second.provisos if self._values.keys() >= symbols_of(each)]
+        for each in second.obligations:
+            sure = implies(all_of(rests_on(each, provisos)), each.condition)
+            demands.append(Demand(self.translated(sure), each.node, second.why(each)))
         first = {each.condition: each for each in reversed(demands)}
         return [each for each in demands if each.condition is not True and first[each.condition] is each]
 

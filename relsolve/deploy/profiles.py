@@ -234,6 +234,8 @@ class _Search:
             return False, f"not every size in between runs: {self._contract.why(broken)}, so {example} fails"
         if failure.satisfiable is None:
             return None, "the prover can't tell whether every size in between runs"
+        if passed := self._contract.passed_provisos(high):
+            return None, f"the contract admits every size in between, but is exact only while {passed[0]}"
         if gap:
             return None, f"the contract admits every size in between, but {located(gap.cause)} may fail: {gap.reason}"
         unless = "" if self._contract.complete else ", unless its data make it fail"

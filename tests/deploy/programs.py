@@ -1,7 +1,7 @@
 """Small programs that the tests of deployment share."""
 
 import relsolve.onnx
-from relsolve import Contract, parse_type
+from relsolve import Contract, parse_condition, parse_type
 from tests.contracts.stated import contract
 from tests.onnx.text_models import model
 
@@ -25,7 +25,8 @@ def inferred(graph, **options):
     return relsolve.onnx.infer(model(graph), **options)
 
 
-def stated(inputs, *conditions, optional=()):
+def stated(inputs, *conditions, optional=(), provisos=()):
     """A contract on inputs whose types are given as text."""
     types = {name: parse_type(text) for name, text in inputs.items()}
-    return Contract(contract(*conditions).recorded, [], [], ok=True, inputs=types, optional=optional)
+    limits = list(map(parse_condition, provisos))
+    return Contract(contract(*conditions).recorded, [], [], ok=True, inputs=types, optional=optional, provisos=limits)

@@ -48,6 +48,11 @@ def test_an_example_has_its_sizes_and_its_node():
     assert gained.message == "length=1: before, op `0` requires s >= 2"
 
 
+def test_no_size_is_called_lost_past_a_proviso():
+    new = stated({"x": "float32[n]"}, "n != 80000", provisos=["n <= 70000"])
+    assert diff(stated({"x": "float32[n]"}), new).changes == []
+
+
 def test_dims_that_no_axis_fixes():
     old = stated({"x": "float32[a*b]"}, "a >= 2", "b >= 2")
     assert diff(old, stated({"x": "float32[a*b]"}, "a >= 2")).ok

@@ -26,6 +26,7 @@ def said(check, feeds):
 IMAGE = stated({"x": "float32[h, w]", "b": "float32[w]"}, "h % 4 == 0", "h + w <= 20", optional=["b"])
 FORMULAS = stated({"x": "float32[2*n + 1, n + m, _]", "k": "Dim[k]"}, "m >= 1", "k == 0 or n % k == 0")
 BITS = stated({"x": "float32[n, k]"}, "k < 2 or (n >> (k - 2)) & 1 == 1", "n <= 1 << k")
+AUDIO = stated({"x": "bool[n]"}, "n % 2 == 0", provisos=["n <= 70000"])
 BRANCHES = inferred(MERGED).contract
 FEEDS = {
     "fine": (IMAGE, {"x": zeros(8, 3), "b": zeros(3)}),
@@ -46,6 +47,8 @@ FEEDS = {
     "not an integer": (FORMULAS, {"x": zeros(9, 6, 5), "k": 2.0}),
     "bits": (BITS, {"x": zeros(6, 3)}),
     "a shift that is not reached": (BITS, {"x": zeros(1, 0)}),
+    "within a proviso": (AUDIO, {"x": zeros(66_001, dtype=bool)}),
+    "past a proviso": (AUDIO, {"x": zeros(70_001, dtype=bool)}),
     "a dummy cache": (BRANCHES, {"new": zeros(9, 3), "cache": zeros(0, 0), "cached": np.array([False])}),
     "a dummy that is read": (BRANCHES, {"new": zeros(2, 3), "cache": zeros(0, 0), "cached": np.array([True])}),
     "a cache": (BRANCHES, {"new": zeros(2, 3), "cache": zeros(4, 3), "cached": [True]}),

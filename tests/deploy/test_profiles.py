@@ -58,6 +58,11 @@ def test_a_flag_takes_both_values():
     assert "cached" not in found.format("trtexec")
 
 
+def test_nothing_is_vouched_for_past_a_proviso():
+    contract = stated({"x": "float32[n]"}, provisos=["n <= 70000"])
+    assert [profile(contract, {"n": (1, most)}).between for most in (70_000, 70_001)] == [True, None]
+
+
 def test_an_unknown_operator_vouches_for_nothing_in_between():
     assert profile(inferred("(float[n] x) => (y) { y = Mystery(x) }"), {"n": (1, 9)}).between is None
 
