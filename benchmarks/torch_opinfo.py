@@ -22,7 +22,7 @@ from tests.oracles.aten.agreement import calls_of, core_operators, faults, gener
 
 DTYPES = (torch.float32, torch.int64, torch.bool, torch.bfloat16, torch.complex64)
 # Given operands that disagree, these read past their ends.
-UNCHECKED = {"native_batch_norm", "_native_batch_norm_legit", "embedding_bag"}
+UNCHECKED = {"native_batch_norm", "_native_batch_norm_legit", "embedding_bag", "max_pool2d_with_indices_backward"}
 FEW = 6  # samples in each dtype but the first, and of the in-place form
 
 

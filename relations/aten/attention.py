@@ -92,3 +92,35 @@ def attention(
         give_undecided(r, out, shape)
     else:
         r.assign(out, TensorType(query.dtype, shape))
+
+
+@operator("_transformer_encoder_layer_fwd")
+def encoder_layer(
+    r: Reporter,
+    src: Tensor,
+    qkv_weight: Tensor,
+    qkv_bias: Tensor,
+    proj_weight: Tensor,
+    proj_bias: Tensor,
+    norm_weight_1: Tensor,
+    norm_bias_1: Tensor,
+    norm_weight_2: Tensor,
+    norm_bias_2: Tensor,
+    ffn_weight_1: Tensor,
+    ffn_bias_1: Tensor,
+    ffn_weight_2: Tensor,
+    ffn_bias_2: Tensor,
+    mask: Tensor | None,
+    out: Tensor,
+    *,
+    embed_dim: Dim,
+    num_heads: int,
+    use_gelu: bool,
+    norm_first: bool,
+    mask_type: int = 0,
+) -> None:
+    """What `nn.TransformerEncoderLayer` calls when no gradient is needed."""
+    r.assert_eq(r.shape(src, 3)[-1], embed_dim, "the input has the features that the layer expects")
+    if mask is not None:
+        r.gap("its mask is not checked")
+    r.assign(out, src.like(r.same_dtype(src, qkv_weight)))

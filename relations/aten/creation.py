@@ -10,7 +10,20 @@ from ..checks import REAL
 from ..rules import layout
 from ..rules.slicing import range_length
 from ..values import moves, numbers
-from .common import ATEN, INDEX, INEXACT, Number, converted, is_empty, one_dtype, operand, operator, policy, sizes
+from .common import (
+    ATEN,
+    INDEX,
+    INEXACT,
+    Number,
+    converted,
+    is_empty,
+    length_along,
+    one_dtype,
+    operand,
+    operator,
+    policy,
+    sizes,
+)
 
 
 def filled(r: Reporter, value: Tensor, dtype: DType, shape: Shape) -> TensorType:
@@ -179,3 +192,22 @@ def linspace(
 @operator("_shape_as_tensor")
 def shape_as_tensor(r: Reporter, x: Tensor, out: Tensor) -> None:
     r.assign(out, TensorType(INDEX, (x.rank,), x.shape))
+
+
+@operator("fake_quantize_per_tensor_affine fake_quantize_per_channel_affine")
+def fake_quantize(
+    r: Reporter,
+    x: Tensor,
+    scale: Tensor,
+    zero_point: Tensor,
+    out: Tensor,
+    *,
+    axis: int | None = None,
+    quant_min: int,
+    quant_max: int,
+) -> None:
+    for each in (scale, zero_point) if axis is not None else ():
+        layout.same_shape(
+            r, each.shape, (length_along(r, x, axis or 0),), "there is one scale and zero for each channel"
+        )
+    r.assign(out, x.like())

@@ -1,11 +1,8 @@
-"""Functions of each element. Operands broadcast, and their dtypes promote.
-
-An operator whose name ends in `_` works in place: its result has the shape and the dtype of its first operand.
-"""
+"""Functions of each element."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from relsolve import DType, Reporter, Shape, Tensor, TensorType, Type
 
@@ -14,16 +11,12 @@ from ..checks import (
     INTEGER,
     INTEGER_OR_BOOL,
     NUMERIC,
-    NUMERIC_OR_BOOL,
     REAL,
     REAL_OR_BOOL,
-    Category,
     real_part,
 )
-from ..rules import layout
 from ..values import computed, scalars
 from ..values.bounds.counts import has_no_zero
-from ..values.bounds.reader import is_informed
 from .common import (
     INEXACT,
     Number,
@@ -36,12 +29,9 @@ from .common import (
     operator,
     promoted,
     require_dtype,
-    tensor,
 )
+from .functions import Function, result_shape, with_in_place
 from .indexing import nonzero_places
-
-_CATEGORIES = {"bool": 0, "uint": 1, "int": 1, "float": 2, "complex": 3}
-_FOLLOWED = (DType.INT64, DType.INT32, DType.FLOAT32, DType.FLOAT64)
 
 
 def _bool(*_: object) -> DType:
@@ -58,60 +48,8 @@ def _counted(r: Reporter, operands: Sequence[Tensor]) -> DType:
     return DType.INT64 if dtype is DType.BOOL else dtype
 
 
-class Function(NamedTuple):
-    """Operands are converted to the dtype that it `computes_in`, from which `gives` finds the result's."""
-
-    accepts: Category = NUMERIC_OR_BOOL
-    computes_in: Callable[[Reporter, Sequence[Tensor]], DType] = common_dtype
-    gives: Callable[[DType], DType] | None = None
-    on_numbers: scalars.Compute | None = None
-    on_booleans: scalars.Compute | None = None
-
-    def __call__(self, r: Reporter, operands: Sequence[Tensor], in_place: bool = False) -> Tensor:
-        inner = self.accepts.check(r, self.computes_in(r, operands))
-        dtype = self.gives(inner) if self.gives else inner
-        shape = result_shape(r, operands, in_place)
-        compute = self.on_booleans if inner is DType.BOOL else self.on_numbers if inner in _FOLLOWED else None
-        if compute and (inner.is_integer or all(map(is_informed, operands))):
-            followed = [converted(r, each, inner) for each in operands]
-            result = operand(computed.elementwise(r, compute, followed, dtype, shape))
-        else:
-            result = tensor(dtype, shape)
-        return stored(r, result, operands[0]) if in_place else result
-
-
-def result_shape(r: Reporter, operands: Sequence[Tensor], in_place: bool) -> Shape:
-    """The shape to which the operands broadcast."""
-    shape = operands[0].shape
-    for other in operands[1:]:
-        if in_place:
-            layout.broadcast_to(r, other.shape, shape, "the operand broadcasts to the tensor that is written")
-        else:
-            shape = r.broadcast(shape, other.shape)
-    return shape
-
-
-def stored(r: Reporter, result: Tensor, target: Tensor) -> Tensor:
-    """A result, once it is written to `target`."""
-    given, dtype = r.known_dtype(result), r.known_dtype(target)
-    if _CATEGORIES[given.kind] > _CATEGORIES[dtype.kind]:
-        r.refuse("dtype-mismatch", f"the result can be stored as {dtype}", f"it is {given}")
-    return converted(r, result, dtype)
-
-
-def _with_in_place(names: str) -> Callable[[Callable[[bool], Callable[..., None]]], None]:
-    """Register what a function makes of `in_place`, under the names and under those of their in-place forms."""
-    changing = [f"__i{name[2:]}" if name.startswith("__") else f"{name}_" for name in names.split()]
-
-    def register(rule_for: Callable[[bool], Callable[..., None]]) -> None:
-        operator(names)(rule_for(False))
-        operator(" ".join(changing))(rule_for(True))
-
-    return register
-
-
 def _unary(names: str, function: Function) -> None:
-    @_with_in_place(names)
+    @with_in_place(names)
     def _(in_place: bool) -> Callable[..., None]:
         def rule(r: Reporter, x: Tensor, out: Tensor) -> None:
             r.assign(out, function(r, (x,), in_place))
@@ -120,7 +58,7 @@ def _unary(names: str, function: Function) -> None:
 
 
 def _binary(names: str, function: Function) -> None:
-    @_with_in_place(names)
+    @with_in_place(names)
     def _(in_place: bool) -> Callable[..., None]:
         def rule(r: Reporter, x: Tensor, other: Tensor, out: Tensor) -> None:
             r.assign(out, function(r, (x, other), in_place))
@@ -201,7 +139,7 @@ for _name, _logic in (("and", scalars.logical_and), ("or", scalars.logical_or), 
 
 
 def _sum(names: str, function: Function, *, reverse: bool = False) -> None:
-    @_with_in_place(names)
+    @with_in_place(names)
     def _(in_place: bool) -> Callable[..., None]:
         def rule(r: Reporter, x: Tensor, other: Tensor, out: Tensor, *, alpha: Number = 1) -> None:
             for each in (x, other):
@@ -233,7 +171,7 @@ def _divided(r: Reporter, compute: scalars.Compute, x: Tensor, other: Tensor, in
 
 
 def _division(names: str, compute: scalars.Compute) -> None:
-    @_with_in_place(names)
+    @with_in_place(names)
     def _(in_place: bool) -> Callable[..., None]:
         def rule(r: Reporter, x: Tensor, other: Tensor, out: Tensor) -> None:
             r.assign(out, _divided(r, compute, x, other, in_place))
@@ -246,7 +184,7 @@ _division("remainder", scalars.remainder)
 _division("fmod", scalars.truncated_remainder)
 
 
-@_with_in_place("div divide")
+@with_in_place("div divide")
 def _div(in_place: bool) -> Callable[..., None]:
     def rule(
         r: Reporter, x: Tensor, other: Tensor, out: Tensor, *, rounding_mode: Literal["floor", "trunc"] | None = None
@@ -271,15 +209,15 @@ def _power(function: Function, in_place: bool) -> Callable[..., None]:
     return rule
 
 
-_with_in_place("pow")(
+with_in_place("pow")(
     partial(
         _power, Function(on_numbers=lambda r, dtype, *row: scalars.power(r, dtype, *row) if dtype.is_integer else None)
     )
 )
-_with_in_place("float_power")(partial(_power, Function(computes_in=_double)))
+with_in_place("float_power")(partial(_power, Function(computes_in=_double)))
 
 
-@_with_in_place("addcmul addcdiv")
+@with_in_place("addcmul addcdiv")
 def _addcmul(in_place: bool) -> Callable[..., None]:
     def rule(r: Reporter, x: Tensor, tensor1: Tensor, tensor2: Tensor, out: Tensor) -> None:
         r.assign(out, Function(NUMERIC)(r, (x, tensor1, tensor2), in_place))
@@ -287,7 +225,7 @@ def _addcmul(in_place: bool) -> Callable[..., None]:
     return rule
 
 
-@_with_in_place("lerp")
+@with_in_place("lerp")
 def _lerp(in_place: bool) -> Callable[..., None]:
     def rule(r: Reporter, x: Tensor, end: Tensor, weight: Tensor, out: Tensor) -> None:
         r.same_dtype(x, end, *[weight] * bool(weight.rank))
@@ -296,7 +234,7 @@ def _lerp(in_place: bool) -> Callable[..., None]:
     return rule
 
 
-@_with_in_place("clamp clip clamp_min clamp_max")
+@with_in_place("clamp clip clamp_min clamp_max")
 def _clamp(in_place: bool) -> Callable[..., None]:
     def rule(r: Reporter, x: Tensor, min: Tensor | None, max: Tensor | None, out: Tensor) -> None:
         limits = [each for each in (min, max) if each is not None]
@@ -327,7 +265,7 @@ def where(r: Reporter, condition: Tensor, x: Tensor | None, other: Tensor | None
     r.assign(out, _chosen(r, condition, x, other, common_dtype(r, (x, other)), shape))
 
 
-@_with_in_place("masked_fill")
+@with_in_place("masked_fill")
 def _masked_fill(in_place: bool) -> Callable[..., None]:
     def rule(r: Reporter, x: Tensor, mask: Tensor, value: Tensor, out: Tensor) -> None:
         require_dtype(r, mask, "the mask is", DType.BOOL)
@@ -337,7 +275,7 @@ def _masked_fill(in_place: bool) -> Callable[..., None]:
     return rule
 
 
-@_with_in_place("heaviside")
+@with_in_place("heaviside")
 def _heaviside(in_place: bool) -> Callable[..., None]:
     def rule(r: Reporter, x: Tensor, values: Tensor, out: Tensor) -> None:
         r.same_dtype(x, values)

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from relsolve import DType, Reporter, Shape, Tensor, TensorType, if_else
+from relsolve import Cond, DType, Reporter, Shape, Tensor, TensorType, Type, if_else
 
 from ..checks import NUMERIC
 from ..rules import layout
 from ..rules.einsum import einsum as summed
 from ..rules.linear import matmul as multiplied
 from ..values import moves
-from .common import INDEX, INEXACT, common_dtype, is_empty, one_dtype, operand, operator
+from .common import INDEX, INEXACT, common_dtype, give_undecided, is_empty, one_dtype, operand, operator
 from .elementwise import MULTIPLY
 from .layout import with_rank
 
@@ -75,12 +75,17 @@ def dot(r: Reporter, x: Tensor, tensor: Tensor | None, other: Tensor | None, out
 
 
 @operator("addmv")
-def addmv(r: Reporter, x: Tensor, mat: Tensor, vec: Tensor, out: Tensor) -> None:
+def addmv(r: Reporter, x: Tensor, mat: Tensor, vec: Tensor, out: Type) -> None:
     (rows,) = _product(r, mat, vec, (2, 1))
     layout.broadcast_to(r, x.shape, (rows,), "the addend broadcasts to the product")
     # Of an empty matrix, torch gives the addend alone.
-    length = if_else(r.decide(is_empty(mat.shape)), x.shape[0], rows) if x.rank else rows
-    r.assign(out, TensorType(one_dtype(r, NUMERIC, x, mat, vec), (length,)))
+    dtype, empty = one_dtype(r, NUMERIC, x, mat, vec), r.decide(is_empty(mat.shape))
+    if x.rank:
+        r.assign(out, TensorType(dtype, (if_else(empty, x.shape[0], rows),)))
+    elif isinstance(empty, Cond):
+        give_undecided(r, out, empty)
+    else:
+        r.assign(out, TensorType(dtype, () if empty else (rows,)))
 
 
 @operator("addbmm")
@@ -161,7 +166,7 @@ def grouped_mm(
     for each in (x, mat2):
         if each.rank == 3:
             r.assert_eq(each.shape[0], groups[0], "the operands have the same groups")
-    r.gap("its offsets and strides are not checked")
+    r.gap("its offsets and strides are not checked", on=...)
     shape = multiplied(r, x.shape[-2:], mat2.shape[-2:])
     r.assign(out, TensorType(out_dtype or x.dtype, groups + shape if x.rank == mat2.rank else shape))
 
@@ -192,3 +197,18 @@ def einsum(r: Reporter, tensors: Sequence[Tensor], out: Tensor, *, equation: str
         r.gap("its operands differ in dtype, which only some products allow")
     # Integers are widened by a sum of one operand, but not by a product of two.
     r.assign(out, TensorType(dtype if dtype.kind in INEXACT.kinds or dtype is INDEX else None, shape))
+
+
+def _give_in_place(r: Reporter, out: Tensor, x: Tensor, a: Tensor, b: Tensor, ranks: tuple[int, int]) -> None:
+    layout.same_shape(r, x.shape, _product(r, a, b, ranks), "the tensor that is written has the product's shape")
+    r.assign(out, x.like(one_dtype(r, NUMERIC, x, a, b)))
+
+
+@operator("addmm_")
+def addmm_in_place(r: Reporter, x: Tensor, mat1: Tensor, mat2: Tensor, out: Tensor) -> None:
+    _give_in_place(r, out, x, mat1, mat2, (2, 2))
+
+
+@operator("baddbmm_")
+def baddbmm_in_place(r: Reporter, x: Tensor, batch1: Tensor, batch2: Tensor, out: Tensor) -> None:
+    _give_in_place(r, out, x, batch1, batch2, (3, 3))

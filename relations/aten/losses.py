@@ -31,7 +31,7 @@ def elementwise_loss(r: Reporter, x: Tensor, target: Tensor, out: Tensor, *, red
     r.assign(out, _loss(real_part(common_dtype(r, (x, target))), r.broadcast(x.shape, target.shape), reduction))
 
 
-@operator("huber_loss")
+@operator("huber_loss hinge_embedding_loss")
 def huber_loss(r: Reporter, x: Tensor, target: Tensor, out: Tensor, *, reduction: int = _MEAN) -> None:
     r.assign(out, _loss(one_dtype(r, FLOATING, x), r.broadcast(x.shape, target.shape), reduction))
 
@@ -53,6 +53,8 @@ def logistic_loss(
     *,
     reduction: int = _MEAN,
 ) -> None:
+    if pos_weight is not None:
+        layout.broadcast_to(r, target.shape, x.shape, "the targets broadcast to the input")
     for each in (x, weight, pos_weight):
         if each is not None:
             layout.broadcast_to(r, each.shape, target.shape, "the operands broadcast to the targets")
@@ -138,3 +140,48 @@ def cdist(r: Reporter, x1: Tensor, x2: Tensor, out: Tensor) -> None:
 def pdist(r: Reporter, x: Tensor, out: Tensor) -> None:
     count, _ = r.shape(x, 2, "the points are a matrix")
     r.assign(out, TensorType(one_dtype(r, FLOATING, x), (count * (count - 1) // 2,)))
+
+
+@operator("margin_ranking_loss")
+def ranking_loss(
+    r: Reporter, input1: Tensor, input2: Tensor, target: Tensor, out: Tensor, *, reduction: int = _MEAN
+) -> None:
+    r.same_rank(input1, input2, target)
+    shape = r.broadcast(input1.shape, input2.shape, target.shape)
+    r.assign(out, _loss(inexact_dtype(r, (input1, input2, target)), shape, reduction))
+
+
+@operator("triplet_margin_loss")
+def triplet_loss(
+    r: Reporter,
+    anchor: Tensor,
+    positive: Tensor,
+    negative: Tensor,
+    out: Tensor,
+    *,
+    swap: bool = False,
+    reduction: int = _MEAN,
+) -> None:
+    r.same_rank(anchor, positive, negative)
+    pairs = [(anchor, positive), (anchor, negative), *[(positive, negative)] * swap]
+    shape = r.broadcast(*[r.broadcast(a.shape, b.shape)[:-1] for a, b in pairs])
+    r.assign(out, _loss(real_part(inexact_dtype(r, (anchor, positive, negative))), shape, reduction))
+
+
+@operator("ctc_loss")
+def ctc_loss(
+    r: Reporter,
+    log_probs: Tensor,
+    targets: Tensor,
+    input_lengths: Type,
+    target_lengths: Type,
+    out: Tensor,
+    *,
+    blank: int = 0,
+    reduction: int = _MEAN,
+    zero_infinity: bool = False,
+) -> None:
+    """[steps, batch, classes], where the batch may be left out."""
+    r.require(log_probs.rank in (2, 3), "the input has steps and classes, and perhaps a batch")
+    r.gap("the lengths of its sequences depend on data", on=...)
+    r.assign(out, _loss(one_dtype(r, FLOATING, log_probs), log_probs.shape[1:-1], reduction))

@@ -221,7 +221,7 @@ def eigvalsh(r: Reporter, x: Tensor, out: Tensor, *, UPLO: str = "L") -> None:
 def solve(r: Reporter, A: Tensor, B: Tensor, out: Type, *, left: bool = True) -> None:
     """`B` is a batch of vectors if it has the shape of one, and otherwise of matrices."""
     dtype, (batch, side) = one_dtype(r, INEXACT, A, B), _squares(r, A)
-    r.gap(_SINGULAR)
+    r.gap(_SINGULAR, on=...)
     is_vector = B.rank == 1 or (B.rank == A.rank - 1 and r.decide(all_of(list(map(eq, B.shape, A.shape)))))
     if isinstance(is_vector, Cond):
         give_undecided(r, out, is_vector)

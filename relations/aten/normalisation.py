@@ -86,11 +86,10 @@ def batch_norm(
 ) -> None:
     r.require(training or None not in (running_mean, running_var), "running statistics are given, unless in training")
     r.assign(out, x.like())
-    if r.proves(is_empty(x.shape)):
-        return
-    _channels(r, x, weight, bias, running_mean, running_var, unless=x.shape)
-    if weight or bias:
-        require_filled(r, x.shape[1:2], "there is a channel")
+    for each in filter(None, (weight, bias)):
+        require_filled(r, each.shape, "there is a channel")
+    if not r.proves(is_empty(x.shape)):
+        _channels(r, x, weight, bias, running_mean, running_var, unless=x.shape)
 
 
 def _batch_statistic(r: Reporter, x: Tensor, *parameters: Tensor | None, training: bool) -> TensorType:
@@ -179,6 +178,8 @@ def instance_norm(
     use_input_stats: bool = True,
 ) -> None:
     batch_norm(r, x, weight, bias, running_mean, running_var, out, training=use_input_stats)
+    if weight or bias:  # each instance becomes channels of one batch
+        require_filled(r, x.shape[:1], "the batch is not empty")
 
 
 def _weight_norms(r: Reporter, v: Tensor, dim: int) -> Shape:

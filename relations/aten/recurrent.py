@@ -1,4 +1,4 @@
-"""Recurrent layers, and their cells."""
+"""Recurrent layers, their cells, and sequences of different lengths."""
 
 from collections.abc import Sequence
 
@@ -6,9 +6,10 @@ from relsolve import Dim, Reporter, Shape, Tensor, TensorType, TupleType, Type, 
 
 from ..checks import FLOATING, known
 from ..rules import layout
-from .common import give_all, one_dtype, operand, operator, tensor
+from .common import INDEX, give_all, one_dtype, operand, operator, require_filled, tensor
 
 _FEATURES = "the input has the features that the weights expect"
+_PACKED = "the lengths of its sequences depend on data"
 _STATE = "the state has the shape that the input and the weights give it"
 
 
@@ -41,7 +42,9 @@ def _recurrence(name: str, gates: int, state_count: int) -> None:
     @operator(name)
     def layer(
         r: Reporter,
-        x: Tensor,
+        x: Tensor | None,
+        data: Tensor | None,
+        batch_sizes: Tensor | None,
         hx: Type,
         params: Sequence[Tensor],
         out: Type,
@@ -49,16 +52,25 @@ def _recurrence(name: str, gates: int, state_count: int) -> None:
         has_biases: bool,
         num_layers: int,
         bidirectional: bool,
-        batch_first: bool,
+        batch_first: bool = False,
     ) -> None:
-        """[steps, batch, features] -> [steps, batch, directions * hidden], and the last states."""
-        shape, directions = r.shape(x, 3), 1 + bidirectional
-        steps, batch = shape[1::-1] if batch_first else shape[:2]
+        """[steps, batch, features] -> [steps, batch, directions * hidden], and the last states.
+
+        Packed `data` have one axis for both the steps and the batch.
+        """
+        given, directions = _states(r, hx, state_count), 1 + bidirectional
         r.require(len(params) >= 2 * num_layers * directions >= 2, "each layer has its weights")
-        r.require_at_least(steps, 1, "the sequence is not empty")
+        if x is not None:
+            shape = r.shape(x, 3)
+            steps, batch = shape[1::-1] if batch_first else shape[:2]
+            r.require_at_least(steps, 1, "the sequence is not empty")
+        else:
+            x = data or r.fail("it has an input")
+            shape, batch = r.shape(x, 2), r.shape(given[0], 3)[1]
+            r.gap(_PACKED, on=...)
         widths = _widths(r, x, params[0], params[1], gates)
-        states = _next_states(r, x, _states(r, hx, state_count), (num_layers * directions, batch), widths)
-        give_all(r, out, tensor(r.same_dtype(x, *params), (*shape[:2], directions * widths[0])), *states)
+        states = _next_states(r, x, given, (num_layers * directions, batch), widths)
+        give_all(r, out, tensor(r.same_dtype(x, *params), (*shape[:-1], directions * widths[0])), *states)
 
     @operator(f"{name}_cell")
     def cell(
@@ -102,3 +114,33 @@ def pad_sequence(
         layout.broadcast_to(r, each.shape, (each.shape[0], *rest), "the steps have one shape")
     leading = (len(sequences), steps) if batch_first else (steps, len(sequences))
     r.assign(out, TensorType(sequences[0].dtype, leading + rest))
+
+
+@operator("_pack_padded_sequence")
+def pack(r: Reporter, x: Tensor, lengths: Tensor, out: Type, *, batch_first: bool) -> None:
+    """The steps of all sequences, and how many sequences reach each step."""
+    r.require(x.rank >= 2, "the input has steps and a batch")
+    batch = x.shape[0 if batch_first else 1]
+    require_filled(r, x.shape, "the input is not empty")
+    layout.same_shape(r, lengths.shape, (batch,), "there is one length for each sequence")
+    r.gap(_PACKED, on=...)
+    give_all(r, out, tensor(x.dtype, (r.opaque(at_least=batch), *x.shape[2:])), tensor(INDEX, (r.opaque(at_least=1),)))
+
+
+@operator("_pad_packed_sequence")
+def unpack(
+    r: Reporter,
+    data: Tensor,
+    batch_sizes: Tensor,
+    padding_value: Tensor,
+    out: Type,
+    *,
+    batch_first: bool,
+    total_length: Dim,
+) -> None:
+    (longest,), batch = r.shape(batch_sizes, 1), r.opaque(at_least=1)
+    r.require((total_length <= 0) | (total_length >= longest), "the longest sequence fits")
+    r.gap(_PACKED, on=...)
+    steps = r.simplify(maximum(total_length, longest))
+    leading = (batch, steps) if batch_first else (steps, batch)
+    give_all(r, out, tensor(data.dtype, leading + data.shape[1:]), tensor(INDEX, (batch,)))

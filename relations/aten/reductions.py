@@ -29,7 +29,8 @@ from .common import (
     sizes,
     tensor,
 )
-from .elementwise import GREATEST, LEAST, Function
+from .elementwise import GREATEST, LEAST
+from .functions import Function
 
 
 def _axes(r: Reporter, x: Tensor, dim: Axes | None) -> Sequence[int]:

@@ -22,7 +22,7 @@ from .common import (
     require_filled,
     tensor,
 )
-from .elementwise import result_shape
+from .functions import result_shape
 from .indexing import MASKS, indexed_shape, selected, sliced
 
 _MAX_MODE = 2
@@ -225,7 +225,7 @@ def embedding_bag(
     (rows, width), (bags,) = r.shape(weight, 2, "the table is a matrix"), r.shape(offsets, 1)
     FLOATING.check(r, r.known_dtype(weight))
     _require_indices(r, indices, rows)
-    r.gap("its offsets are not checked")
+    r.gap("its offsets are not checked", on=...)
     r.require_at_least(bags, int(include_last_offset), "the last offset is given")
     if per_sample_weights is not None:
         r.same_dtype(weight, per_sample_weights)

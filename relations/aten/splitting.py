@@ -152,10 +152,14 @@ _split_along("dsplit", 2, 3)
 
 
 @operator("narrow narrow_copy")
-def narrow(r: Reporter, x: Tensor, out: Tensor, *, dim: int, start: Dim, length: Dim) -> None:
+def narrow(r: Reporter, x: Tensor, start: Tensor, out: Tensor, *, dim: int, length: Dim) -> None:
     axis = r.axis(dim, x.rank)
     whole = x.shape[axis]
     r.require_at_least(length, 0, "the length is not negative")
-    first = r.simplify(if_else(r.decide(start >= 0), start, start + whole))
+    r.shape(start, 0, "the start is a scalar")
+    if known := integers(start):
+        first = r.simplify(if_else(r.decide(known[0] >= 0), known[0], known[0] + whole))
+    else:
+        first = r.opaque()
     r.require((first >= 0) & (first + length <= whole), "the piece is within the axis")
     r.assign(out, _piece(x, axis, first, length))

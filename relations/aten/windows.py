@@ -242,7 +242,7 @@ def max_unpool(
     require_filled(r, x.shape[1:], "only the first axis is empty")
     require_dtype(r, indices, "indices are", INDEX)
     layout.same_shape(r, x.shape, indices.shape, "there is one index for each element")
-    within_axis(r, indices, product(output_size), from_back=False)
+    within_axis(r, indices, product(output_size), tuple(output_size), from_back=False)
     r.assign(out, TensorType(x.dtype, x.shape[:-axes] + sizes(r, output_size)))
 
 

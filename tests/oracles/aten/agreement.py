@@ -61,6 +61,10 @@ class _Recorder(TorchDispatchMode):
         super().__init__()
         self.calls = []
 
+    @classmethod
+    def _should_skip_dynamo(cls):
+        return False  # or torch would spend seconds importing it
+
     def __torch_dispatch__(self, func, types, args=(), kwargs=None):
         named = dict(zip([each.name for each in func._schema.arguments], args, strict=False)) | (kwargs or {})
         if all(map(_is_plain, tree_leaves(named))):

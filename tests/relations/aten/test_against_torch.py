@@ -9,6 +9,7 @@ torch = pytest.importorskip("torch")
 
 from torch import nn, ones  # noqa: E402
 from torch.nn import functional as F  # noqa: E402
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence  # noqa: E402
 
 from relsolve import find_relation  # noqa: E402
 from tests.oracles.aten.agreement import calls_of, core_operators, faults, generalised  # noqa: E402
@@ -99,6 +100,11 @@ PROGRAMS = {
 UNCHECKED = {
     "lstm": lambda: nn.LSTM(7, 4, 2, batch_first=True, bidirectional=True, proj_size=3)(ones(2, 5, 7)),
     "gru": lambda: (nn.GRU(7, 4)(ones(2, 5, 7)), nn.GRUCell(6, 3)(MATRIX), nn.LSTMCell(6, 3)(MATRIX)),
+    "packed": lambda: pad_packed_sequence(
+        nn.LSTM(7, 4)(pack_padded_sequence(ones(5, 2, 7), [4, 2]))[0], total_length=5
+    ),
+    "fused": lambda: torch.no_grad()(nn.TransformerEncoderLayer(8, 2, 4, batch_first=True).eval())(ones(2, 3, 8)),
+    "quantised": lambda: torch.fake_quantize_per_channel_affine(MATRIX, ones(6), ones(6).int(), 1, 0, 9),
     "batch statistics": lambda: aten._native_batch_norm_legit_functional(
         IMAGE, None, None, ones(4), ones(4), True, 0.1, 1
     ),

@@ -24,7 +24,7 @@ RULES = {
     "an empty vector joins anything": ("cat", "[k], [b, n], [b, 1], dim=1 -> _", Requires("k == 0", "[b, n + 1]")),
     "a slice to the end": ("slice", f"[n], start=1, end={2**63 - 1} -> _", Infers("[max(n - 1, 0)]")),
     "the last row": ("select", "[n, d], dim=0, index=-1 -> _", Requires("n >= 1", "[d]")),
-    "a piece": ("narrow", "[n], dim=0, start=-3, length=2 -> _", Requires("n >= 3", "[2]")),
+    "a piece": ("narrow", "[n], -3, dim=0, length=2 -> _", Requires("n >= 3", "[2]")),
     "a table has no negative rows": ("embedding", "[n, 4], {-1} -> _", Rejects("within the axis")),
     "an index may count from the back": ("index", "[n, 4], {-3} -> _", Requires("n >= 3", "[1, 4]")),
     "indices apart come first": ("index", "[2, n, 2], {0, 1}, None, {1} -> _", Infers("[2, n]")),
@@ -45,7 +45,7 @@ RULES = {
     "empty attention checks nothing": (
         "scaled_dot_product_attention",
         "[l, 4], [s, 4], [t, 8] -> _",
-        Requires("s == t or l == 0 or s == 0 or t == 0", "[l, 8]"),
+        Requires("s == t or l == 0 or t == 0", "[l, 8]"),
     ),
     "frames": (
         "stft",
