@@ -64,12 +64,15 @@ def within(
     """What it takes for the integers to be within limits, if there are any; and whether that is also enough."""
     in_range, is_exact = _within(r, bounds(r, x, column), least, most)
     if not is_exact and x.recipe is not None:
-        is_read = r.decide(all_of([dim >= 1 for dim in x.shape + unless_empty]))
+        # These settle signs, such as that of `n - 1`.
+        has_room = least <= most
+        is_read = r.decide(all_of([has_room, *[dim >= 1 for dim in x.shape + unless_empty]]))
         if is_read is False:
-            return True, True
+            return has_room, True
         if is_read is not True:
-            with guarded(r, is_read):  # it settles signs, such as that of `n - 1`
-                return _within(r, bounds(r, x, column), least, most)
+            with guarded(r, is_read):
+                in_range, is_exact = _within(r, bounds(r, x, column), least, most)
+            in_range = r.decide(in_range & has_room)
     return in_range, is_exact
 
 

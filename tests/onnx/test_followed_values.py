@@ -22,6 +22,12 @@ IDIOMS = {
     ),
     "a window of a range": ("w = Slice(j, A1, last)  y = Gather(z, w)", "float32[max(b - 2, 0)]"),
     "relative positions, flattened": ("f = Reshape(offsets, last)  y = Gather(z, f)", "float32[a*b]"),
+    "a range read at halves": ("h = Div(j, two)  k = Gather(j, h)  y = Gather(z, k)", "float32[b]"),
+    "nearest neighbours, clamped": (
+        """f = Cast<to = 1>(j)  fc = Cast<to = 1>(C)  fb = Cast<to = 1>(b)  s = Div(fc, fb)  p = Mul(f, s)
+        k = Cast<to = 7>(p)  top = Sub(C, one)  m = Min(k, top)  y = Gather(z, m)""",
+        "float32[b]",
+    ),
     "clipped offsets": ("k = Clip(offsets, back, two)  y = Gather(table, k)", "float32[a, b]"),
     "a choice that bounds its side": (
         "d = Abs(offsets)  near = Less(d, two)  k = Where(near, d, two)  y = Gather(table, k)",

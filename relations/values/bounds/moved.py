@@ -101,10 +101,19 @@ def taken(reader: Reader, out: Tensor, box: Box, x: Tensor, indices: Tensor, axi
     """The slices at `indices`."""
     r, length, after = reader.r, x.shape[axis], axis + indices.rank
     picks = reader.bounds(indices, box[axis:after])
-    walk = whole(length)
-    if picks and (only := picks.only) is not None:
-        walk = point(only) if r.proves(only >= 0) else point(only + length) if r.proves(only < 0) else walk
-    return reader.bounds(x, (*box[:axis], walk, *box[after:]))
+    if picks is None or not (r.proves(picks.low.value >= 0) or r.proves(picks.high.value < 0)):
+        return reader.bounds(x, (*box[:axis], whole(length), *box[after:]))
+    name, shift = object(), 0 if r.proves(picks.low.value >= 0) else length
+    walk = Walk(name, picks.low.value + shift, picks.high.value + shift, int(picks.only is None))
+    reached = {End.FIRST: picks.low.place, End.LAST: picks.high.place}
+
+    def outside(place: Place) -> Place:
+        if place is None:
+            return None
+        return common(*[reached.get(end) if own is name else frozenset({(own, end)}) for own, end in place])
+
+    found = reader.bounds(x, (*box[:axis], walk, *box[after:]))
+    return found and found.placed(outside)
 
 
 def drawn(reader: Reader, out: Tensor, box: Box, *sources: Tensor | int) -> Bounds | None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise, product as combinations
+from itertools import product as combinations
+from types import NoneType
 from typing import Any, NamedTuple
 
 from relsolve import Cond, Dim, DType, Reporter, Shape, Tensor, TensorType, Unknown, all_of, any_of, product, same
@@ -117,7 +118,10 @@ class Reader:
     def _read(self, x: Any, box: Box) -> Bounds | None:
         if not isinstance(x.dtype, DType):
             return None
-        if x.values and all(each is not None for each in x.values):
+        kinds = set(map(type, x.values or ()))
+        if kinds == {int} and (step := _common_step(x.values)) is not None:
+            return progression(self, x, box, x.values[0], step)
+        if kinds and NoneType not in kinds:
             return self._listed(x, box)
         if isinstance(x.recipe, range):
             return progression(self, x, box, x.recipe.start, x.recipe.step)
@@ -130,8 +134,6 @@ class Reader:
 
     def _listed(self, x: Any, box: Any) -> Bounds | None:
         values = x.values
-        if all(type(each) is int for each in values) and len(steps := {b - a for a, b in pairwise(values)}) == 1:
-            return progression(self, x, box, values[0], steps.pop())
         place = None
         if all(type(walk.first) is type(walk.last) is int for walk in box):
             offsets = [0]
@@ -167,6 +169,13 @@ class Reader:
             return None
         reached = [each for each in candidates if each.place is not None and same(each.value, value)]
         return reached[0] if reached else Bound(value, one_of(*[each.place for each in candidates]))
+
+
+def _common_step(values: tuple[int, ...]) -> int | None:
+    """What each number adds to the one before, if that is always the same, as in a table of positions."""
+    first, step = values[0], values[1] - values[0] if len(values) > 1 else 0
+    expected = tuple(range(first, first + step * len(values), step)) if step else (first,) * len(values)
+    return step if values == expected else None
 
 
 def _of_dtype(dtype: DType | Unknown) -> Bounds | None:
@@ -215,8 +224,8 @@ def element_bounds(r: Reporter, x: Tensor) -> list[Bounds | None]:
 
 
 def settled(r: Reporter, x: TensorType) -> TensorType:
-    """With its elements listed, if it is a few of a large tensor's, as `arange(n)[-1]` is."""
-    if x.recipe is None or x.values is not None:
+    """With its element listed, if it is one of a large tensor's, as `arange(n)[-1]` is."""
+    if x.recipe is None or x.values is not None or small_count(x.shape) != 1:  # type: ignore[arg-type]
         return x
     values = tuple([each and each.only for each in element_bounds(r, x)])  # type: ignore[arg-type]
     return TensorType(x.dtype, x.shape, values) if values and all(each is not None for each in values) else x

@@ -60,6 +60,8 @@ def _moved(g, x):
             return g.node("Tile", x, g.vector([g.rng.randint(1, 2) for _ in range(rank)]))
         case 6:
             return g.node("Concat", x, _mapped(g, x, 0) if g.values[x].dtype == np.int64 else x, axis=axis)
+        case 10 if rank == 1:
+            return g.node("Gather", x, indices(g, 1))
         case 7:
             return g.node("Gather", x, g.constant(g.one_of(0, -1, [1], [0, -1])), axis=axis)
         case 8:
