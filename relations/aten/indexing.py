@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, Type
 
 from ..rules import layout
-from ..rules.indexing import nonzero_count, nonzero_places as places_of, within_axis
+from ..rules.indexing import nonzero_places as places_of, picked_shape, with_picked, within_axis
 from ..rules.slicing import slice_axis
 from ..values import moves
 from ..values.numbers import HUGE
@@ -80,7 +80,7 @@ def indexed_shape(r: Reporter, x: Tensor, indices: Sequence[Tensor | None]) -> S
     """The shape of `x[indices]`, where `None` is a whole axis and a mask covers as many axes as it has."""
     axes: list[int] = []
     positions: list[tuple[Tensor, Dim]] = []
-    shapes: list[Shape] = []
+    given: list[Tensor] = []
     axis = 0
     for index in indices:
         covered = index.rank if index is not None and r.known_dtype(index) in MASKS else 1
@@ -89,22 +89,20 @@ def indexed_shape(r: Reporter, x: Tensor, indices: Sequence[Tensor | None]) -> S
         if index is not None:
             require_dtype(r, index, "indices are", INDEX, DType.INT32, *MASKS)
             axes += range(axis, axis + covered)
+            given += [index] * bool(covered)
             if index.dtype in MASKS:
                 layout.same_shape(r, index.shape, lengths, "a mask has the shape of the axes that it covers")
-                shapes += [(nonzero_count(r, index),)] * bool(covered)
             else:
                 positions.append((index, lengths[0]))
-                shapes.append(index.shape)
         axis += covered
     r.require(bool(axes), "there is an index")
-    picked = r.broadcast(*shapes, label="the indices broadcast")
+    picked = picked_shape(r, given, MASKS)
     rest = layout.reduce(r, x.shape, axes, keep=False)
     for index, length in positions:
         within_axis(r, index, length, picked + rest)
         if r.least(length) < 1:
             r.require((length >= 1) | is_empty(picked), "the indices are within the axis")
-    first = axes[0] if axes[-1] - axes[0] == len(axes) - 1 else 0
-    return rest[:first] + picked + rest[first:]
+    return with_picked(x.shape, axes, picked)
 
 
 @operator("index _unsafe_index")

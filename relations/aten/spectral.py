@@ -6,6 +6,7 @@ from relsolve import Dim, DType, Reporter, Tensor, TensorType, same
 
 from ..checks import FLOATING, Category, real_part
 from ..rules import layout
+from ..rules.fourier import transformed_shape
 from ..rules.windows import window_count
 from .common import (
     INEXACT,
@@ -65,19 +66,10 @@ def view_as_complex(r: Reporter, x: Tensor, out: Tensor) -> None:
 
 
 def _transformed(r: Reporter, x: Tensor, axes: Sequence[int], lengths: Sequence[Dim | None], real: str) -> TensorType:
-    """If the `real` side is "input" or "output", the other has one half of the last axis's spectrum."""
     dtype = r.known_dtype(x)
     dtype = _complex(r, dtype if dtype.kind in INEXACT.kinds else policy(r).default_float)
     r.require(real != "input" or r.known_dtype(x).kind != "complex", "the signal is real")
-    r.require(bool(axes) or not real, "an axis is transformed")
-    r.require(len(axes) == len(lengths), "there is one length for each axis")
-    shape = list(x.shape)
-    for axis, length in zip(axes, lengths, strict=True):
-        halved = real if axis == axes[-1] else ""
-        if length is None:
-            length = 2 * (shape[axis] - 1) if halved == "output" else shape[axis]
-        r.require_at_least(length, 1, "the transform is not empty")
-        shape[axis] = length // 2 + 1 if halved == "input" else length
+    shape = transformed_shape(r, x.shape, axes, lengths, real)
     require_filled(r, shape, "the other axes are not empty")
     return TensorType(real_part(dtype) if real == "output" else dtype, shape)
 

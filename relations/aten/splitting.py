@@ -5,7 +5,7 @@ so many pieces instead, and they must exist.
 """
 
 from collections.abc import Callable, Sequence
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from relsolve import (
     Dim,
@@ -18,11 +18,9 @@ from relsolve import (
     if_else,
     maximum,
     minimum,
-    total,
 )
 
-from ..rules import layout
-from ..values import moves
+from ..rules import splitting
 from ..values.elements import integers
 from .common import Dims, give_all, operand, operator, sizes
 from .indexing import selected, sliced
@@ -32,7 +30,7 @@ _EXIST = "there are as many pieces as are used"
 
 
 def _piece(x: Tensor, axis: int, first: Dim, length: Dim) -> Tensor:
-    return operand(moves.slice_(x, layout.replaced(x.shape, axis, length), {axis: (first, 1)}))
+    return operand(splitting.piece(x, axis, first, length))
 
 
 def _give_pieces(
@@ -63,10 +61,7 @@ def _evenly(r: Reporter, x: Tensor, out: Type, axis: int, step: Dim, length: Dim
 
 @operator("split_with_sizes split_with_sizes_copy unsafe_split_with_sizes")
 def split_with_sizes(r: Reporter, x: Tensor, out: Type, *, split_sizes: Sequence[Dim], dim: int = 0) -> None:
-    axis, lengths = r.axis(dim, x.rank), sizes(r, split_sizes)
-    r.assert_eq(x.shape[axis], total(lengths), "the pieces add up to the axis")
-    firsts = accumulate((0, *lengths))
-    give_all(r, out, *[_piece(x, axis, first, length) for first, length in zip(firsts, lengths, strict=False)])
+    give_all(r, out, *map(operand, splitting.pieces(r, x, r.axis(dim, x.rank), sizes(r, split_sizes))))
 
 
 @operator("split split_copy unsafe_split")

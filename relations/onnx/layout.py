@@ -7,6 +7,7 @@ from relsolve.onnx import escapes_loader
 
 from ..rules import layout
 from ..rules.reshape import reshape as reshape_rule
+from ..rules.splitting import pieces
 from ..values import moves
 from .operands import (
     constants,
@@ -169,11 +170,8 @@ def split(
         sizes.append(size(r, whole - total(sizes)))
     else:
         sizes = [whole // count] * count
-    r.assert_eq(total(sizes), whole, "the parts add up to the whole")
-    start: Dim = 0
-    for out, length in zip(outs, sizes, strict=True):
-        r.assign(out, moves.slice_(x, layout.replaced(x.shape, axis, length), {axis: (start, 1)}))
-        start += length
+    for out, part in zip(outs, pieces(r, x, axis, sizes), strict=True):
+        r.assign(out, part)
 
 
 @operator("Expand")

@@ -1,5 +1,6 @@
 """Picking elements: by indices that must be in bounds, or as the data decide."""
 
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from relsolve import (
@@ -82,6 +83,19 @@ def _within(r: Reporter, found: Bounds | None, least: Dim, most: Dim) -> tuple[C
     ends = (found.low, found.low.value >= least), (found.high, found.high.value <= most)
     needs = [fits for end, fits in ends if end.place is not None]
     return r.decide(all_of(needs)), all(end.place is not None or r.proves(fits) for end, fits in ends)
+
+
+def picked_shape(r: Reporter, indices: Sequence[Tensor], masks: Collection[DType] = (DType.BOOL,)) -> Shape:
+    """What tensors of indices broadcast to. A mask stands for the places where it is true."""
+    shapes = [(nonzero_count(r, each),) if each.dtype in masks else each.shape for each in indices]
+    return r.broadcast(*shapes, label="the indices broadcast")
+
+
+def with_picked(shape: Shape, axes: Sequence[int], picked: Shape, *, apart: bool = False) -> Shape:
+    """`picked` takes the place of `axes`, which ascend. It comes first if they are `apart`, or others lie between."""
+    rest = tuple([dim for axis, dim in enumerate(shape) if axis not in axes])
+    first = 0 if apart or axes[-1] - axes[0] >= len(axes) else axes[0]
+    return rest[:first] + picked + rest[first:]
 
 
 def nonzero_count(r: Reporter, x: Tensor) -> Dim:
