@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from relsolve.contract.periodic import Cycle, cycle_of, fit, is_bound
-from relsolve.dims import Cond, Condition, show
+from relsolve.dims import Cond, Condition, Expr, equal, show
 from relsolve.dims.conditions import parts_of
-from relsolve.dims.expr import Atom
+from relsolve.dims.expr import SIZE, Atom
 from relsolve.types import Requirement
 
 _SHORT_TEXT = 60
@@ -71,3 +71,9 @@ def fitted_or_merged(size: Atom, lines: list[Line]) -> list[Line]:
         return fitted
     bounds = [line for line in lines if is_bound(line.condition)]
     return (fitted_lines(size, bounds) or []) + [line for line in lines if not is_bound(line.condition)]
+
+
+def equated_sizes(condition: Cond) -> list[Expr]:
+    """The two named sizes, if the condition says just that they are equal."""
+    pair = [symbol.dim for symbol in condition.symbols if symbol.kind == SIZE] if condition.size == 2 else []
+    return pair if len(pair) == 2 and condition is equal(*pair) else []

@@ -57,6 +57,8 @@ class _Group:
         sizes = answer.sizes or {}
         free = set()
         for dim in dims:
+            if self._inquiry.is_spent:
+                return
             name = str(dim.name)
             if name in free or name not in sizes:
                 continue

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from relsolve.contract.inquiry import Inquiry
-from relsolve.contract.lines import Line, NeverError, fitted_or_merged, lines_of
+from relsolve.contract.lines import Line, NeverError, equated_sizes, fitted_or_merged, lines_of
 from relsolve.contract.periodic import is_bound
 from relsolve.contract.shortening import separated, tightened
-from relsolve.dims import Cond, Condition, Expr, any_of, equal, negate, substitution
+from relsolve.dims import Cond, Condition, Expr, any_of, negate, substitution
 from relsolve.dims.conditions import Junction, Literal, parts_of
 from relsolve.dims.expr import HAS_PARTIAL, SIZE, Atom
 from relsolve.prover.algebra.facts import Facts
@@ -71,9 +71,7 @@ def _without_aliases(lines: list[Line], order: dict[str, int]) -> tuple[list[Lin
 
     equations, others = [], []
     for line in lines:
-        symbols = line.condition.symbols
-        pair = [symbol.dim for symbol in symbols if symbol.kind == SIZE] if line.condition.size == 2 else []
-        if len(pair) != 2 or line.condition is not equal(*pair):
+        if not (pair := equated_sizes(line.condition)):
             others.append(line)
             continue
         first, second = sorted(map(eldest, pair), key=lambda dim: order[str(dim.name)])

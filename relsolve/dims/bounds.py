@@ -27,11 +27,11 @@ from relsolve.dims.expr import (
     Terms,
     collect,
 )
-from relsolve.dims.ranges import EVERYTHING, Interval, Ranges, ceil_of, floor_of, meet, times
+from relsolve.dims.known import Known
+from relsolve.dims.ranges import EVERYTHING, Interval, ceil_of, floor_of, meet, times
 
 _MOST_TERMS = 24  # past this, a sum is only bounded term by term
 _MOST_SPLITS = 3
-_MOST_FACTS_TRIED = 24  # among more, only those that bring in no other symbol are worth the time
 _MOST_SHIFTED_DEGREE = 6
 _WIDEST_POWER = 256  # a few such ends can be multiplied, and still be added to an infinity
 
@@ -142,7 +142,7 @@ class Bounds:
 
     __slots__ = ("_atoms", "_plain", "_refined", "known")
 
-    def __init__(self, known: dict[Expr, Ranges]) -> None:
+    def __init__(self, known: Known) -> None:
         self.known = known
         self._atoms: dict[Atom, Interval] = {}
         self._plain: dict[Expr, Interval] = {}
@@ -266,15 +266,14 @@ class Bounds:
 
     def _through_known_sums(self, dim: Expr) -> Iterator[Interval]:
         """By taking out a multiple of a sum with known bounds."""
-        own, is_crowded = dict(dim.terms), len(self.known) > _MOST_FACTS_TRIED
-        for poly, ranges in self.known.items():
-            if is_crowded and not poly.symbols <= dim.symbols:
-                continue
+        own = dict(dim.terms)
+        for poly in self.known.near(dim.symbols):
             # A fact about a size that depends on data settles nothing about the others.
             if len(poly.terms) == 1 or poly.flags & ~dim.flags & HAS_OPAQUE:
                 continue
             if poly.flags & HAS_OPAQUE and not any(each.flags & HAS_OPAQUE for each in poly.symbols & dim.symbols):
                 continue
+            ranges = self.known[poly]
             shared = [divmod(own[atoms], factor) for atoms, factor in poly.terms if atoms in own]
             for multiple in {quotient for quotient, remainder in shared if not remainder}:
                 sums = own.copy()

@@ -29,7 +29,8 @@ _KEY = attrgetter("key")
 # Past these limits a formula only keeps more terms than it needs.
 _MOST_COMPARED = 200
 _MOST_BLENDED = 1000
-_MOST_TERMS_READ = 3_000_000
+_MOST_WORK = 500_000  # in terms read
+_WORK_PER_ATOM_PROVED = 8
 _MOST_NEIGHBOURS = 16
 _MOST_PAIRED = 5
 _MOST_RATIO = 64
@@ -49,7 +50,10 @@ def volume_of(given: Type) -> Volume | None:
     dims = (ceildiv(product(given.shape) * given.dtype.bits, 8),) if spare_bits else (size, *given.shape)
     parts = [part for dim in dims for part in _factors(dim)]
     factors = sorted([part for part in parts if isinstance(part, Expr)], key=_KEY)
-    return +Counter({tuple(factors): prod([part for part in parts if isinstance(part, int)])})
+    count = prod([part for part in parts if isinstance(part, int)])
+    if len(factors) == 1 and not factors[0].depth and (terms := _terms(factors[0])) and min(terms.values()) > 0:
+        return +_times(terms, count)  # a plain sum is compared term by term, with nothing to prove
+    return +Counter({tuple(factors): count})
 
 
 def _factors(dim: Dim) -> Sequence[Dim]:
@@ -90,7 +94,7 @@ class Comparison:
 
     def __init__(self, facts: Facts) -> None:
         self._facts = facts
-        self._meter = Meter(_MOST_TERMS_READ)
+        self._meter = Meter(_MOST_WORK)
         self._ratio = cache(self._ratio_of_products)
         self._dim_ratio = cache(self._ratio_of_dims)
 
@@ -116,7 +120,9 @@ class Comparison:
         # Large ones first, since a few of them cover most of the rest.
         kept: list[int] = []
         for at in sorted(sorted(distinct.values()), key=typical, reverse=True):
-            if not any(self._covers(volumes[other], volumes[at]) for other in kept[:_MOST_COMPARED]):
+            if self._meter.is_spent:
+                kept.append(at)
+            elif not any(self._covers(volumes[other], volumes[at]) for other in kept[:_MOST_COMPARED]):
                 recent = kept[-_MOST_COMPARED:]
                 kept[-_MOST_COMPARED:] = [
                     *[each for each in recent if not self._covers(volumes[at], volumes[each])],
@@ -167,7 +173,10 @@ class Comparison:
         if isinstance(small, int):
             return int(max(self._facts.interval(large)[0], 0))
         ratio = 0
-        while ratio < _MOST_RATIO and self._facts.proves(large >= (2 * ratio or 1) * small):
+        work = _WORK_PER_ATOM_PROVED * (small.size + getattr(large, "size", 0))
+        while (
+            ratio < _MOST_RATIO and self._meter.charge(work) and self._facts.proves(large >= (2 * ratio or 1) * small)
+        ):
             ratio = 2 * ratio or 1
         return ratio
 

@@ -28,7 +28,7 @@ from relsolve.types.base import HAS_UNKNOWN
 from relsolve.types.settings import Settings
 
 MOST_NESTING = 48
-MOST_BODIES = 200_000
+MOST_BODIES, MORE_FOR_EACH_NODE = 10_000, 20
 
 _SETTINGS = {portable: Settings(portable=portable) for portable in (False, True)}
 
@@ -76,6 +76,9 @@ class Inference(Graph):
         self._trusting, self.reading, self.presuming = trusting, reading, presuming
         self.presumes_iterations = False
         self._bodies = 0
+        self._most_bodies = MOST_BODIES + MORE_FOR_EACH_NODE * sum(
+            [len(each.node) for each in (model.graph, *model.functions)]
+        )
 
         graph = model.graph
         opsets = opsets_of(model.opset_import) or {"": 1}
@@ -148,8 +151,10 @@ class Inference(Graph):
         self._bodies += 1
         if len(self.calling) >= MOST_NESTING:
             raise InputError(f"subgraphs and functions may nest at most {MOST_NESTING} deep")
-        if self._bodies > MOST_BODIES:
-            raise InputError(f"subgraphs and functions may unfold into at most {MOST_BODIES:,} bodies")
+        if self._bodies > self._most_bodies:
+            raise InputError(
+                f"subgraphs and functions may unfold into at most {self._most_bodies:,} bodies in a model of this size"
+            )
         self.calling.append(function)
         try:
             yield

@@ -6,8 +6,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from math import inf
 from typing import TYPE_CHECKING
 
-from relsolve.dims import all_of, show
+from relsolve.contract.lines import equated_sizes
+from relsolve.dims import all_of, show, symbols_of
 from relsolve.dims.conditions import Literal, parts_of
+from relsolve.prover.ladder import independent_groups
 from relsolve.report.plain_forms import PlainForms
 from relsolve.report.rows import Paint, alike, columns, plain, span_of
 from relsolve.types import GapKind
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 
 _MOST_VALUES = 16
 _MOST_REASONS = 3
+_MOST_NAMES = 5
 _LABEL_WIDTH = 10
 
 
@@ -89,10 +92,32 @@ def _says_not_empty(line: Line) -> bool:
     return isinstance(condition, Literal) and condition.poly.name is not None and condition.ranges == ((1, inf),)
 
 
+def _equal_dims(contract: Contract) -> list[tuple[list[str], list[Line]]]:
+    """Each set of dims that must be equal, in the inputs' order, with the lines that say so."""
+    order = {dim.atom: position for position, dim in enumerate(contract.dims.values())}
+    equations = {line.condition: line for line in contract.lines if equated_sizes(line.condition)}
+    return [
+        (
+            [show(each.dim) for each in sorted(symbols_of(*group), key=order.__getitem__)],
+            [equations[each] for each in group],
+        )
+        for group in independent_groups(list(equations))
+    ]
+
+
 def _requirements(contract: Contract, paint: Paint, spell: Callable[[Condition], str]) -> Iterator[str]:
-    lines = [line for line in contract.lines if not _says_not_empty(line)]
+    classes = [each for each in _equal_dims(contract) if len(each[1]) > 1]
+    merged = {line.condition for _, equations in classes for line in equations}
+    lines = [line for line in contract.lines if not _says_not_empty(line) and line.condition not in merged]
     texts = [spell(line.condition) for line in lines]
     rows = [
+        (
+            f"{listed(names, most=_MOST_NAMES)} are equal",
+            operators([each.cause for line in equations for each in line.sources]),
+        )
+        for names, equations in classes
+    ]
+    rows += [
         (
             texts[first] + f", and {len(others)} alike" * bool(others),
             operators([each.cause for each in lines[first].sources]),

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from math import inf
 
-from relsolve.dims import Condition, Dim, Expr, ranges as sets, symbols_of
+from relsolve.dims import Condition, Dim, ranges as sets, symbols_of
 from relsolve.dims.bounds import Bounds
 from relsolve.dims.conditions import Literal, parts_of
 from relsolve.dims.division import cancel
 from relsolve.dims.expr import DIV, MAX_MAGNITUDE, POW2, SYMBOLS, Atom, collect
-from relsolve.dims.ranges import Interval, Ranges
+from relsolve.dims.known import Known
+from relsolve.dims.ranges import Interval
 
 _MOST_ROUNDS = 6  # each passes a bound along one link of `i < j < k < 64`
 _MOST_TERMS = 12
@@ -23,7 +24,7 @@ class Box:
         parts = [part for condition in conditions for part in parts_of(condition, is_and=True)]
         literals = [part for part in parts if isinstance(part, Literal) and len(part.poly.terms) <= _MOST_TERMS]
         self._symbols = sorted(symbols_of(*parts))
-        self._known: dict[Expr, Ranges] = {}
+        self._known = Known()
         self._bounds = Bounds(self._known)
         for _ in range(_MOST_ROUNDS):
             before = self._known.copy()

@@ -42,6 +42,7 @@ class Facts(Simplifier):
         other.decided.update(self.decided)
         other.rules, other.multiples = self.rules.copy(), self.multiples.copy()
         other.residues, other.clauses = self.residues.copy(), self.clauses.copy()
+        other.period = self.period
         return other
 
     def supposing(self, condition: Condition) -> Facts | None:
@@ -68,7 +69,7 @@ class Facts(Simplifier):
                     if again := self._learn(fact):
                         self.decided.clear()  # or each would be dropped as proved by itself
                         pending.extend(again)
-                else:
+                elif isinstance(fact, Junction):
                     self.clauses[fact] = None
                 self.forget()
         return self.consistent
@@ -137,6 +138,7 @@ class Facts(Simplifier):
             for candidate in range(residue, both, modulus):
                 if candidate % old_modulus == old_residue:
                     self.residues[numerator.terms] = (both, candidate)
+                    self.period = lcm(self.period, both)
 
     def _expendability(self, monomial: Monomial, factor: int, poly: Expr) -> tuple[object, ...]:
         """Rewrite opaque sizes first; then a symbol that is a sum of the rest; then what is most complex."""
@@ -151,12 +153,12 @@ class Facts(Simplifier):
     def _eliminate(self, symbol: Atom, replacement: Dim) -> list[Condition]:
         """Replace a symbol everywhere; return the facts that spoke of it."""
         again = [within(replacement, (self.bounds.plain(symbol.dim),))]
-        again += [within(poly, self.known.pop(poly)) for poly in list(self.known) if symbol in poly.symbols]
+        again += [within(poly, self.known.pop(poly)) for poly in self.known.mentioning(symbol)]
         # Each of these rewrites came from one of those facts, and comes back with it.
         for atom, rest in list(self.rules.items()) if len(again) > 1 else ():
             if atom.kind not in SYMBOLS and symbol in symbols_of(atom.dim, rest):
                 del self.rules[atom]
-        for monomial, (_, rest) in list(self.multiples.items()):
+        for monomial, (_, rest) in list(self.multiples.items()) if len(again) > 1 else ():
             if symbol in symbols_of(collect({monomial: 1}), rest):
                 del self.multiples[monomial]
         self.rules[symbol] = replacement

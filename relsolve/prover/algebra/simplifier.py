@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from math import lcm
+from collections.abc import Iterable
+from itertools import combinations
 
 from relsolve.dims import ranges as sets
 from relsolve.dims.bounds import Bounds
@@ -30,6 +31,7 @@ from relsolve.dims.expr import (
     flags_of,
     same,
 )
+from relsolve.dims.known import Known
 from relsolve.dims.ranges import Interval, Ranges
 from relsolve.prover.algebra.digits import without_low_digits, without_overlap
 from relsolve.prover.algebra.splitting import split
@@ -56,6 +58,7 @@ class Simplifier:
         "known",
         "multiples",
         "nesting",
+        "period",
         "residues",
         "rules",
         "thorough",
@@ -64,11 +67,12 @@ class Simplifier:
     def __init__(self, *, thorough: bool) -> None:
         self.thorough = thorough  # whether to reason by cases on conditions, which a solver seldom gains by
         self.decided: dict[Cond, bool] = {}  # more facts don't change these
-        self.known: dict[Expr, Ranges] = {}  # the values that a polynomial may take
+        self.known = Known()
         self.rules: dict[Atom, Dim] = {}  # atom == dim
         self.multiples: dict[Monomial, tuple[int, Dim]] = {}  # factor*monomial == dim
         self.residues: dict[Terms, tuple[int, int]] = {}  # terms % modulus == residue
-        self.clauses: dict[Cond, None] = {}  # disjunctions
+        self.period = 1  # a multiple of each of those moduli
+        self.clauses: dict[Junction, None] = {}  # disjunctions
         self.bounded = thorough  # whether to look for quotients that can have one value only
         self.nesting = 0  # how many case splits deep these facts are
         self.forget()
@@ -211,7 +215,12 @@ class Simplifier:
                 numerator, k = atom.args
                 cofactor = collect({cancel(monomial, (atom,)): factor // k})
                 return dim + cofactor * (numerator - left - k * atom.dim)  # type: ignore[no-any-return]
-        for pattern, (multiple, value) in self.multiples.items():
+        patterns: Iterable[Monomial] = self.multiples
+        if len(self.multiples) > 1 << len(monomial):
+            parts = [part for count in range(len(monomial), 0, -1) for part in combinations(monomial, count)]
+            patterns = filter(self.multiples.__contains__, parts)
+        for pattern in patterns:
+            multiple, value = self.multiples[pattern]
             if not factor % multiple and len(others := cancel(monomial, pattern)) + len(pattern) == len(monomial):
                 return dim + collect({others: factor // multiple}) * (value - collect({pattern: multiple}))
         return None
@@ -243,10 +252,8 @@ class Simplifier:
             return self.condition(within(simpler, ranges))
         if poly.atom is None and (decided := self._decide(poly, ranges, self.bounds.refined(poly))) is not None:
             return decided
-        if self.residues and poly.flags & HAS_DIV:
-            scale = lcm(*[modulus for modulus, _ in self.residues.values()])
-            if isinstance(scaled := self.dim(poly * scale), int):
-                return sets.contains(ranges, scaled // scale)
+        if self.residues and poly.flags & HAS_DIV and isinstance(scaled := self.dim(poly * self.period), int):
+            return sets.contains(ranges, scaled // self.period)
         may_split = poly.flags & HAS_CHOICE and not _defines_opaque(literal)
         if may_split and (cases := split(literal, 4 if self.thorough else 2)) is not None:
             cases = self.condition(cases)
@@ -270,8 +277,10 @@ class Simplifier:
         result = junction(is_and, map(self.condition, condition.parts))
         if not isinstance(result, Junction):
             return result
-        if not result.is_and and any(_covers(result, clause) for clause in self.clauses):
-            return True
+        if not result.is_and and self.clauses:
+            cases = set(result.parts)
+            if any(cases.issuperset(clause.parts) for clause in self.clauses):
+                return True
         if not self.thorough or self.nesting >= _MOST_NESTED_CASES or len(result.parts) > _MOST_CASES:
             return result
         if self.is_crowded:
@@ -309,11 +318,6 @@ def _absorbed(dim: Dim) -> Dim:
             if sum(map(_size, options)) + 1 < dim.size:
                 return rebuild(MIN if (atom.kind == MIN) == (factor > 0) else MAX, options)
     return dim
-
-
-def _covers(disjunction: Junction, clause: Cond) -> bool:
-    """Whether each case of `clause` is a case of `disjunction`."""
-    return isinstance(clause, Junction) and all(part in disjunction.parts for part in clause.parts)
 
 
 def _size(item: Dim | Condition) -> int:
