@@ -17,6 +17,7 @@ _MOST_MOVED_SYMBOLS = 12
 _SCALES = (1, 2, 3, 4, 6, 9, 17, 70, 1100)
 _BIT_STEPS = (1, -1, 2, 3, 4, 8, 16, 32, 64)
 _PATIENCE = 3
+_MANY = 64
 _FEW = 8  # of more conditions than this, a mended one often passes its failure down a chain
 
 
@@ -182,6 +183,10 @@ class Evaluation:
         walk = _Walk(conditions, budget)
         if not all(walk.domains.values()):
             return None
+        if len(conditions) > _MANY:  # mending so many is slow, and a model's inputs mostly agree when each dim is 1
+            ones = {name: _nearest(domain, 1) for name, domain in walk.domains.items()}
+            if all(map(Point(ones).holds, conditions)):
+                return ones
         walk.sizes = {name: _nearest(domain, 0) for name, domain in walk.domains.items()}
         return walk.sizes if walk.settle(patience=len(conditions) if len(conditions) > _FEW else 0) else None
 
