@@ -76,9 +76,8 @@ class Inference(Graph):
         self._trusting, self.reading, self.presuming = trusting, reading, presuming
         self.presumes_iterations = False
         self._bodies = 0
-        self._most_bodies = MOST_BODIES + MORE_FOR_EACH_NODE * sum(
-            [len(each.node) for each in (model.graph, *model.functions)]
-        )
+        num_nodes = len(model.graph.node) + sum([len(each.node) for each in model.functions])
+        self._most_bodies = MOST_BODIES + MORE_FOR_EACH_NODE * num_nodes
 
         graph = model.graph
         opsets = opsets_of(model.opset_import) or {"": 1}
