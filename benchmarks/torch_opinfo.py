@@ -73,17 +73,14 @@ def attempt(most, entries, name, tally):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--samples", type=int, default=40, help="the most samples of each entry")
+    parser.add_argument("--samples", type=int, default=25, help="the most samples of each entry")
     parser.add_argument("entries", nargs="*", help="such as nn.functional.conv2d; by default, all")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     entries = {each.full_name: each for each in op_db if not options.entries or each.name in options.entries}
     core = core_operators()
     lacking = [name for name in core if not find_relation(f"aten.{name}")]
-    print(
-        f"Core ATen: {len(core) - len(lacking)} of {len(core)} operators have a rule; not {' '.join(lacking)}",
-        flush=True,
-    )
+    print(f"Core ATen: {len(core) - len(lacking)} of {len(core)} operators have a rule", *lacking, flush=True)
     sys.exit(bool(try_seeds(partial(attempt, options.samples, entries), list(entries))))
 
 

@@ -119,14 +119,22 @@ def _written(r: Reporter, x: Tensor, index: Tensor, source: Tensor, rows: Shape)
     return x.like(r.same_dtype(x, source))
 
 
-@operator("index_add index_add_ index_reduce index_reduce_")
+@operator("index_add index_add_")
 def index_add(r: Reporter, x: Tensor, index: Tensor, source: Tensor, out: Tensor, *, dim: int) -> None:
     r.assign(out, _written(r, x, index, source, _rows(r, x, dim, index, x.shape if x.rank > 1 else ())))
 
 
+@operator("index_reduce index_reduce_")
+def index_reduce(r: Reporter, x: Tensor, index: Tensor, source: Tensor, out: Tensor, *, dim: int) -> None:
+    r.assign(out, _written(r, x, index, source, _rows(r, x, dim, index)))
+
+
 @operator("index_copy index_copy_")
-def index_copy(r: Reporter, x: Tensor, index: Tensor, source: Tensor, out: Tensor, *, dim: int) -> None:
-    require_dtype(r, index, "indices are", INDEX)
+def index_copy(
+    r: Reporter, x: Tensor, index: Tensor, source: Tensor, out: Tensor, *, dim: int, reduce: str = ""
+) -> None:
+    if not reduce:
+        require_dtype(r, index, "indices are", INDEX)
     r.assign(out, _written(r, x, index, source, _rows(r, x, dim, index, layout.replaced(x.shape, axis_of(r, x, dim)))))
 
 

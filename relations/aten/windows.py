@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from relsolve import Dim, Reporter, Shape, Tensor, TensorType, Type, if_else, product, same
+from relsolve import Dim, Reporter, Shape, Tensor, TensorType, Type, all_of, if_else, negate, product
 
 from ..checks import FLOATING, NUMERIC, REAL
 from ..rules import layout
@@ -14,6 +14,7 @@ from .common import (
     Axes,
     Dims,
     give_all,
+    is_empty,
     listed,
     one_dtype,
     operator,
@@ -215,8 +216,9 @@ def _pools(axes: int) -> None:
     @operator(f"adaptive_avg_pool{axes}d _adaptive_avg_pool{axes}d")
     def adaptive_avg_pool(r: Reporter, x: Tensor, out: Tensor, *, output_size: Dims) -> None:
         shape = _adapted(r, x, axes, output_size)
-        if not all(same(each, 1) for each in shape[-axes:]):  # which is a mean
-            require_filled(r, x.shape[1 if axes == 3 else -axes :], "the spatial axes are not empty")
+        is_mean = all_of([each == 1 for each in shape[-axes:]])
+        if is_mean is not True:
+            r.require(is_mean | negate(is_empty(x.shape[1 if axes == 3 else -axes :])), "the input is not empty")
         r.assign(out, TensorType(one_dtype(r, FLOATING, x), shape))
 
     @operator(f"adaptive_max_pool{axes}d")
