@@ -137,9 +137,14 @@ def test_an_unknown_domain_must_be_imported():
     assert codes(relsolve.onnx.infer(model("(float[n] x) => (y) { y = acme.Op(x) }"))) == [("error", "missing-opset")]
 
 
-def test_newer_operands_are_a_gap():
-    result = relsolve.onnx.infer(model("(float[n] x) => (y) { y, z = com.microsoft.Gelu(x, x) }", MICROSOFT))
-    assert (result.ok, outputs_of(result), len(result.contract.gaps)) == (True, ["float32[n]"], 1)
+@pytest.mark.parametrize("call", ["Gelu(x, x)", "SkipLayerNormalization(x, x, w, w, w, x)"])
+def test_newer_operands_are_a_gap(call):
+    graph = f"(float[n, 2] x, float[2] w) => (y) {{ y, a, b, c, d = com.microsoft.{call} }}"
+    result = relsolve.onnx.infer(model(graph, MICROSOFT))
+    assert (result.ok, outputs_of(result), result.contract.complete) == (True, ["float32[n, 2]"], False)
+
+
+def test_newer_operands_that_are_left_out_are_no_gap():
     left_out = relsolve.onnx.infer(model('(float[n] x) => (y) { y = com.microsoft.Gelu(x, "") }', MICROSOFT))
     assert left_out.ok and left_out.contract.complete
 

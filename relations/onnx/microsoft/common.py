@@ -32,3 +32,9 @@ def unchecked(r: Reporter, operands: Options) -> None:
     """These operands don't shape the result, and what they must satisfy is left out of the contract."""
     if any(operands):
         r.gap("some of its operands are not checked")
+
+
+def known(r: Reporter, operands: Options, count: int) -> Options:
+    """The first so many operands. Any others are newer than the rule, and unchecked."""
+    unchecked(r, operands[count:])
+    return operands[:count]

@@ -7,7 +7,7 @@ from ...rules.layout import broadcast_to, replaced, same_shape
 from ..attention import by_head
 from ..operands import dtype_of, integer, quotient, require_choice, require_shape, size
 from ..quantisation import per_tensor
-from .common import Options, operator, require_any_shape, unchecked
+from .common import Options, known, operator, require_any_shape, unchecked
 
 
 def _embedded(
@@ -79,7 +79,7 @@ def quantised_embed_and_normalise(
 ) -> None:
     shape = _embedded(r, ids, segments, (word_table, position_table, segment_table), (scale, bias), mask)
     _require_rows(r, position_table, *ids.shape)
-    per_tensor(r, *parameters)
+    per_tensor(r, *known(r, parameters, 10))
     r.assign(out, TensorType(DType.FLOAT32, shape))
     r.assign(out_counts, TensorType(DType.INT32, shape[:1]))
 

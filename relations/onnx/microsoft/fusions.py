@@ -8,7 +8,7 @@ from ...rules.layout import broadcast_to
 from ..elementwise import activation, gated_activation
 from ..operands import quotient, require_shape
 from ..quantisation import per_tensor
-from .common import Options, last_dim, operator, require_any_shape
+from .common import Options, known, last_dim, operator, require_any_shape
 
 _PER_FEATURE = "there is one scale or bias for each feature"
 
@@ -78,7 +78,7 @@ def bias_dropout(r: Reporter, x: Tensor, bias: Tensor, others: Options, out: Ten
     r.assign(out, x.like())
     r.assign(out_mask, x.like(DType.BOOL))
     require_any_shape(r, bias, [x.shape[-1:], x.shape], "the bias has the shape of the input, or of its last axis")
-    require_shape(r, others[0] if others else None, x.shape, "the residual has the shape of the input")
+    require_shape(r, others[0] if known(r, others, 3) else None, x.shape, "the residual has the shape of the input")
 
 
 @operator("SkipLayerNormalization", "SkipSimplifiedLayerNormalization")
@@ -104,7 +104,7 @@ def skip_layer_normalisation(
     ):
         shapes.append((maximum(skip.shape[0], 1), *x.shape[1:]))  # onnxruntime cycles through a batch of any size
     require_any_shape(r, skip, shapes, "the skip connection has the shape of the input, or of one of its sequences")
-    for factor in (scale, *biases):
+    for factor in (scale, *known(r, biases, 2)):
         require_shape(r, factor, x.shape[-1:], _PER_FEATURE)
     for statistic in (out_mean, out_inverse_deviation):
         r.assign(statistic, TensorType(DType.FLOAT32, (*x.shape[:-1], 1)))

@@ -8,7 +8,7 @@ from ...rules import layout, linear
 from ..linear import biased_product, gemm, require_square, transposed
 from ..operands import dtype_of, require_choice, require_shape
 from ..quantisation import per_channel, per_tensor, quantised_product
-from .common import Options, last_dim, operator, unchecked
+from .common import Options, known, last_dim, operator, unchecked
 
 _BIAS = "there is one bias for each column"
 
@@ -61,6 +61,7 @@ def gemm_float8(
     dtype: int = 1,
 ) -> None:
     r.assign(out, TensorType(dtype_of(r, dtype), biased_product(r, a, b, c, transA, transB)))
+    per_tensor(r, *known(r, scales, 3))
 
 
 @operator("QGemm")
@@ -212,10 +213,9 @@ def n_bits_mlp(r: Reporter, a: Tensor, others: Options, out: Tensor, out_sum: Te
 @operator("MatMulNBitsQkv")
 def n_bits_qkv(r: Reporter, a: Tensor, others: Options, outs: Sequence[Tensor], *, K: int, Nq: int, Nkv: int) -> None:
     """The queries, the keys, the values, and the input plus its skip connection."""
-    r.require(len(outs) <= 4, "it has at most 4 outputs")
     for out, columns in zip(outs, (Nq, Nkv, Nkv, K), strict=False):
         r.assign(out, _projection(r, a, K, columns))
-    unchecked(r, others)
+    unchecked(r, (*others, *outs[4:]))
 
 
 @operator("CDist")

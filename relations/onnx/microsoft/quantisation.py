@@ -6,7 +6,7 @@ from relsolve import Reporter, Tensor, TensorType
 
 from ...rules import layout
 from ..quantisation import dequantise, per_tensor, quantise
-from .common import Options, operator
+from .common import Options, known, operator
 
 operator("QuantizeLinear")(quantise)
 operator("DequantizeLinear")(dequantise)
@@ -15,7 +15,7 @@ operator("DequantizeLinear")(dequantise)
 @operator("QLinearLeakyRelu", "QLinearSigmoid")
 def activation(r: Reporter, x: Tensor, parameters: Options, out: Tensor) -> None:
     r.assign(out, x.like())
-    per_tensor(r, *parameters)
+    per_tensor(r, *known(r, parameters, 4))
 
 
 @operator("QLinearSoftmax")
@@ -29,7 +29,7 @@ def arithmetic(
     r: Reporter, a: Tensor, a_scale: Tensor, a_zero: Tensor | None, b: Tensor, parameters: Options, out: Tensor
 ) -> None:
     r.assign(out, TensorType(r.same_dtype(a, b), r.broadcast(a.shape, b.shape)))
-    per_tensor(r, a_scale, a_zero, *parameters)
+    per_tensor(r, a_scale, a_zero, *known(r, parameters, 4))
 
 
 @operator("QLinearWhere")
@@ -37,7 +37,7 @@ def where(
     r: Reporter, test: Tensor, a: Tensor, a_scale: Tensor, a_zero: Tensor, b: Tensor, parameters: Options, out: Tensor
 ) -> None:
     r.assign(out, TensorType(r.same_dtype(a, b), r.broadcast(test.shape, a.shape, b.shape)))
-    per_tensor(r, a_scale, a_zero, *parameters)
+    per_tensor(r, a_scale, a_zero, *known(r, parameters, 4))
 
 
 @operator("QLinearConcat")
@@ -53,4 +53,4 @@ def reduce_mean(
     r: Reporter, x: Tensor, parameters: Options, out: Tensor, *, axes: Sequence[int], keepdims: int
 ) -> None:
     r.assign(out, TensorType(x.dtype, layout.reduce(r, x.shape, axes or range(x.rank), keep=bool(keepdims))))
-    per_tensor(r, *parameters)
+    per_tensor(r, *known(r, parameters, 4))

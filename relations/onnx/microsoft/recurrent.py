@@ -6,7 +6,7 @@ from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, product
 
 from .. import recurrent
 from ..operands import quotient, require_choice, require_shape, size
-from .common import Options, last_dim, operator, require_any_shape, unchecked
+from .common import Options, known, last_dim, operator, require_any_shape, unchecked
 
 
 @operator("DynamicQuantizeLSTM")
@@ -22,7 +22,7 @@ def quantised_lstm(
     hidden_size: int | None = None,
 ) -> None:
     """LSTM with its weights transposed, and their scales and zero points at the end."""
-    weights = w, hidden
+    weights, options = (w, hidden), known(r, options, 9)
     recurrent.recurrence(r, 4, x, weights, options, outs, direction=direction, hidden_size=hidden_size, transposed=True)
     directions, _, columns = w.shape
     for parameter in options[5:]:
@@ -74,7 +74,7 @@ def linear_attention(
 ) -> None:
     """Unlike the standard operator, it may have more value heads than query heads, and keep its last few states."""
     batch, length, packed = r.shape(query, 3)
-    for operand in filter(None, (key, value, *gates)):
+    for operand in filter(None, (key, value, *known(r, gates, 2))):
         require_shape(r, operand, (batch, length, r.shape(operand, 3)[2]), "each operand has a row for each token")
     key_width = quotient(r, packed, q_num_heads, "the query divides into heads")
     quotient(r, key.shape[2], key_width, "the key divides into heads")
@@ -98,6 +98,7 @@ def linear_attention_gate(
 
 def _sequence_count(r: Reporter, offsets: Tensor) -> Dim:
     """How many sequences are packed one after another."""
+    r.gap("the offsets of its sequences depend on data", on=[offsets])
     return size(r, r.shape(offsets, 1, "the offsets of the sequences are a vector")[0] - 1)
 
 
@@ -163,7 +164,7 @@ def gated_delta_net(
     decays = product(decay.shape[len(tokens) :]) if decay else heads
     captured = size(r, state_update_capacity) * (decays + key_heads * key_width + heads * width)
     r.assign(out_updates, TensorType(DType.FLOAT32, (batch, captured)))
-    unchecked(r, (offsets, *others))
+    unchecked(r, others)
 
 
 @operator("VarlenCausalConvWithState")

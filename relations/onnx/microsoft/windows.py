@@ -8,7 +8,7 @@ from relsolve import Reporter, Shape, Tensor, TensorType
 from ..operands import as_operand, require_shape
 from ..quantisation import per_channel, per_tensor
 from ..windows import convolved, pooled
-from .common import Options, operator
+from .common import Options, known, operator
 
 
 class Window(TypedDict, total=False):
@@ -88,7 +88,7 @@ def quantised_pool(
 ) -> None:
     shape = pooled(r, channels_first(r, x, channels_last), dict(attrs))
     r.assign(out, TensorType(x.dtype, laid_out(shape, channels_last)))
-    per_tensor(r, *parameters)
+    per_tensor(r, *known(r, parameters, 4))
 
 
 @operator("NhwcMaxPool")
@@ -100,4 +100,4 @@ def max_pool(r: Reporter, x: Tensor, out: Tensor, **attrs: Unpack[Window]) -> No
 def quantised_global_pool(r: Reporter, x: Tensor, parameters: Options, out: Tensor, *, channels_last: int = 0) -> None:
     batch, channels, *sizes = channels_first(r, x, channels_last).shape
     r.assign(out, TensorType(x.dtype, laid_out((batch, channels, *[1] * len(sizes)), channels_last)))
-    per_tensor(r, *parameters)
+    per_tensor(r, *known(r, parameters, 4))
