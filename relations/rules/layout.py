@@ -60,7 +60,7 @@ def concat(r: Reporter, shapes: Sequence[Shape], axis: int) -> Shape:
 def _agreed(r: Reporter, a: Dim, b: Dim, axis: int) -> Dim:
     """Beside a maximum, the lower bounds are required first: they often settle it, as in a U-Net's `max(h//8, 1)`."""
     label = "other dimensions agree"
-    if _has_maximum(a) or _has_maximum(b):
+    if has_maximum(a) or has_maximum(b):
         for dim, other in ((a, b), (b, a)):
             if (least := r.least(other)) > r.least(dim):
                 r.require(dim >= int(least), label, (a, b), (axis, axis))
@@ -69,7 +69,8 @@ def _agreed(r: Reporter, a: Dim, b: Dim, axis: int) -> Dim:
     return a
 
 
-def _has_maximum(dim: Dim) -> bool:
+def has_maximum(dim: Dim) -> bool:
+    """Whether a term of `dim` is a maximum, as after a pool that may overhang."""
     return isinstance(dim, Expr) and any(atom.kind == "max" for monomial, _ in dim.terms for atom in monomial)
 
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from relsolve import Cond, Dim, DType, Expr, Reporter, ceildiv, if_else, maximum, minimum, product
 
+from ..rules.layout import has_maximum
 from .provisos import holds_at_usual_sizes, holds_for_each_long_axis
 
 Operation = Callable[[Any, Any], Any]
@@ -184,7 +185,11 @@ def round_float(value: Real | float, *, up: bool) -> Real | float | None:
 
 def truncated(r: Reporter, numerator: Dim, divisor: Dim) -> Dim:
     """The quotient, rounded towards 0."""
-    same_sign = r.decide(((numerator >= 0) & (divisor >= 0)) | ((numerator <= 0) & (divisor <= 0)))
+    same_sign = ((numerator >= 0) & (divisor >= 0)) | ((numerator <= 0) & (divisor <= 0))
+    if has_maximum(numerator) and r.least(numerator) < 0:
+        # Its cases are costly, and halves of a padding cancel: whatever makes a size of it simplifies it.
+        return if_else(same_sign, numerator // divisor, ceildiv(numerator, divisor))
+    same_sign = r.decide(same_sign)
     if same_sign is True:
         return r.simplify(numerator // divisor)
     return r.simplify(if_else(same_sign, numerator // divisor, ceildiv(numerator, divisor)))
