@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -13,7 +12,6 @@ from relsolve.ir.generics.generalisation import LeftBranch
 from relsolve.ir.generics.names import Renaming
 from relsolve.ir.generics.subtyping import Doubt
 from relsolve.ir.nodes import Expression, Function, Node
-from relsolve.solver.scope import Scope
 from relsolve.solver.solver import Solver
 from relsolve.types import FAILED, Span, Type
 
@@ -48,37 +46,6 @@ class Binding:
     path: tuple[int, ...] = ()
     problem: str = ""
     order: int = -1
-
-
-class CallSite(NamedTuple):
-    """A call whose function's body is being checked. `inputs` are the closure and the arguments."""
-
-    function: Function
-    span: Span
-    inputs: Type
-    scope: Scope
-    is_summarised: bool
-
-
-class CallStack(list[CallSite]):
-    """The calls that lead to the code being checked, outermost first."""
-
-    def __init__(self) -> None:
-        self._by_function: dict[Function, list[CallSite]] = {}
-
-    def of(self, function: Function) -> list[CallSite]:
-        """Those of one function."""
-        return self._by_function.setdefault(function, [])
-
-    @contextmanager
-    def pushed(self, site: CallSite) -> Iterator[None]:
-        """With one more."""
-        self.append(site)
-        self.of(site.function).append(site)
-        try:
-            yield
-        finally:
-            self.of(self.pop().function).pop()
 
 
 class Environment:

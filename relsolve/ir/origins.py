@@ -1,9 +1,8 @@
-"""Where a value that contradicts an annotation came from, and which calls led to an error."""
+"""Where a value that contradicts an annotation came from."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TypeAlias
 
 from relsolve.ir.environment import Binding
 from relsolve.ir.generics.lattice import meet
@@ -12,17 +11,9 @@ from relsolve.types import Span, TupleType, Type
 
 _LONGEST = 12
 
-Trail: TypeAlias = tuple[tuple[str, Span], ...]
-"""The calls that led somewhere, outermost first: each function's name, and where it was called."""
 
-
-def describe_trail(trail: Trail) -> str:
-    """The end of a message about code in a function: the calls that led there."""
-    calls = [f"`{name}`, called {f'on line {span.line}' if span.line else f'as `{span.name}`'}" for name, span in trail]
-    return f" (in {', from '.join(_shortened(list(dict.fromkeys(reversed(calls)))))})"
-
-
-def _shortened(links: list[str]) -> list[str]:
+def shortened(links: list[str]) -> list[str]:
+    """A chain, without its middle if it is long."""
     if len(links) > _LONGEST:
         links[_LONGEST // 2 : -_LONGEST // 2] = [f"{len(links) - _LONGEST} more"]
     return links
@@ -36,7 +27,7 @@ def trace(
     returned: Mapping[Node, Sequence[Expression]],
 ) -> str:
     """The end of a message: the variables and functions that the offending part of the value passed through."""
-    links = _shortened(list(_links(value, _offending_field(actual, bound), reads, returned)))
+    links = shortened(list(_links(value, _offending_field(actual, bound), reads, returned)))
     return "; it comes from " + ", from ".join(links) if links else ""
 
 

@@ -18,7 +18,6 @@ from relsolve.ir.generics.closures import shown
 from relsolve.ir.generics.instances import GenericFuncType
 from relsolve.ir.generics.names import free_names
 from relsolve.ir.nodes import Module, Node
-from relsolve.ir.origins import describe_trail
 from relsolve.ir.primitives import tensor_name
 from relsolve.ir.traversal import walk
 from relsolve.ir.waiting import describe_all, unknown_type_warnings
@@ -250,8 +249,7 @@ def _worded(
 ) -> Iterator[Diagnostic]:
     """Under the program's names, with the calls that led there. A fault that several calls meet is reported once."""
     for each in diagnostics:
-        trail = checker.trails.get(each.evidence[-1].cause) if each.evidence else None
-        context = each.context or (describe_trail(trail) if trail else "")
+        context = checker.calls.context(each)
         if not context or (each.code, each.span) not in places:
             places.add((each.code, each.span))
             yield renamed(each._replace(message=each.message + context, context=context), unit.aliased)

@@ -7,7 +7,7 @@ from typing import Any
 
 from relsolve.dims import Cond, Condition, Dim
 from relsolve.dims.conditions import Junction, all_of, parts_of
-from relsolve.dims.expr import HAS_HOLE, HAS_OPAQUE, flags_of
+from relsolve.dims.expr import HAS_HOLE, HAS_OPAQUE, Atom, flags_of
 from relsolve.prover.algebra.facts import Facts
 from relsolve.types import Requirement, Type
 
@@ -21,6 +21,7 @@ class Scope:
         self.facts = facts
         self.parent = parent
         self.depth: int = parent.depth + 1 if parent else 0
+        self.indices: frozenset[Atom] = parent.indices if parent else frozenset()  # of the loops around it
         self.guard = guard
         self.first_hole = ""  # older holes belong to the scopes outside
         self.givens: list[Condition] = []  # assumptions, and the bounds of opaque sizes

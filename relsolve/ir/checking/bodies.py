@@ -9,10 +9,11 @@ from weakref import ReferenceType, ref
 from relsolve.dims import hole, symbol
 from relsolve.dims.expr import HOLE, Atom
 from relsolve.ir import nodes
+from relsolve.ir.call_stack import CallSite
 from relsolve.ir.checking.annotations import bound_of
 from relsolve.ir.checking.checker import Checker
 from relsolve.ir.checking.functions import Opened, body_type, inside_function, qualified, require_declared
-from relsolve.ir.environment import Binding, CallSite, Environment, FunctionFrame, Unit
+from relsolve.ir.environment import Binding, Environment, FunctionFrame, Unit
 from relsolve.ir.generics.calls import pass_arguments
 from relsolve.ir.generics.closures import Application, Closure
 from relsolve.ir.generics.instances import any_function, is_any_tensor, is_variable

@@ -6,21 +6,20 @@ from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from difflib import get_close_matches
-from itertools import islice
 from typing import Any
 
 from relsolve.dims import Condition, Dim, Expr, opaque
 from relsolve.dims.expr import HOLE, OPAQUE
 from relsolve.errors import InputError
 from relsolve.ir import nodes
-from relsolve.ir.environment import Binding, CallSite, CallStack, Environment, FunctionFrame, Unit
+from relsolve.ir.call_stack import CallSite, CallStack
+from relsolve.ir.environment import Binding, Environment, FunctionFrame, Unit
 from relsolve.ir.generics.generalisation import new_symbol
 from relsolve.ir.nodes import MAX_BLOCK_DEPTH, DataType, Expression, Module, Node
 from relsolve.ir.operations import Operation
-from relsolve.ir.origins import Trail, describe_trail
 from relsolve.prover.ladder import Ladder
 from relsolve.solver.solver import Solver
-from relsolve.types import FAILED, Cause, Diagnostic, Span, Type
+from relsolve.types import FAILED, Diagnostic, Span, Type
 from relsolve.types.constraints import NO_ATTRIBUTES, RelationFunction
 from relsolve.types.static import DimType
 
@@ -54,11 +53,10 @@ class Checker:
         self.entry_points: set[str] = set()
         self.being_defined: set[nodes.Function] = set()  # recursive functions whose signatures are not ready
         self.lambdas: dict[nodes.Lambda, nodes.Function] = {}
-        self.mentions: dict[nodes.Function, list[str]] = {}
+        self.mentions: dict[nodes.Function, list[str]] = {}  # the names that a nested function may capture
         self.calls = CallStack()
         self.checks: dict[tuple[Node, Span], tuple[int, Type]] = {}  # by call: how many there were, and the last inputs
-        self.summaries: Any = None
-        self.trails: dict[Cause, Trail] = {}  # the calls that led to an operator
+        self.summaries: Any = None  # made by the rule for calls, when it first needs one
 
         self.reads: MutableMapping[Node, Binding] = {}
         self._defined_reads = self.reads
@@ -102,31 +100,8 @@ class Checker:
         """For the body of a function that is called. What is true of this call alone goes to `records`."""
         reads = ChainMap[Node, Binding]({}, self._defined_reads)
         state = self.setting(unit=records, reads=reads, named_holes=[], nesting=0, is_open=False, shielded=-1)
-        with state, self.reported_through(site.function, site.span), self.calls.pushed(site):
+        with state, self.calls.traced(self.solver, site.function, site.span), self.calls.pushed(site):
             yield
-
-    @contextmanager
-    def reported_through(self, function: nodes.Function, span: Span) -> Iterator[None]:
-        """What is found inside is reported with this call, and with those that led to it."""
-        solver, scope = self.solver, self.solver.scope
-        reported, required = len(solver.diagnostics), len(scope.requirements)
-        yield
-        new = [
-            *islice(reversed(scope.requirements.values()), max(len(scope.requirements) - required, 0)),
-            scope.failure,
-        ]
-        causes = [each.cause for each in new if each and each.cause not in self.trails and each.cause.span != span]
-        errors = [at for at in range(reported, len(solver.diagnostics)) if not solver.diagnostics[at].context]
-        if causes or errors:
-            trail = (*[(each.function.name, each.span) for each in self.calls], (function.name, span))
-            self.trails.update(dict.fromkeys(causes, trail))
-            for at in errors:
-                if (found := solver.diagnostics[at]).span not in (span, function.span):
-                    known = self.trails.get(found.evidence[-1].cause) if found.evidence else None
-                    is_from_here = known and known[: len(trail)] == trail
-                    solver.diagnostics[at] = found._replace(
-                        context=describe_trail(known if known and is_from_here else trail)
-                    )
 
     def worded(self, given: Type) -> str:
         """A type, for a message."""

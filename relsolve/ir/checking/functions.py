@@ -7,6 +7,7 @@ from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
 from relsolve.dims import Expr
+from relsolve.ir import nodes
 from relsolve.ir.checking.annotations import bound_of, parameter_type
 from relsolve.ir.checking.checker import Checker
 from relsolve.ir.checking.statements import check_block
@@ -111,7 +112,7 @@ def open_function(checker: Checker, node: Function) -> Opened:
     opened = Opened(node, FunctionFrame(name, node, checker.frame.depth + 1, checker.frame), Environment(checker.env))
     checker.unit.frames[node], checker.returned[node] = opened.frame, opened.frame.returned
     with inside_function(checker, opened):
-        declared = [parameter_type(checker, param) for param in node.params]
+        declared = [_declared(checker, param) for param in node.params]
         for param, given in zip(node.params, declared, strict=True):
             opened.frame.params[param.name] = checker.unit.types[param] = given
             checker.bind(param.name, given, param.span, param)
@@ -119,6 +120,13 @@ def open_function(checker: Checker, node: Function) -> Opened:
             checker.solver.assume(condition)
         require_declared(checker, node)
     return opened
+
+
+def _declared(checker: Checker, param: nodes.Param) -> Type:
+    """No call tells the type of an entry point's parameter, so its default does."""
+    if param.default and param.annotation is None and checker.frame.name in checker.entry_points:
+        return checker.declarations.types[param.default]
+    return parameter_type(checker, param)
 
 
 def require_declared(checker: Checker, node: Function) -> bool:

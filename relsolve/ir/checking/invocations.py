@@ -85,7 +85,7 @@ def _summarised(
     summary = summaries.of(checker, invocation, pattern)
 
     def apply() -> Application:
-        with checker.reported_through(invocation.definition.node, reporter.span):
+        with checker.calls.traced(checker.solver, invocation.definition.node, reporter.span):
             return Application(apply_summary(reporter, summary, values))
 
     return summary, apply

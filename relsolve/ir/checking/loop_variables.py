@@ -18,6 +18,7 @@ class LoopVariable(Carried):
 
     def __init__(self, initial: Type) -> None:
         self.clash: tuple[Type, Type] | None = None
+        self.is_lost = False  # it holds one function and then another
         self._changes = self._may_be_negative = False
         self._latest = initial  # what `at` last gave
         self._follow(initial)
@@ -108,4 +109,8 @@ class LoopVariable(Carried):
                 return any(revised)
         elif before is given:
             return False
+        elif isinstance(before, FuncType) and isinstance(given, FuncType):
+            self._follow(Unknown())
+            self.is_lost = True
+            return True
         raise Incompatible

@@ -14,6 +14,7 @@ from relsolve.ir.checking.loop_variables import LoopVariable
 from relsolve.ir.checking.repetition import Repetition
 from relsolve.ir.checking.statements import check_block
 from relsolve.ir.environment import Binding, Environment
+from relsolve.ir.generics.names import Renaming
 from relsolve.ir.traversal import walk
 from relsolve.solver.control.loops import Iteration, iterate
 from relsolve.solver.reporter import Reporter
@@ -100,6 +101,7 @@ def _induct(
     }
     assigned: dict[str, Binding] = {}
     variables: list[LoopVariable] = []
+    numbers: list[Expr] = []
     forget = passes.checkpoint()
 
     def carry(given: Type) -> LoopVariable:
@@ -108,6 +110,7 @@ def _induct(
 
     def body(inside: Reporter, number: Expr, carried: Sequence[Type]) -> Iteration:
         forget()
+        numbers.append(number)
         assigned.clear()
         before = {
             name: Binding(name, each, node.span, checker.frame) for name, each in zip(initial, carried, strict=True)
@@ -127,6 +130,8 @@ def _induct(
     outcome = iterate(reporter, [*initial.values()], steps and _count(reporter, steps), starts, body, carry)
     final = dict(zip(initial, outcome.carried, strict=True))
     for name, variable in zip([*initial] * 2, variables, strict=False):
+        if variable.is_lost:
+            reporter.gap("the function that a variable holds changes with each iteration")
         if variable.clash:
             old, new = map(checker.worded, variable.clash)
             message = f"`{name}` is {old} before an iteration of the loop, and {new} after it"
@@ -135,8 +140,11 @@ def _induct(
         earlier = checker.env.variable(name)
         if not last.problem and earlier and earlier.frame is checker.frame and not earlier.problem:
             checker.bind(name, final.get(name, FAILED), node.span, [last])
+        elif not last.problem and reporter.proves(outcome.trips >= 1):
+            at_last = Renaming({numbers[-1].atom: outcome.trips - 1})
+            checker.bind(name, at_last(reporter.resolve(last.type)), node.span, [last])
         else:
-            problem = (name in final and last.problem) or "is assigned only inside a loop"
+            problem = (name in final and last.problem) or "is assigned only inside a loop that may not run"
             checker.env.variables[name] = Binding(name, FAILED, node.span, checker.frame, problem=problem)
 
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any
 
-from relsolve.dims import Condition, all_of, hole, negate
-from relsolve.dims.expr import HAS_OPAQUE
+from relsolve.dims import Condition, all_of, hole, negate, symbols_of
+from relsolve.dims.expr import HAS_OPAQUE, OPAQUE
 from relsolve.solver.control.joins import Joiner, default_policy
 from relsolve.solver.reporter import Reporter
 from relsolve.solver.scope import Scope
@@ -91,11 +91,14 @@ def conditional(
         test = reporter.decide(test)
         if isinstance(test, bool):
             return list((then if test else otherwise)())
-        if test.flags & HAS_OPAQUE:
-            test = None
+    facts = (True, True) if test is None else (test, negate(test))
+    if test is not None and any(each.kind == OPAQUE for each in symbols_of(test) - solver.scope.indices):
+        test = None  # each side may still rely on it
     scopes, results = [], []
-    for body, guard in ((then, test), (otherwise, None if test is None else negate(test))):
-        with branch(solver, guard) as scope:
+    for body, fact in zip((then, otherwise), facts, strict=True):
+        with branch(solver, None if test is None else fact) as scope:
+            if test is None and fact is not True:
+                scope.give(fact)
             types = tuple(body())
             solver.propagate()
             results.append(solver.unknowns.resolve(types))

@@ -9,10 +9,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import islice
+from math import inf
 from typing import Any
 
 from relsolve.dims import Condition, Dim, Expr, if_else, maximum, minimum, same, substitution, upper_limit
-from relsolve.dims.conditions import Junction, Literal
+from relsolve.dims.conditions import Literal
 from relsolve.solver.reporter import Reporter
 from relsolve.types import TensorType, Type, Unknown
 from relsolve.types.sequence import SequenceType, shared_shape
@@ -48,15 +49,32 @@ class Induction:
         name = self.index.name or ""
         return substitution({name: iteration})(item) if self.inner_names(item) <= {name} else None
 
-    def is_convex(self, condition: Condition) -> bool:
-        """Whether a condition that holds at two iterations is seen to hold at all those between."""
-        if isinstance(condition, Junction):
-            changing = [part for part in condition.parts if self.inner_names(part)]
-            return (condition.is_and or len(changing) <= 1) and all(map(self.is_convex, changing))
-        if not isinstance(condition, Literal) or not self.inner_names(condition):
-            return True
-        step, proves = self.at(condition.poly, self.index + 1) - condition.poly, self.reporter.proves
-        return len(condition.ranges) == 1 and (not self.inner_names(step) or proves(step >= 0) or proves(step <= 0))
+    def turning_points(self, condition: Condition) -> list[Dim] | None:
+        """Iterations that, with the first and the last, settle a condition for all; `None` if none are seen to."""
+        if not self.inner_names(condition):
+            return []
+        if isinstance(condition, Literal):
+            step, proves = self.at(condition.poly, self.index + 1) - condition.poly, self.reporter.proves
+            is_monotone = not self.inner_names(step) or proves(step >= 0) or proves(step <= 0)
+            return [] if len(condition.ranges) == 1 and is_monotone else self._just_outside(condition)
+        changing = [part for part in getattr(condition, "parts", ()) if self.inner_names(part)]
+        found = list(map(self.turning_points, changing))
+        if not getattr(condition, "is_and", False) and len(changing) > 1:
+            # All but one part must mark out stretches of iterations, at whose ends the last is then checked.
+            edges = list(map(self._just_outside, changing))
+            last = next((i for i, each in enumerate(edges) if each is None), len(edges) - 1)
+            found = [*edges[:last], found[last], *edges[last + 1 :]]
+        return None if any(each is None for each in found) else [point for each in found for point in each or ()]
+
+    def _just_outside(self, condition: Condition) -> list[Dim] | None:
+        """The iterations next to those at which it holds, if it compares the iteration's number with something."""
+        if not isinstance(condition, Literal):
+            return None
+        first = self.at(condition.poly, 0)
+        step = condition.poly - first - self.index, condition.poly - first + self.index
+        sign = next((sign for sign, rest in zip((1, -1), step, strict=True) if same(rest, 0)), None)
+        values = [value for low, high in condition.ranges for value in (low - 1, high + 1) if abs(value) != inf]
+        return None if sign is None else [sign * (int(value) - first) for value in values]
 
     def count(self, most: Dim | None, goes_on: Condition | None) -> Dim | None:
         """How often a loop runs once it has started, if it stops at `most` or when a counter reaches a limit."""

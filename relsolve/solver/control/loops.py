@@ -6,11 +6,12 @@ from collections.abc import Callable, Sequence
 from itertools import compress
 from typing import NamedTuple, TypeAlias
 
-from relsolve.dims import Condition, Dim, Expr, if_else, implies, minimum
+from relsolve.dims import Condition, Dim, Expr, if_else, implies, substitution
 from relsolve.solver.control.branches import branch, guarded
 from relsolve.solver.control.induction import Carried, Induction
 from relsolve.solver.reporter import Reporter
 from relsolve.types import FAILED, Gap, GapKind, Reason, Requirement, TensorType, Type, Unknown
+from relsolve.types.base import map_leaves
 from relsolve.types.sequence import SequenceType
 
 _MOST_VISITS = 16
@@ -56,6 +57,7 @@ def iterate(
     fixpoint = _Fixpoint(induction, initial, body, carry)
     with guarded(reporter, None) if entered is None else branch(solver, None):
         solver.scope.give(entered is None or entered)
+        solver.scope.indices |= induction.index.symbols
         fixpoint.find(most)
     induction.reporter, confirmed = reporter, fixpoint.confirmed
     count = induction.count(most, confirmed.goes_on) if confirmed and starts is not None else None
@@ -76,12 +78,13 @@ def _require_of_each(induction: Induction, fixpoint: _Fixpoint, entered: Conditi
     """State outside the loop what its `count` iterations need, with a gap where that isn't all; false if it fails."""
     solver = induction.reporter.solver
 
-    def holds_at(need: Requirement, number: Dim) -> bool:
+    def holds_at(need: Requirement, number: Dim, happens: Condition = True) -> bool:
         condition = induction.at(need.stated, number)
         condition = induction.at(need.condition, number) if condition is None else condition
-        sides = tuple([induction.at(side, number) for side in need.sides or ()])
-        need = need._replace(sides=sides if sides and all(side is not None for side in sides) else None)
-        return condition is None or solver.require_in(solver.scope, implies(entered, condition), need)
+        fill = substitution({induction.index.name or "": number})
+        sides, inputs = map_leaves((need.sides, need.cause.inputs), lambda x: x if isinstance(x, Type) else fill(x))
+        need = need._replace(sides=sides, cause=need.cause._replace(inputs=inputs))
+        return condition is None or solver.require_in(solver.scope, implies(entered & happens, condition), need)
 
     if not all(holds_at(need, 0) for need in (*fixpoint.first_needs, *fixpoint.needs)):
         return False
@@ -94,12 +97,14 @@ def _require_of_each(induction: Induction, fixpoint: _Fixpoint, entered: Conditi
         if later is None or count is None:
             solver.gaps[Gap(Reason.CHECKS_OPAQUE_SIZE, need.cause, GapKind.DATA)] = (need.condition,)
             continue
-        numbers = [count - 1]
-        if not induction.is_convex(need.condition):
-            numbers.append(minimum(1, count - 1))  # often only the first iteration is special
-            if not induction.is_convex(induction.reporter.decide(later)):
-                solver.gaps[Gap("only the first and last iterations of its loop are checked", need.cause)] = ()
-        if not all(holds_at(need, number) for number in numbers):
+        points = induction.turning_points(need.condition)
+        if points is None and (rest := induction.turning_points(induction.reporter.decide(later))) is not None:
+            points = [1, *[point + 1 for point in rest]]  # only the first iteration is special
+        if points is None:
+            solver.gaps[Gap("only the first and last iterations of its loop are checked", need.cause)] = ()
+        if points is None or type(count) is int:  # an error is then shown at an early iteration
+            points = [1, *(points or ())]
+        if not (all(holds_at(need, at, (at >= 0) & (at < count)) for at in points) and holds_at(need, count - 1)):
             return False
     return True
 
