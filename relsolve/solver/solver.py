@@ -90,7 +90,7 @@ class Solver:
         self.waiting: dict[Reporter, None] = {}
         self.queue: OrderedDict[Reporter, None] = OrderedDict()
         self._watchers: dict[Variable, dict[Reporter, None]] = {}
-        self.loop_visits: dict[Hashable, tuple[int, list[bool]]] = {}  # within the outermost loop that is open
+        self.loop_visits: dict[tuple[int, Span], tuple[int, list[bool]]] = {}  # within the outermost loop that is open
         self.filled_slots = self._checked = 0
         self.assume(*assume)
 

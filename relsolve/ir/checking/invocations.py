@@ -64,7 +64,8 @@ def _checked(checker: Checker, invocation: Invocation) -> Application:
         return _summarised(checker, invocation, [])[1]()
     if is_frequent:
         summary, apply = _summarised(checker, invocation, [previous])
-        if summary.is_definite or count >= _MOST_CHECKS_WITHOUT_SUMMARY or reporter.scope.depth > _MOST_SCOPES:
+        may_tell_more = not (summary.is_definite or inputs.flags & HAS_UNKNOWN)
+        if not may_tell_more or count >= _MOST_CHECKS_WITHOUT_SUMMARY or reporter.scope.depth > _MOST_SCOPES:
             return apply()
     return check_body(checker, invocation)
 

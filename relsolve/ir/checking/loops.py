@@ -23,7 +23,7 @@ from relsolve.types.base import UNSOLVED
 from relsolve.types.static import DimType, as_operand
 
 _MOST_FOLLOWED = 16  # iterations of one loop
-_MOST_FOLLOWED_IN_ALL = 64  # with those of the loops around it
+_MOST_FOLLOWED_IN_ALL = 64  # with those of the loops around it and in it
 
 
 class _Range(NamedTuple):
@@ -38,7 +38,8 @@ def check_loop(checker: Checker, node: nodes.For | nodes.While) -> None:
     """Check a loop, and bind what it assigns."""
     reporter = checker.solver.reporter("loop", node.span)
     steps = _range(checker, node, reporter) if isinstance(node, nodes.For) else None
-    most_followed = min(_MOST_FOLLOWED, _MOST_FOLLOWED_IN_ALL // checker.repeats)
+    loops = sum(isinstance(each, (nodes.For, nodes.While)) for each in walk(node))
+    most_followed = min(_MOST_FOLLOWED, _MOST_FOLLOWED_IN_ALL // (checker.repeats * loops))
     with Repetition(checker) as passes:
         if steps is None:
             _check_while(checker, node, reporter, passes, most_followed)

@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, cast
 
-from relsolve.dims.expr import HAS_OPAQUE, Atom, flags_of
+from relsolve.dims.expr import HAS_OPAQUE, Atom, Expr, flags_of
 from relsolve.ir.checking.bodies import Invocation, check_body
 from relsolve.ir.checking.checker import Checker
 from relsolve.ir.generics.closures import Closure
@@ -22,7 +22,7 @@ from relsolve.solver.control.branches import branch
 from relsolve.solver.control.joins import Joiner
 from relsolve.solver.reporter import Reporter
 from relsolve.types import FAILED, Diagnostic, Gap, Requirement, TupleType, Type, Unknown
-from relsolve.types.base import HAS_UNKNOWN
+from relsolve.types.base import HAS_UNKNOWN, map_leaves
 from relsolve.types.wording import renamed
 
 _MOST_WIDENINGS = 12
@@ -100,6 +100,8 @@ class Summaries:
         if entry not in entry.rests_on or found.failure:
             return found
         if found.effect.result is FAILED and not found.diagnostics and entry.rests_on == {entry}:
+            if found.effect.requires:  # the paths that don't call it again fail
+                return found._replace(failure=found.effect.requires[0])
             node = invocation.definition.node
             message = f"`{node.name}` never returns: every path calls it again"
             return found._replace(diagnostics=(Diagnostic("warning", "endless-recursion", message, node.span),))
@@ -163,12 +165,13 @@ def apply_summary(reporter: Reporter, summary: Summary, values: dict[Any, Any]) 
     rename = Renaming(values | fresh_names(reporter, effect, {}))
     for diagnostic in summary.diagnostics:
         solver.report(renamed(diagnostic, rename))
+    if summary.failure:
+        solver.require_in(reporter.scope, False, rename(summary.failure))
+        return FAILED
     for condition in effect.ensures:
         reporter.scope.give(rename(condition))
     for need in map(rename, effect.requires):
         if not solver.require_in(reporter.scope, need.condition, need):
             return FAILED
-    if summary.failure:
-        solver.require_in(reporter.scope, False, rename(summary.failure))
     solver.gaps.update(dict.fromkeys(effect.gaps))
-    return solver.resolve(rename(effect.result))  # type: ignore[no-any-return]
+    return map_leaves(rename(effect.result), lambda leaf: reporter.simplify(leaf) if isinstance(leaf, Expr) else leaf)  # type: ignore[no-any-return]

@@ -15,6 +15,7 @@ from relsolve.types.base import map_leaves
 from relsolve.types.sequence import SequenceType
 
 _MOST_VISITS = 16
+_DEEP = 6  # in a nest of more loops than this, each is given up on at its second visit
 
 
 class Iteration(NamedTuple):
@@ -125,11 +126,12 @@ class _Fixpoint:
     def find(self, most: Dim | None) -> None:
         """Each guess of an outer loop types the inner ones again, so after some visits they stop trying formulas."""
         outer = self._induction.reporter
-        visits, place = outer.solver.loop_visits, (outer.span, outer.scope.depth)
+        visits, place = outer.solver.loop_visits, (len(outer.solver.scope.indices), outer.span)
         is_outermost = not visits
         number, changed = visits.setdefault(place, (0, []))
         try:
-            self._find(most, changed if number >= _MOST_VISITS else [])
+            gives_up = number >= _MOST_VISITS or (any(changed) and any(depth > _DEEP for depth, _ in visits))
+            self._find(most, changed if gives_up else [])
             visits[place] = number + 1, [guess.changes for each in self.carried for guess in each.guesses]
         finally:
             if is_outermost:
