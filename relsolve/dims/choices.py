@@ -49,7 +49,7 @@ def _flattened(kind: str, dims: Iterable[Dim]) -> tuple[list[int], list[Expr]]:
     """The constants, and the distinct expressions in order, with nested atoms of this kind opened."""
     constants, exprs = [], {}
     for dim in dims:
-        for arg in arguments(kind, dim):
+        for arg in arguments(kind, dim) if kind == BROADCAST else shifted_arguments(kind, dim):
             if isinstance(arg, int):
                 constants.append(arg)
             else:
@@ -61,6 +61,13 @@ def arguments(kind: str, dim: Dim) -> tuple[Dim, ...]:
     """The arguments of `dim` if it is an atom of this kind, else `dim` alone."""
     atom = None if isinstance(dim, int) else dim.atom
     return atom.args if atom and atom.kind == kind else (dim,)
+
+
+def shifted_arguments(kind: str, dim: Dim) -> Sequence[Dim]:
+    """As `arguments`, but `max(a, b) + 1` gives `a + 1` and `b + 1`."""
+    if isinstance(dim, int) or not dim.const or len(dim.terms) > 1:
+        return arguments(kind, dim)
+    return [arg + dim.const for arg in arguments(kind, dim - dim.const)]
 
 
 def broadcast(*dims: Dim) -> Dim:

@@ -24,7 +24,7 @@ def unify(reporter: Reporter, first: Any, second: Any, label: str) -> bool:
 
     pending = [(first, second)]
     while pending:
-        a, b = map(unknowns.find, pending.pop())
+        a, b = map(unknowns.find, pair := pending.pop())
         if a is b:
             continue
         if type(b) is Unknown and type(a) is not Unknown:
@@ -43,6 +43,10 @@ def unify(reporter: Reporter, first: Any, second: Any, label: str) -> bool:
                 return False
         elif isinstance(a, FuncType) and isinstance(b, FuncType) and (comparable := a.comparable or b.comparable):
             pending.append(comparable(reporter, a, b))
+            # Whichever came first, an unknown ends as the less general of the two.
+            for side, own, other in ((pair[0], a, b), (pair[1], b, a)):
+                if type(side) is Unknown and own.generality > other.generality:
+                    unknowns.narrow(side, other, reporter)
         elif type(a) is not type(b):
             return mismatch("type-mismatch")
         elif isinstance(a, TensorType):

@@ -15,12 +15,13 @@ Variable: TypeAlias = Unknown | Atom  # the atom of a hole
 class Unknowns:
     """Union by rank, with paths compressed only on the side, so that undoing is only dropping the newest bindings."""
 
-    __slots__ = ("_ranks", "_shortcuts", "bindings", "causes")
+    __slots__ = ("_ranks", "_replaced", "_shortcuts", "bindings", "causes")
 
     def __init__(self) -> None:
         self.bindings: dict[Variable, Any] = {}
         self.causes: dict[Variable, Any] = {}
         self._ranks: dict[Variable, int] = {}
+        self._replaced: dict[Variable, tuple[Unknown, Any]] = {}  # what to restore when this binding is dropped
         self._shortcuts: dict[Atom, Dim] = {}  # a hole's value as last resolved
 
     def find(self, item: Any) -> Any:
@@ -33,6 +34,14 @@ class Unknowns:
         """Give a root a value."""
         self.bindings[variable] = value
         self.causes[variable] = cause
+
+    def narrow(self, unknown: Unknown, value: Type, cause: object) -> None:
+        """Give a class that has a value a narrower one."""
+        while type(self.bindings[unknown]) is Unknown:
+            unknown = self.bindings[unknown]
+        self.bind(newer := Unknown(), value, cause)
+        self._replaced[newer] = unknown, self.bindings[unknown]
+        self.bindings[unknown] = newer
 
     def union(self, a: Variable, b: Variable, cause: object) -> Variable:
         """Merge the classes of two roots. Return the one that is a root no longer."""
@@ -48,7 +57,9 @@ class Unknowns:
         """Keep only the oldest `count` bindings."""
         while len(self.bindings) > count:
             self._shortcuts.clear()
-            self.causes.pop(self.bindings.popitem()[0], None)
+            self.causes.pop(variable := self.bindings.popitem()[0], None)
+            if variable in self._replaced:
+                unknown, self.bindings[unknown] = self._replaced.pop(variable)
 
     def resolve(self, item: Any) -> Any:
         """A type, a dim, a condition or a tuple of them, with all that is bound filled in."""

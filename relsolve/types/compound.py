@@ -167,6 +167,11 @@ class FuncType(Compound):
         """The type that a call gives."""
         return self._parts[1]  # type: ignore[no-any-return]
 
+    @property
+    def generality(self) -> int:
+        """How many names each call may pick."""
+        return 0
+
     def run(self, reporter: Any, args: Sequence[Type]) -> Type:
         """What a call gives, where its arguments have exactly the parameters' types."""
         for position, (param, arg) in enumerate(zip(self.params, args, strict=True), 1):

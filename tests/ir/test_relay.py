@@ -1,5 +1,7 @@
 """What Relay's type solver and inferencer do, numbered by behaviour, and what they lack."""
 
+from itertools import permutations, product
+
 import numpy
 import pytest
 
@@ -149,8 +151,20 @@ def test_08_an_unknown_binds_to_a_type_parameter():
     ],
 )
 def test_09_a_generic_function_and_its_instance_give_the_instance(general, special):
-    unified(general, special), unified(special, general)
+    assert_unify_to(special, general)
     assert join(general, special) is special is join(special, general)
+
+
+def assert_unify_to(special, general):
+    """An unknown that meets both ends as the instance, in whichever order and on whichever side."""
+    for (first, second), is_flipped in product(permutations((general, special)), (False, True)):
+        solver, x, y = Solver(), Unknown(), Unknown()
+        assert solver.unify(x, first) and solver.unify(y, second)
+        before = solver.snapshot()
+        assert solver.unify(*(pair(y), pair(x))[:: -1 if is_flipped else 1]) and solver.solve()
+        assert solver.resolve(x) is solver.resolve(y) is special
+        solver.rollback(before)
+        assert solver.resolve(x) is first and solver.resolve(y) is second
 
 
 def rejected_pairs():
@@ -171,8 +185,8 @@ def test_10_rejections(first, second):
 def test_11_the_nested_case_on_which_relay_crashes():
     general = forall([a, b, c], [a, pair(b, c)], pair(a, b, c))
     special = forall([a, c], [a, pair(a, c)], pair(a, a, c))
-    unified(general, special)
-    assert join(general, special) is special
+    assert_unify_to(special, general)
+    assert join(general, special) is special is join(special, general)
 
 
 def test_12_integer_widths_mix_and_a_bias_is_inferred_from_its_use():

@@ -44,7 +44,7 @@ class Checker:
         self.globals = self.env = Environment()
         self.frame = FunctionFrame("")
         self.nesting = 0
-        self.repeats = 1  # how often the loops that are being followed repeat the code
+        self.repeats = 1  # how often the loops around the code make it be checked, roughly
         self.is_open = False  # whether the function being defined has a parameter that only a call can tell
         self.sketching = False  # whether its calls, and not this check, decide if it is well typed
         self.shielded = -1  # the bindings before this one are outside code that may not run

@@ -117,7 +117,8 @@ def _induct(
             name: Binding(name, each, node.span, checker.frame) for name, each in zip(initial, carried, strict=True)
         }
         test = partial(_test, checker, node, passes) if steps is None else lambda: True
-        with checker.perhaps(), checker.setting(env=(env := Environment(checker.env))):
+        env = Environment(checker.env)
+        with checker.perhaps(), checker.setting(env=env, repeats=2 * checker.repeats):
             env.variables.update(before)
             if (holds := test()) is not None:
                 inside.scope.give(holds)

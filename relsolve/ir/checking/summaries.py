@@ -9,6 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, cast
 
+from relsolve.dims import all_of, negate
 from relsolve.dims.expr import HAS_OPAQUE, Atom, Expr, flags_of
 from relsolve.ir.checking.bodies import Invocation, check_body
 from relsolve.ir.checking.checker import Checker
@@ -90,7 +91,7 @@ class Summaries:
 
     def _settled(self, checker: Checker, invocation: Invocation, pattern: TupleType, entry: _Entry) -> Summary:
         for _ in range(_MOST_WIDENINGS):
-            found, wider, _ = self._attempt(checker, invocation, pattern, entry.guess)
+            found, wider = self._attempt(checker, invocation, pattern, entry.guess)
             if entry not in entry.rests_on or wider.result is entry.guess.result:
                 break
             self._guess(entry, wider)
@@ -111,8 +112,9 @@ class Summaries:
             confirmed = entry.guess
             requires = [each for each in found.effect.requires if not flags_of(each.condition) & HAS_OPAQUE]
             self._guess(entry, confirmed.carrying(requires=requires))
-            found, _, is_inductive = self._attempt(checker, invocation, pattern, entry.guess)
-            entry.guess = confirmed
+            found, entry.guess = self._attempt(checker, invocation, pattern, entry.guess)[0], confirmed
+            before, after = (all_of([each.condition for each in needs]) for needs in (requires, found.effect.requires))
+            is_inductive = checker.solver.ladder.satisfy([before, negate(after)]).satisfiable is False
         if is_inductive and not found.effect.gaps:
             return found
         self._guess(entry, entry.guess)  # those that rest on it have yet to learn what it may fail by
@@ -120,8 +122,8 @@ class Summaries:
 
     def _attempt(
         self, checker: Checker, invocation: Invocation, pattern: TupleType, guess: GenericFuncType
-    ) -> tuple[Summary, GenericFuncType, bool]:
-        """One check of the body: what it finds, a guess that admits that, and whether `guess` requires as much."""
+    ) -> tuple[Summary, GenericFuncType]:
+        """One check of the body: what it finds, and a guess that admits that too."""
         closure, *args = pattern.fields
         name, span = invocation.definition.name, invocation.reporter.span
         with checker.apart() as solver, branch(solver, None) as scope:
@@ -139,10 +141,7 @@ class Summaries:
                 effect = effect.carrying(relations=(), gaps=(*effect.gaps, gap))
             summary = Summary(effect, tuple(solver.diagnostics), scope.failure, bool(found.waiting or found.stuck))
             wider = self._widened(solver.reporter(name, span), guess, result, pattern)
-        with checker.apart() as solver:
-            for need in guess.requires:
-                solver.scope.give(need.condition)
-            return summary, wider, all(solver.reporter().proves(each.condition) for each in effect.requires)
+        return summary, wider
 
     def _widened(self, reporter: Reporter, guess: GenericFuncType, result: Type, pattern: Type) -> GenericFuncType:
         old = instantiate(reporter, guess.carrying(requires=())).result

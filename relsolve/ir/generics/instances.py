@@ -63,6 +63,10 @@ class GenericFuncType(FuncType):
     def parts(self) -> tuple[Any, ...]:
         return tuple(map(as_part, self._free))
 
+    @property
+    def generality(self) -> int:
+        return len(self.type_params)
+
     def with_parts(self, parts: tuple[Any, ...]) -> Self:
         values = {name: part for name, part in zip(self._free, parts, strict=True) if part is not as_part(name)}
         if not values:
@@ -155,11 +159,6 @@ def instantiate(reporter: Reporter, function: FuncType) -> FuncType:
     return FuncType(rename(function.params), rename(function.result))
 
 
-def generality(function: FuncType) -> int:
-    """How many names each call may pick."""
-    return len(function.type_params) if isinstance(function, GenericFuncType) else 0
-
-
 def _comparable(reporter: Reporter, first: FuncType, second: FuncType) -> tuple[FuncType, FuncType]:
     """Two plain function types that unify if the given ones do.
 
@@ -168,7 +167,7 @@ def _comparable(reporter: Reporter, first: FuncType, second: FuncType) -> tuple[
     """
     if isinstance(first, Closure) or isinstance(second, Closure):
         return instantiate(reporter, first), instantiate(reporter, second)
-    if generality(first) < generality(second):
+    if first.generality < second.generality:
         return _comparable(reporter, second, first)[::-1]
     rigid = FuncType(second.params, second.result)
     if not isinstance(second, GenericFuncType):
@@ -176,7 +175,7 @@ def _comparable(reporter: Reporter, first: FuncType, second: FuncType) -> tuple[
     if not isinstance(first, GenericFuncType):
         return first, instantiate(reporter, second)
     paired: dict[Name, Any] = {}
-    if generality(first) == generality(second):
+    if first.generality == second.generality:
         for kind in (TypeParam, Unknown, Atom):
             mine, theirs = (_bound_names(each, kind) for each in (first, second))
             paired.update(zip(mine, map(as_part, theirs), strict=False))

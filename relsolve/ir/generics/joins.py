@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from relsolve.ir.generics.calls import call
 from relsolve.ir.generics.closures import Application, Closure
-from relsolve.ir.generics.instances import GenericFuncType, any_function, generality, instantiate
+from relsolve.ir.generics.instances import GenericFuncType, any_function, instantiate
 from relsolve.ir.generics.subtyping import is_number, number_as_tensor
 from relsolve.solver.control.branches import conditional
 from relsolve.solver.control.joins import Joiner, JoinPolicy, alike
@@ -141,7 +141,7 @@ def _numbers(joiner: Joiner, first: Type, second: Type) -> Type:
 def _functions(joiner: Joiner, first: FuncType, second: FuncType) -> Type:
     reporter = joiner.reporter
     if _is_parametric(first) and _is_parametric(second) and type(reporter.solver)().unify(first, second):
-        return min(first, second, key=generality)
+        return min(first, second, key=lambda each: each.generality)
     if type(first) is not FuncType or type(second) is not FuncType:
         test = TensorType(DType.BOOL, (), None if joiner.test is None else (joiner.test,))
         return Closure(_Either(joiner.policy), any_function(len(first.params)), (test, first, second))

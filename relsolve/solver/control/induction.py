@@ -1,7 +1,7 @@
 """The types of a loop's values at every iteration, by induction.
 
 Each dim of a carried value gets a guess in terms of the iteration: first that it stays, then that it changes by a
-fixed step, then that it settles after one iteration, and last that it is opaque. The body is typed under the guesses,
+fixed step (perhaps only down to 0), then that it settles after one iteration, and last that it is opaque. The body is typed under the guesses,
 and again after each revision, until what it gives is what they predict for the next iteration.
 """
 
@@ -13,13 +13,16 @@ from math import inf
 from typing import Any
 
 from relsolve.dims import Condition, Dim, Expr, if_else, maximum, minimum, same, substitution, upper_limit
+from relsolve.dims.choices import shifted_arguments
 from relsolve.dims.conditions import Literal
+from relsolve.dims.expr import MAX
 from relsolve.solver.reporter import Reporter
 from relsolve.types import TensorType, Type, Unknown
 from relsolve.types.sequence import SequenceType, shared_shape
 
 _STAYS, _STEPS, _SETTLES, _VARIES = range(4)
 _MOST_COUNTERS = 8
+_LONGEST_STEP = 60  # in atoms
 
 
 class Induction:
@@ -102,6 +105,7 @@ class Guess:
         self.initial = self.second = initial
         self.step: Dim = 0
         self.stage = _STAYS
+        self.stops_at_zero = False
 
     @property
     def varies(self) -> bool:
@@ -123,7 +127,8 @@ class Guess:
             return None
         if self.stage == _SETTLES:
             return if_else(iteration == 0, self.initial, self.second)
-        return self.initial + self.step * iteration
+        value = self.initial + self.step * iteration
+        return maximum(value, 0) if self.stops_at_zero else value
 
     def size_at(self, reporter: Reporter, iteration: Dim) -> Dim:
         """The same, with a new opaque size if it varies."""
@@ -136,14 +141,14 @@ class Guess:
         if expected is None or (given is not None and induction.reporter.proves(given == expected)):
             return False
         second = None if given is None else induction.at(given, 0)
-        if second is None:
+        step = None if second is None else induction.reporter.simplify(second - self.initial)
+        if second is None or step is None or getattr(step, "size", 0) > _LONGEST_STEP:
             self.give_up()
-        else:
-            self.stage, self.second, self.step = (
-                self.stage + 1,
-                second,
-                induction.reporter.simplify(second - self.initial),
-            )
+            return True
+        self.stage, self.second, self.step = self.stage + 1, second, step
+        drop = shifted_arguments(MAX, second)[0] - shifted_arguments(MAX, self.initial)[0]
+        if type(drop) is int and drop < 0 and type(step) is not int and induction.reporter.proves(self.initial >= 0):
+            self.step, self.stops_at_zero = drop, True  # what `x[1:]` does to a length
         return True
 
 

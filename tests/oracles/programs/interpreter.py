@@ -86,6 +86,13 @@ class Interpreter:
         for node in statements:
             self.statement(node, scope)
 
+    def iteration(self, body, scope):
+        """The dims that it names are its own."""
+        before = set(scope)
+        self.block(body, scope)
+        for name in [name for name in scope if isinstance(name, tuple) and name not in before]:
+            del scope[name]
+
     def statement(self, node, scope):
         match node:
             case nodes.Let():
@@ -100,10 +107,10 @@ class Interpreter:
             case nodes.For():
                 for index in range(*[self.value(each, scope) for each in node.bounds]):
                     scope[node.index] = index
-                    self.block(node.body, scope)
+                    self.iteration(node.body, scope)
             case nodes.While():
                 while self.value(node.test, scope):
-                    self.block(node.body, scope)
+                    self.iteration(node.body, scope)
             case nodes.Function():
                 scope[node.name] = self.define(node, node.params, node.body, scope, node.name)
             case _:
