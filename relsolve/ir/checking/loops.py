@@ -100,6 +100,9 @@ def _induct(
         for name in _assigned_names(node)
         if (binding := checker.env.variable(name)) and binding.frame is checker.frame and binding.type is not FAILED
     }
+    count = steps and _count(reporter, steps)
+    if isinstance(node, nodes.For) and count is not None and reporter.proves(count >= 1):
+        initial.pop(node.index, None)  # its earlier value is never seen again
     assigned: dict[str, Binding] = {}
     variables: list[LoopVariable] = []
     numbers: list[Expr] = []
@@ -129,7 +132,7 @@ def _induct(
         watch_branch(checker, inside.scope)
         return Iteration(goes_on, [inside.resolve(env.variables[name].type) for name in initial])
 
-    outcome = iterate(reporter, [*initial.values()], steps and _count(reporter, steps), starts, body, carry)
+    outcome = iterate(reporter, [*initial.values()], count, starts, body, carry)
     final = dict(zip(initial, outcome.carried, strict=True))
     for name, variable in zip([*initial] * 2, variables, strict=False):
         if variable.is_lost:
@@ -140,7 +143,8 @@ def _induct(
             final[name] = checker.error("type-mismatch", message, node.span)
     for name, last in assigned.items():
         earlier = checker.env.variable(name)
-        if not last.problem and earlier and earlier.frame is checker.frame and not earlier.problem:
+        has_failed = earlier and earlier.frame is checker.frame and earlier.type is FAILED and not earlier.problem
+        if not last.problem and (name in final or has_failed):
             checker.bind(name, final.get(name, FAILED), node.span, [last])
         elif not last.problem and reporter.proves(outcome.trips >= 1):
             at_last = Renaming({numbers[-1].atom: outcome.trips - 1})

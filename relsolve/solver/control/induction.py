@@ -1,8 +1,8 @@
 """The types of a loop's values at every iteration, by induction.
 
-Each dim of a carried value gets a guess in terms of the iteration: first that it stays, then that it changes by a
-fixed step (perhaps only down to 0), then that it settles after one iteration, and last that it is opaque. The body is typed under the guesses,
-and again after each revision, until what it gives is what they predict for the next iteration.
+Each dim of a carried value gets a guess in terms of the iteration: first that it stays, then that it changes by a fixed
+step (perhaps only down to 0), then that it settles after one iteration, and last that it is opaque. The body is typed
+under the guesses, and again after each revision, until what it gives is what they predict for the next iteration.
 """
 
 from __future__ import annotations
