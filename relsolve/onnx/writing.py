@@ -71,6 +71,7 @@ def _folds(inference: Inference) -> bool:
     from relsolve.onnx.folding import fold_sizes
 
     exact = inference.for_writing(exact=True) if inference.solver.provisos else inference
+    _withhold_all(exact)
     changed = prune(exact, harmless_too=True) or fold_sizes(exact)
     if exact is not inference:
         exact.release()

@@ -74,10 +74,10 @@ class Draft:
         graph = self._graph
         nodes = []
         for node, inputs, _, _, is_new in self.steps:
+            if node.input[:] != inputs:
+                node.input[:] = inputs
             if is_new:
                 graph.node.append(node)
-            elif node.input[:] != inputs:
-                node.input[:] = inputs
             nodes.append(graph.node[-1] if is_new else node)
         positions = {id(node): position for position, node in enumerate(nodes)}
         graph.node.sort(key=lambda node: positions.get(id(node), len(nodes)))

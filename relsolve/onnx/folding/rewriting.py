@@ -70,7 +70,7 @@ class _Folder:
         """Draft the graph. With `enters`, fold its subgraphs on the way; true if one of them changed."""
         frame, graph, changed = self._frame, self._graph, False
         steps = [Step(node, node.input[:], node.output[:]) for node in frame.order]
-        guarding = self._guarding(steps)
+        untouched = self._guarding(steps) | frame.undescribed
         outputs = {info.name for info in graph.output}
         for position, step in enumerate(steps):
             if frame.nesting_operators and step.node.op_type in frame.nesting_operators:
@@ -78,15 +78,17 @@ class _Folder:
                     with inside(frame, inner) as can_run:
                         changed |= can_run and _fold(inner, self._values, self._names)
                 steps[position] = step = step._replace(captured=names_read(step.node)[len(step.inputs) :])
-            if not guarding.isdisjoint(step.outputs) or not self._leaves_out(step):
+            if not untouched.isdisjoint(step.outputs):
                 self._keep(step)
+            elif not self._leaves_out(step):
+                self._keep(self._retargeted(step))
             elif not outputs.isdisjoint(step.outputs):
                 for name in filter(outputs.__contains__, step.outputs):
                     self._restore(name)
         quantising = [
             entry.value for each in graph.quantization_annotation for entry in each.quant_parameter_tensor_names
         ]
-        roots = [*outputs, *guarding, *frame.undescribed, *quantising, *[info.name for info in graph.input]]
+        roots = [*outputs, *untouched, *quantising, *[info.name for info in graph.input]]
         self._needed = self._draft.sweep(roots)
         read = {name for step in steps for name in (*step.inputs, *step.captured)}.union(roots)
         unread = sum(tensor.name not in read for tensor in graph.initializer)
@@ -116,7 +118,7 @@ class _Folder:
         """Whether a node's results can be had without it."""
         node, values = step.node, self._values
         outputs = [name for name in step.outputs if name]
-        is_standard = not standard(node.domain) and self._frame.undescribed.isdisjoint(outputs)
+        is_standard = not standard(node.domain)
         if is_standard and node.op_type == "Constant":
             values.store(step.outputs[0], node)
             return False
@@ -171,27 +173,26 @@ class _Folder:
         del self._left_out[name]
 
     def _keep(self, step: Step) -> None:
-        node, inputs = step.node, step.inputs
         for name in step.captured:
             self._restore(name)
-        if target := self._target(node, inputs):
-            new = NodeProto.FromString(node.SerializeToString())
-            new.input[:] = [self._read(inputs[0]), self._draft.integers(target)]
-            new.ClearField("attribute")  # `allowzero` is the only one
-            self._draft.add(new)
-        else:
-            self._draft.steps.append(step._replace(inputs=list(map(self._read, inputs))))
+        if not self._left_out.keys().isdisjoint(step.inputs):
+            step = step._replace(inputs=list(map(self._read, step.inputs)))
+        self._draft.steps.append(step)
 
-    def _target(self, node: NodeProto, inputs: Sequence[str]) -> list[int] | None:
-        """A constant for a Reshape whose target is computed."""
-        values = self._values
+    def _retargeted(self, step: Step) -> Step:
+        """A Reshape with a constant in place of its computed target, if one can say it; any other step as it is."""
+        node, inputs, values = step.node, step.inputs, self._values
         if not _is_reshape(node, inputs) or values.is_stored(inputs[1]) or values.array(inputs[1]) is not None:
-            return None
-        x, target, out = values.type(inputs[0]), values.type(inputs[1]), node.output[0] and values.type(node.output[0])
+            return step
+        x, target, out = values.type(inputs[0]), values.type(inputs[1]), values.type(step.outputs[0])
         if not out:
-            return None
+            return step
         stated = (target and target.values) or (None,) * out.rank
-        return constant_target(x.shape if x else (), stated, out.shape, self._proves)
+        if (sizes := constant_target(x.shape if x else (), stated, out.shape, self._proves)) is None:
+            return step
+        new = NodeProto.FromString(node.SerializeToString())
+        new.ClearField("attribute")  # `allowzero` is the only one
+        return Step(new, [inputs[0], self._draft.integers(sizes)], step.outputs, is_new=True)
 
     def _cost(self, steps: Iterable[Step], made: Iterable[str] = ()) -> int:
         """Each node costs; more so one that measures a computed tensor, or reshapes to a computed target."""
