@@ -47,6 +47,52 @@ def test_a_dead_branch_goes_only_if_it_is_ill_shaped():
     assert_same(original, pinned, {"x": ones(2, 3)})
 
 
+def test_an_if_that_written_sizes_decide_goes():
+    """onnxruntime would inline it, and lose a value that the branch only hands on."""
+    harmless = model(SQUEEZE_IF_ONE.replace("Squeeze(a, one)", "Abs(a)"))
+    assert "If" not in [node.op_type for node in written(harmless, shapes={"x": [2, 3]}).graph.node]
+
+
+def test_a_dead_branch_goes_from_a_function():
+    original = model(
+        """(float[n, k] x, float[n, 1] z) => (float[] y, float[] w) { y = acme.Outer(x)  w = acme.Flat<by = 3.0>(z) }
+        <domain: "acme", opset_import: ["acme" : 1]> Outer (x) => (y) { y = acme.Flat(x) }
+        <domain: "acme", opset_import: ["" : 21]> Flat <by: float = 2.0> (x) => (y) {
+            one = Constant<value_ints = [1]>()  m = Shape<start = 1>(x)  single = Equal(m, one)
+            y = If(single) <then_branch = a () => (p) { p = Squeeze(x, one) },
+                            else_branch = b () => (q) { c = Constant<value_float: float = @by>()  q = Mul(x, c) }> }""",
+        UNKNOWN,
+    )
+    pinned = written(original, shapes={"x": [2, 3], "z": [2, 1]})
+    onnx.checker.check_model(pinned)
+    assert_same(original, pinned, {"x": ones(2, 3), "z": ones(2, 1)})
+    assert [node.op_type for node in written(original).graph.node] == ["Outer", "Flat"]
+
+
+MISREAD = {
+    "an Expand to 0": """s = Shape(x)  t = Mul(s, zero_first)  e = Expand(x, t)  y = Neg(e)""",
+    "a last window past the input": """
+        p = MaxPool<ceil_mode = 1, kernel_shape = [1], strides = [4]>(x)  s = Shape(p)  y = ConstantOfShape(s)""",
+    "backwards to the greatest integer": """
+        r = Slice(x, back, greatest, back, back)  s = Shape(r)  y = ConstantOfShape(s)""",
+}
+
+
+@pytest.mark.parametrize("body", MISREAD.values(), ids=MISREAD)
+def test_what_onnxruntime_misreads_is_said_in_another_way(body):
+    numbers = f"int64[3] zero_first = {{0, 1, 1}}, int64[1] back = {{-1}}, int64[1] greatest = {{{2**63 - 1}}}"
+    original = model(f"(float[a, b, c] x) => (float[] y) <{numbers}> {{ {body} }}")
+    pinned = written(original, shapes={"x": [1, 2, 6]})
+    assert_same(original, pinned, {"x": ones(1, 2, 6)})
+    assert written(pinned) == pinned
+
+
+def test_portable_types_are_not_written():
+    original = model("""(float[1, 1, n] x) => (float[] y)
+        { y = MaxPool<kernel_shape = [2], strides = [2]>(x) }""")
+    assert written(original, portable=True) == written(original)
+
+
 def test_names_from_a_branch_do_not_collide():
     pinned = written(model(SQUEEZE_IF_ONE), shapes={"x": [2, 3]})
     onnx.checker.check_model(pinned, full_check=True)
