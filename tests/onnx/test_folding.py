@@ -9,6 +9,7 @@ import pytest
 
 import relsolve.onnx
 from relsolve import InputError
+from relsolve.cli import main
 from relsolve.onnx.structure import within
 from tests.onnx.text_models import model
 from tests.oracles.onnx.runtime import Failed
@@ -71,6 +72,11 @@ FOLDS = {
 @pytest.mark.parametrize(("body", "left"), FOLDS.values(), ids=FOLDS)
 def test_what_is_left(body, left):
     assert operators(folded(graph(body), *SIZES)) == left
+
+
+def test_a_batch_that_only_onnxruntime_lets_be_empty():
+    body = "b = Shape<end = 1>(x)  t = Concat<axis = 0>(b, rest)  y = Reshape<allowzero = 1>(x, t)"
+    folded(graph(body, more=", int64[1] rest = {-1}"), (2, 3, 4), (0, 3, 4))
 
 
 def test_sizes_are_read_from_the_inputs():
@@ -140,3 +146,11 @@ def test_random_graphs_behave_the_same_once_folded():
     cases = {seed: with_control_flow(seed) for seed in range(100, 120)}
     assert not [(seed, why) for seed, case in cases.items() for why in changes(case, tally, plain=False, fold=True)]
     assert min(tally["folded runs"], tally["pinned and folded runs"]) > 10
+
+
+def test_the_command_line(tmp_path, capsys):
+    source, target = str(MODELS / "unet_pad_ts11.onnx"), str(tmp_path / "folded.onnx")
+    assert main(["infer", source, "--fold"]) == 2
+    assert "needs -o" in capsys.readouterr().err
+    assert main(["infer", source, "-o", target, "--fold", "--shape", "*:1,3,33,40"]) == 0
+    assert "Shape" not in operators(onnx.load(target, load_external_data=False))

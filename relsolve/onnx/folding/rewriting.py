@@ -188,10 +188,12 @@ class _Folder:
         if not out:
             return step
         stated = (target and target.values) or (None,) * out.rank
-        if (sizes := constant_target(x.shape if x else (), stated, out.shape, self._proves)) is None:
+        allowzero = any(each.i for each in node.attribute)  # its only attribute
+        sizes = constant_target(x.shape if x else (), stated, out.shape, self._proves, allowzero=allowzero)
+        if sizes is None:
             return step
         new = NodeProto.FromString(node.SerializeToString())
-        new.ClearField("attribute")  # `allowzero` is the only one
+        new.ClearField("attribute")
         return Step(new, [inputs[0], self._draft.integers(sizes)], step.outputs, is_new=True)
 
     def _cost(self, steps: Iterable[Step], made: Iterable[str] = ()) -> int:

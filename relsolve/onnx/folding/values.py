@@ -13,6 +13,7 @@ from relsolve.onnx.graphs import Frame
 from relsolve.onnx.scopes import Ranked, graph_of, tensor_type
 from relsolve.types import Type
 
+_MOST_BYTES = 1 << 28  # evaluated in one pass over a graph; the next pass goes on from there
 _INTEGRAL = (int, bool, Expr, Cond)
 _RANDOM = ("Bernoulli", "Dropout", "Multinomial", "Random")  # how such operators' names begin
 
@@ -24,11 +25,12 @@ class Values:
         self._frame, self._outer = frame, outer
         self._types: dict[Type, Ranked | None] = {}
         self._arrays: dict[str, Array] = {}
+        self._room = _MOST_BYTES
         self._numbers: dict[str, Hashable] = {"": ""}
         self._computations: dict[Hashable, int] = {}
         self._stored: dict[str, TensorProto | NodeProto] = {}
         self.sized: set[str] = set()  # the numbered values that a size feeds
-        defaults = frame.inference.inputs if outer is None else [info.name for info in graph_of(frame).input]
+        defaults = set(frame.inference.inputs if outer is None else [info.name for info in graph_of(frame).input])
         self._stored |= {tensor.name: tensor for tensor in graph_of(frame).initializer if tensor.name not in defaults}
 
     def type(self, name: str) -> Ranked | None:
@@ -70,7 +72,8 @@ class Values:
         if not known or not is_storable(known):
             return None
         if elements is not None:
-            is_constant = all(isinstance(each, int) for each in elements)
+            least, most = known.dtype.limits if known.dtype.is_integer else (0, 1)
+            is_constant = all(isinstance(each, int) and least <= each <= most for each in elements)
             return np.array(elements, known.dtype.value).reshape(known.shape) if is_constant else None
         # Types don't tell 0.0 from -0.0, so floats come from the file.
         stored = self._stored.get(name)
@@ -81,13 +84,14 @@ class Values:
 
     def evaluate(self, node: NodeProto, inputs: Sequence[str], output: str) -> bool:
         """Work out a standard node's output from its inputs; false if that can't be done."""
-        if node.op_type not in OPERATORS or any(name and self.array(name) is None for name in inputs):
+        if node.op_type not in OPERATORS or self._room < 0 or any(name and self.array(name) is None for name in inputs):
             return False
         known = self.type(output)
         arrays = [self.array(name) if name else None for name in inputs]
         if not known or not is_storable(known) or (array := evaluate(node, arrays, known)) is None:
             return False
         self._arrays[output] = array
+        self._room -= array.nbytes
         return True
 
     def number(self, name: str) -> Hashable:
