@@ -23,6 +23,7 @@ from relsolve.onnx.scopes import graph_of, inside, typed_graphs
 from relsolve.onnx.structure import names_read
 from relsolve.types import DType
 
+_IDLE_IF_SAME_TYPE = ("Cast", "Expand", "Identity", "Reshape", "Tile")
 _BROADCASTS = 7  # the first opset in which arithmetic takes sizes
 
 
@@ -134,10 +135,21 @@ class _Folder:
         values.compute(node, step.inputs, step.outputs)
         if values.sized.isdisjoint(outputs):
             return False
+        if self._is_idle(step):
+            self._left_out[outputs[0]] = self._read(step.inputs[0])
+            values.equate(outputs[0], step.inputs[0])
+            return True
         firsts = [self._first.setdefault(values.number(name), name) for name in outputs]
         if is_repeated := set(firsts).isdisjoint(outputs):
             self._left_out.update(zip(outputs, firsts, strict=True))
         return is_repeated
+
+    def _is_idle(self, step: Step) -> bool:
+        """Whether a node gives its first operand as it is."""
+        if step.node.op_type not in _IDLE_IF_SAME_TYPE:
+            return False
+        x, out = self._values.type(step.inputs[0]), self._values.type(step.outputs[0])
+        return bool(x and out and x.type.like() is out.type.like())
 
     def _can_make(self, name: str) -> bool:
         elements = self._values.elements(name)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
-from relsolve.dims import Condition, Dim, Expr, same
-from relsolve.dims.expr import DIV, MAX, MIN, Atom
+from relsolve.dims import Condition, Dim, Expr, product, same
+from relsolve.dims.expr import DIV, MAX, MIN, Atom, Monomial
 from relsolve.onnx.folding.draft import Draft
 
 MOST_OPERATIONS = 6  # for one size; past these it is cheaper to measure a tensor that has it
@@ -35,6 +36,7 @@ class Sizes:
         self._shapes: dict[str, Sequence[Dim]] = {}
         self._sources: dict[Expr, str] = {}
         self._formulas: dict[Expr, Operand] = {}
+        self._alone: set[Dim] = set()  # the dims that have a vector to themselves
 
     def offer(self, tensor: str, shape: Sequence[Dim], *, is_input: bool = False) -> None:
         """This tensor may be measured from now on: an input for any of its dims, another for those that need it."""
@@ -65,6 +67,8 @@ class Sizes:
         sources = [self._sources.get(dim) if isinstance(dim, Expr) else "" for dim in dims]
         if not any(isinstance(dim, Expr) for dim in dims):
             return self._draft.integers(dims)  # type: ignore[arg-type]
+        if len(dims) == 1:
+            self._alone.update(dims)
         for source in dict.fromkeys(filter(None, sources)):
             axes = [self._axis(source, dim) for dim in dims]
             if None not in axes:
@@ -72,9 +76,10 @@ class Sizes:
         if len(dims) == 1:
             return self._operand(self._formulas[dims[0]], name)  # type: ignore[index]
         pieces = []
-        for is_constant, run in groupby(dims, lambda dim: isinstance(dim, int)):
-            alike = list(run)
-            pieces += [self.vector(alike)] if is_constant else [self.vector([dim]) for dim in alike]
+        for source, run in groupby(zip(sources, dims, strict=True), itemgetter(0)):
+            alike = [dim for _, dim in run]
+            is_one_piece = source == "" or (source and not self._alone.issuperset(alike))
+            pieces += [self.vector(alike)] if is_one_piece else [self.vector([dim]) for dim in alike]
         return self._draft.node("Concat", *pieces, axis=0, name=name)
 
     def _axis(self, source: str, dim: Dim) -> int | None:
@@ -101,12 +106,17 @@ class Sizes:
         result: Operand | None = None
         for monomial, factor in sorted(dim.terms, key=lambda term: term[1] < 0):
             is_subtracted = result is not None and factor < 0
-            factors = [*map(self._atom, monomial), self._formula(-factor if is_subtracted else factor)]
-            if any(each is None for each in factors):
+            term = self._term(monomial, -factor if is_subtracted else factor)
+            if term is None:
                 return None
-            term = _joined("Mul", [each for each in factors if each is not None and not same(each, 1)])
             result = term if result is None else Formula("Sub" if is_subtracted else "Add", result, term)
         return Formula("Add", result, dim.const) if result is not None and dim.const else result
+
+    def _term(self, monomial: Monomial, factor: int) -> Operand | None:
+        if (whole := product([factor, *[atom.dim for atom in monomial]])) in self._sources:
+            return whole
+        operands = [*map(self._atom, monomial), *[self._formula(factor)] * (factor != 1)]
+        return _joined("Mul", operands)
 
     def _atom(self, atom: Atom) -> Operand | None:
         if atom.dim in self._sources:
@@ -118,12 +128,12 @@ class Sizes:
             op_type, is_sound = atom.kind.title(), atom.kind in (MIN, MAX) and self._opset >= _INTEGER_EXTREMES
         if not is_sound:
             return None
-        operands = [each for each in map(self._formula, atom.args) if each is not None]
-        return _joined(op_type, operands) if len(operands) == len(atom.args) else None
+        return _joined(op_type, list(map(self._formula, atom.args)))
 
 
-def _joined(op_type: str, operands: Sequence[Operand]) -> Operand:
-    return reduce(lambda left, right: Formula(op_type, left, right), operands)
+def _joined(op_type: str, operands: Sequence[Operand | None]) -> Operand | None:
+    known = [each for each in operands if each is not None]
+    return reduce(partial(Formula, op_type), known) if len(known) == len(operands) else None
 
 
 def _operations(operand: Operand) -> int:

@@ -107,6 +107,9 @@ class Values:
             self._numbers[name] = number
         return self._numbers[name]
 
+    def equate(self, name: str, other: str) -> None:
+        self._numbers[name] = self.number(other)
+
     def compute(self, node: NodeProto, inputs: Sequence[str], outputs: Sequence[str]) -> None:
         """Number the outputs of a standard node that has no subgraph."""
         measures = node.op_type in ("Shape", "Size")
