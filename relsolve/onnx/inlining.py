@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto, helper
 
@@ -103,7 +103,7 @@ def replace_nodes(graph: GraphProto, replacements: Mapping[int, Sequence[NodePro
 class Namespace:
     """The names that are taken, of values or of nodes."""
 
-    def __init__(self, names: Sequence[str]) -> None:
+    def __init__(self, names: Iterable[str]) -> None:
         self._taken: set[str] = set()
         self._shared: set[str] = set()
         self._numbers: dict[str, int] = {}

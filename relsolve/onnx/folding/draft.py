@@ -13,9 +13,13 @@ from relsolve.onnx.inlining import Namespace
 
 
 class Step(NamedTuple):
-    """A node with the inputs that it is to have. `captured` is what its subgraphs read."""
+    """A node with the inputs that it is to have. `op_type` is blank outside the default domain.
+
+    `captured` is what its subgraphs read.
+    """
 
     node: NodeProto
+    op_type: str
     inputs: Sequence[str]
     outputs: Sequence[str]
     captured: Sequence[str] = ()
@@ -57,15 +61,16 @@ class Draft:
         self.add(helper.make_node("Constant", [], [name], value=numpy_helper.from_array(array)))
 
     def add(self, node: NodeProto) -> None:
-        self.steps.append(Step(node, node.input[:], node.output[:], is_new=True))
+        self.steps.append(Step(node, node.op_type, node.input[:], node.output[:], is_new=True))
 
     def sweep(self, roots: Iterable[str]) -> set[str]:
         """Drop the steps that none of these values needs. Return all the values that are needed."""
-        needed, kept = set(roots), []
+        needed, kept = set(roots) - {""}, []
         for step in reversed(self.steps):
-            if any(name in needed for name in step.outputs if name):
+            if not needed.isdisjoint(step.outputs):
                 kept.append(step)
                 needed.update(step.inputs, step.captured)
+                needed.discard("")
         self.steps = kept[::-1]
         return needed
 
@@ -73,7 +78,7 @@ class Draft:
         """Make the graph this one. What stays is moved, since to copy it would copy weights."""
         graph = self._graph
         nodes = []
-        for node, inputs, _, _, is_new in self.steps:
+        for node, _, inputs, _, _, is_new in self.steps:
             if node.input[:] != inputs:
                 node.input[:] = inputs
             if is_new:

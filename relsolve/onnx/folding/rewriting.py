@@ -14,7 +14,7 @@ from relsolve.dims import Condition
 from relsolve.onnx.folding.draft import Draft, Step
 from relsolve.onnx.folding.sizes import MOST_OPERATIONS, Sizes
 from relsolve.onnx.folding.targets import constant_target
-from relsolve.onnx.folding.values import Values
+from relsolve.onnx.folding.values import MEASURES, Values
 from relsolve.onnx.graphs import Frame
 from relsolve.onnx.inference import Inference
 from relsolve.onnx.inlining import GUARD, Namespace
@@ -32,7 +32,8 @@ def fold_sizes(inference: Inference) -> bool:
 
     A graph changes only to one that costs less, so repeated passes end, at a model that another pass leaves as it is.
     """
-    return inference.solver.ok and _fold(inference.main, None, Namespace.of_values(inference.model.graph))
+    names = Namespace.of_values(inference.model.graph) if inference.attribute_graphs else Namespace(inference.types)
+    return inference.solver.ok and _fold(inference.main, None, names)
 
 
 def _fold(frame: Frame, outer: Values | None, names: Namespace) -> bool:
@@ -70,11 +71,14 @@ class _Folder:
     def walk(self, *, enters: bool) -> bool:
         """Draft the graph. With `enters`, fold its subgraphs on the way; true if one of them changed."""
         frame, graph, changed = self._frame, self._graph, False
-        steps = [Step(node, node.input[:], node.output[:]) for node in frame.order]
+        steps = [
+            Step(node, "" if node.domain and standard(node.domain) else node.op_type, node.input[:], node.output[:])
+            for node in frame.order
+        ]
         untouched = self._guarding(steps) | frame.undescribed
         outputs = {info.name for info in graph.output}
         for position, step in enumerate(steps):
-            if frame.nesting_operators and step.node.op_type in frame.nesting_operators:
+            if frame.nesting_operators and (step.op_type or step.node.op_type) in frame.nesting_operators:
                 for inner in typed_graphs(frame, step.node) if enters else ():
                     with inside(frame, inner) as can_run:
                         changed |= can_run and _fold(inner, self._values, self._names)
@@ -82,7 +86,7 @@ class _Folder:
             if not untouched.isdisjoint(step.outputs):
                 self._keep(step)
             elif not self._leaves_out(step):
-                self._keep(self._retargeted(step))
+                self._keep(self._retargeted(step) if step.op_type == "Reshape" else step)
             elif not outputs.isdisjoint(step.outputs):
                 for name in filter(outputs.__contains__, step.outputs):
                     self._restore(name)
@@ -91,7 +95,7 @@ class _Folder:
         ]
         roots = [*outputs, *untouched, *quantising, *[info.name for info in graph.input]]
         self._needed = self._draft.sweep(roots)
-        read = {name for step in steps for name in (*step.inputs, *step.captured)}.union(roots)
+        read = set(roots).union(*[step.inputs for step in steps], *[step.captured for step in steps])
         unread = sum(tensor.name not in read for tensor in graph.initializer)
         self.saving = self._cost(steps) + unread - self._cost(self._draft.steps, self._draft.constants)
         return changed
@@ -103,11 +107,11 @@ class _Folder:
         """The checks that stand for pruned code, with their tests: the contract would prove them idle."""
         found: set[str] = set()
         tests: set[str] = set()
-        for node, inputs, outputs, *_ in reversed(steps):
-            if not tests.isdisjoint(outputs):
+        for node, op_type, inputs, outputs, _, _ in reversed(steps):
+            if tests and not tests.isdisjoint(outputs):
                 found.update(outputs)
                 tests.update([name for name in inputs if name and self._is_test(name)])
-            elif node.name.startswith(GUARD):
+            elif op_type == "Gather" and node.name.startswith(GUARD):
                 found.update(outputs)
                 tests.update(inputs[1:])
         return found
@@ -117,22 +121,22 @@ class _Folder:
 
     def _leaves_out(self, step: Step) -> bool:
         """Whether a node's results can be had without it."""
-        node, values = step.node, self._values
-        outputs = [name for name in step.outputs if name]
-        is_standard = not standard(node.domain)
-        if is_standard and node.op_type == "Constant":
-            values.store(step.outputs[0], node)
+        node, op_type, inputs, outputs, _, _ = step
+        values = self._values
+        if op_type == "Constant":
+            values.store(outputs[0], node)
             return False
-        measures = is_standard and node.op_type in ("Shape", "Size")
-        if measures and self._recomputes and (known := values.type(step.inputs[0])):
-            self._sizes.offer(self._read(step.inputs[0]), known.shape)
-        if all(map(self._can_make, outputs)) or (is_standard and values.evaluate(node, step.inputs, outputs[0])):
+        if op_type in MEASURES and self._recomputes and (known := values.type(inputs[0])):
+            self._sizes.offer(self._read(inputs[0]), known.shape)
+        outputs = [*filter(None, outputs)]
+        is_free = op_type and op_type not in self._frame.nesting_operators and values.is_free_of_data(op_type, inputs)
+        if all(map(self._can_make, outputs)) or (is_free and values.evaluate(node, inputs, outputs[0])):
             self._left_out.update(dict.fromkeys(outputs))
             values.sized.update(outputs)
             return True
-        if not is_standard or node.op_type in self._frame.nesting_operators:
+        if not is_free:
             return False
-        values.compute(node, step.inputs, step.outputs)
+        values.compute(node, inputs, step.outputs)
         if values.sized.isdisjoint(outputs):
             return False
         if self._is_idle(step):
@@ -146,18 +150,17 @@ class _Folder:
 
     def _is_idle(self, step: Step) -> bool:
         """Whether a node gives its first operand as it is."""
-        if step.node.op_type not in _IDLE_IF_SAME_TYPE:
+        if step.op_type not in _IDLE_IF_SAME_TYPE:
             return False
         x, out = self._values.type(step.inputs[0]), self._values.type(step.outputs[0])
         return bool(x and out and x.type.like() is out.type.like())
 
     def _can_make(self, name: str) -> bool:
-        elements = self._values.elements(name)
-        if elements is None or self._values.array(name) is not None:
-            return elements is not None
-        known = self._values.type(name)
-        is_size = known and known.dtype is DType.INT64 and known.rank <= 1
-        return bool(is_size and self._recomputes and all(map(self._sizes.can_compute, elements)))  # type: ignore[arg-type]
+        known, elements, array = self._values.stated(name)
+        if not known or elements is None or array is not None:
+            return array is not None
+        is_size = known.dtype is DType.INT64 and known.rank <= 1
+        return is_size and self._recomputes and all(map(self._sizes.can_compute, elements))
 
     def _read(self, name: str) -> str:
         """The value that stands for one of the original graph."""
@@ -192,9 +195,9 @@ class _Folder:
         self._draft.steps.append(step)
 
     def _retargeted(self, step: Step) -> Step:
-        """A Reshape with a constant in place of its computed target, if one can say it; any other step as it is."""
+        """A Reshape with a constant in place of its computed target, if one can say it."""
         node, inputs, values = step.node, step.inputs, self._values
-        if not _is_reshape(node, inputs) or values.is_stored(inputs[1]) or values.array(inputs[1]) is not None:
+        if len(inputs) < 2 or values.is_stored(inputs[1]) or values.array(inputs[1]) is not None:
             return step
         x, target, out = values.type(inputs[0]), values.type(inputs[1]), values.type(step.outputs[0])
         if not out:
@@ -206,22 +209,17 @@ class _Folder:
             return step
         new = NodeProto.FromString(node.SerializeToString())
         new.ClearField("attribute")
-        return Step(new, [inputs[0], self._draft.integers(sizes)], step.outputs, is_new=True)
+        return Step(new, step.op_type, [inputs[0], self._draft.integers(sizes)], step.outputs, is_new=True)
 
     def _cost(self, steps: Iterable[Step], made: Iterable[str] = ()) -> int:
         """Each node costs; more so one that measures a computed tensor, or reshapes to a computed target."""
         total, constants = 0, set(made)
-        for node, inputs, outputs, *_ in steps:
-            op_type = node.op_type
+        for _, op_type, inputs, outputs, _, _ in steps:
             total += 1 if op_type == "Constant" else 2
             if op_type == "Constant":
                 constants.update(outputs)
-            elif op_type in ("Shape", "Size") and inputs and inputs[0] not in self._inputs:
+            elif op_type in MEASURES and inputs[0] not in self._inputs:
                 total += 4 * MOST_OPERATIONS
-            elif _is_reshape(node, inputs) and inputs[1] not in constants and not self._values.is_stored(inputs[1]):
+            elif op_type == "Reshape" and inputs[-1] not in constants and not self._values.is_stored(inputs[-1]):
                 total += 2
         return total
-
-
-def _is_reshape(node: NodeProto, inputs: Sequence[str]) -> bool:
-    return len(inputs) == 2 and node.op_type == "Reshape" and not standard(node.domain)

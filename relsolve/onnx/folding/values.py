@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
@@ -13,9 +14,27 @@ from relsolve.onnx.graphs import Frame
 from relsolve.onnx.scopes import Ranked, graph_of, tensor_type
 from relsolve.types import Type
 
+MEASURES = ("Shape", "Size")
 _MOST_BYTES = 1 << 28  # evaluated in one pass over a graph; the next pass goes on from there
 _INTEGRAL = (int, bool, Expr, Cond)
 _RANDOM = ("Bernoulli", "Dropout", "Multinomial", "Random")  # how such operators' names begin
+
+
+class Stated(NamedTuple):
+    """What a type says: `elements` if it has all those of an integer or boolean tensor, `array` if they are fixed."""
+
+    type: Ranked | None
+    elements: Sequence[Any] | None = None
+    array: Array | None = None
+
+
+def _stated(known: Ranked | None) -> Stated:
+    if not known or known.values is None or not all(isinstance(each, _INTEGRAL) for each in known.values):
+        return Stated(known)
+    least, most = known.dtype.limits if known.dtype.is_integer else (0, 1)
+    if is_storable(known) and all(isinstance(each, int) and least <= each <= most for each in known.values):
+        return Stated(known, known.values, np.array(known.values, known.dtype.value).reshape(known.shape))
+    return Stated(known, known.values)
 
 
 class Values:
@@ -23,7 +42,7 @@ class Values:
 
     def __init__(self, frame: Frame, outer: Values | None) -> None:
         self._frame, self._outer = frame, outer
-        self._types: dict[Type, Ranked | None] = {}
+        self._stated: dict[Type, Stated] = {}
         self._arrays: dict[str, Array] = {}
         self._room = _MOST_BYTES
         self._numbers: dict[str, Hashable] = {"": ""}
@@ -33,18 +52,15 @@ class Values:
         defaults = set(frame.inference.inputs if outer is None else [info.name for info in graph_of(frame).input])
         self._stored |= {tensor.name: tensor for tensor in graph_of(frame).initializer if tensor.name not in defaults}
 
-    def type(self, name: str) -> Ranked | None:
-        stated = self._frame.types[name]
-        if stated not in self._types:
-            self._types[stated] = tensor_type(self._frame, name)
-        return self._types[stated]
+    def stated(self, name: str) -> Stated:
+        given = self._frame.types[name]
+        stated = self._stated.get(given)
+        if stated is None:
+            stated = self._stated[given] = _stated(tensor_type(self._frame, name))
+        return stated
 
-    def elements(self, name: str) -> Sequence[int | Expr | Cond] | None:
-        """Those of an integer or boolean tensor, if its type has them all."""
-        if getattr(self._frame.types[name], "values", None) is None or not (known := self.type(name)):
-            return None
-        values = known.values
-        return values if values is not None and all(isinstance(each, _INTEGRAL) for each in values) else None
+    def type(self, name: str) -> Ranked | None:
+        return self.stated(name).type
 
     def store(self, name: str, constant: NodeProto) -> None:
         self._stored[name] = constant
@@ -66,15 +82,9 @@ class Values:
         return self._arrays[name]
 
     def _read(self, name: str) -> Array | None:
-        if getattr(self._frame.types[name], "values", None) is None:
-            return None
-        known, elements = self.type(name), self.elements(name)
-        if not known or not is_storable(known):
-            return None
-        if elements is not None:
-            least, most = known.dtype.limits if known.dtype.is_integer else (0, 1)
-            is_constant = all(isinstance(each, int) and least <= each <= most for each in elements)
-            return np.array(elements, known.dtype.value).reshape(known.shape) if is_constant else None
+        known, elements, array = self.stated(name)
+        if elements is not None or not known or known.values is None or not is_storable(known):
+            return array
         # Types don't tell 0.0 from -0.0, so floats come from the file.
         stored = self._stored.get(name)
         held = helper.get_attribute_value(stored.attribute[0]) if isinstance(stored, NodeProto) else stored
@@ -98,7 +108,8 @@ class Values:
         """`None` if data feed the value."""
         if name not in self._numbers:
             number: Hashable = None
-            if self.elements(name) is not None and (known := self.type(name)):
+            known, elements, _ = self.stated(name)
+            if known and elements is not None:
                 number = known.type
             elif (array := self.array(name)) is not None:
                 number = (array.dtype, array.shape, array.tobytes())
@@ -110,15 +121,14 @@ class Values:
     def equate(self, name: str, other: str) -> None:
         self._numbers[name] = self.number(other)
 
+    def is_free_of_data(self, op_type: str, inputs: Sequence[str]) -> bool:
+        """Whether a standard operator gives the same on all runs that have the same sizes."""
+        return op_type in MEASURES or (None not in map(self.number, inputs) and not op_type.startswith(_RANDOM))
+
     def compute(self, node: NodeProto, inputs: Sequence[str], outputs: Sequence[str]) -> None:
-        """Number the outputs of a standard node that has no subgraph."""
-        measures = node.op_type in ("Shape", "Size")
-        operands = [self.number(name) for name in inputs]
-        if measures and operands[0] is None:
-            operands = list(inputs)
-        if any(each is None for each in operands) or node.op_type.startswith(_RANDOM):
-            return
-        if measures or not self.sized.isdisjoint(inputs):
+        """Number the outputs of a node that is free of data."""
+        operands = [self.number(name) or name for name in inputs]
+        if node.op_type in MEASURES or not self.sized.isdisjoint(inputs):
             self.sized.update(outputs)
         attributes = tuple([each.SerializeToString() for each in node.attribute])
         key = (node.op_type, attributes, tuple(map(bool, outputs)), *operands)
