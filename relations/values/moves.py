@@ -48,7 +48,7 @@ def broadcast(x: Tensor, shape: Shape) -> TensorType:
 def tile(x: Tensor, shape: Shape, counts: Shape) -> TensorType:
     """Each axis is repeated as a whole."""
     values = rearranged(x, shape, lambda at: np.tile(at, counts)) if small_count(counts) else None  # type: ignore[arg-type]
-    return _moved(x, shape, values, moved.tiled, keeps_all=True)
+    return _moved(x, shape, values, moved.broadcast, keeps_all=True)
 
 
 def concat(parts: Sequence[Tensor], shape: Shape, axis: int) -> TensorType:

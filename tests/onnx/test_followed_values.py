@@ -159,3 +159,8 @@ def test_an_int32_that_an_ordinary_size_overflows_wraps():
         n = Shape(x)  narrow = Cast<to = 6>(n)  product = Mul(narrow, rate)  y = Cast<to = 7>(product) }"""
     (value,) = relsolve.onnx.infer(model(graph)).types["y"].values
     assert evaluate(value, {"n": 96000}) == (np.int32([96000]) * np.int32(44100)).item()
+
+
+def test_a_part_that_may_be_empty_reaches_no_bound():
+    body = "twos = Expand(two, B)  k = Concat<axis = 0>(twos, A0)  y = Gather(z, k) }"
+    assert relsolve.onnx.infer(model(HEAD + body)).contract.holds({"b": 0, "c": 1})

@@ -59,7 +59,7 @@ def _implied(reader: Reader, test: Any, box: Box, *, holds: bool) -> Known:
 
 
 _DESCRIBING = {progression, chosen, arithmetic.computed, arithmetic.cast, moved.reshaped, moved.transposed}
-_DESCRIBING |= {moved.broadcast, moved.tiled, moved.joined}
+_DESCRIBING |= {moved.broadcast, moved.joined}
 
 
 def _is_identified(x: Any, box: Box) -> bool:

@@ -1,6 +1,7 @@
 """The bounds of results whose elements are their operands'."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from relsolve import Dim, Shape, Tensor, same
 
@@ -48,13 +49,8 @@ def transposed(reader: Reader, out: Tensor, box: Box, x: Tensor, order: tuple[in
 
 
 def broadcast(reader: Reader, out: Tensor, box: Box, x: Tensor) -> Bounds | None:
-    """Axes of size 1 are repeated."""
+    """Axes are repeated, by broadcasting or by tiling. Either keeps the first position first, and the last last."""
     return reader.bounds(x, before_broadcast(box, out.shape, x.shape))
-
-
-def tiled(reader: Reader, out: Tensor, box: Box, x: Tensor) -> Bounds | None:
-    """The first position of a tiled axis has the operand's first, and the last its last, as when it is broadcast."""
-    return broadcast(reader, out, box, x)
 
 
 def sliced(
@@ -89,7 +85,7 @@ def joined(reader: Reader, out: Tensor, box: Box, axis: int, *parts: Tensor) -> 
         if is_inside:
             return each
         is_met = walk.covers(out.shape[axis]) and r.proves(length >= 1)
-        found.append(each and each.placed(lambda place: _somewhere_on(walk, place)) if is_met else _loosely(each))
+        found.append(each and each.placed(partial(_somewhere_on, walk) if is_met else lambda _: None))
     return reader.union(found)
 
 
