@@ -132,6 +132,11 @@ def test_an_error_that_shows_only_after_a_loop_names_the_call():
     assert only_error(text).context == " (in `at`, called on line 5)"
 
 
+def test_a_function_that_breaks_its_annotation_is_one_error():
+    twice = "def twice(f: Fn[[f32[k]], f32[k]], x: f32[k]):\n  return f(f(x))\n"
+    assert only_error(twice, "def main(x: f32[n]):\n  return twice(lambda v: v[None], x)").code == "rank-mismatch"
+
+
 def test_a_missing_argument_is_named():
     assert "`x` is not given" in only_error(main("return norm(eps=1)")).message
 

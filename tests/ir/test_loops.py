@@ -3,7 +3,7 @@
 import pytest
 
 from relsolve import DimType, ir
-from tests.ir.programs import only_error, required, returned, well_typed
+from tests.ir.programs import LISTS, only_error, required, returned, well_typed
 
 
 def main(body):
@@ -47,10 +47,11 @@ def test_exact(body, expected):
         "for i in range(m):\n  x[i * i % 7]",
         "c = 5\nfor i in range(m):\n  c = 3 - 2 * c\ntensor.ones((c,))",
         "f = lambda v: v\nfor i in range(m):\n  f = lambda v: v[3]\nf(x)",
+        "items = List.Nil()\nfor i in range(n):\n  items = List.Cons(x[:i], items)",
     ],
 )
 def test_what_sizes_do_not_settle_is_a_gap(body):
-    assert not well_typed(main(body)).contract.complete
+    assert not well_typed(LISTS, main(body)).contract.complete
 
 
 @pytest.mark.parametrize("count", [2, 100])

@@ -52,7 +52,9 @@ def _call_within_bound(
     if callee is not None and result is not FAILED:
         actual = call(reporter, callee, given).result
         label = "the function gives the type that it is annotated with"
-        result = FAILED if actual is FAILED else fit(reporter, actual, result, label, exact=False)
+        result = fit(reporter, actual, result, label, exact=False)
+        if actual is FAILED or reporter.failed:
+            return FAILED
     checker.solver.propagate()
     return checker.solver.unknowns.resolve(result)  # type: ignore[no-any-return]
 

@@ -60,7 +60,9 @@ def _defined(checker: Checker, node: Function, closure: Closure, is_recursive: b
         never = TypeParam("Never")
         names = signature.type_params if isinstance(signature, GenericFuncType) else ()
         signature = GenericFuncType(signature.params, never, (*names, never))
-    return _signed(closure, signature) if checker.frame.depth else top_level_type(node, closure, signature)
+    return (
+        _signed(closure, signature) if checker.frame.depth or is_recursive else top_level_type(node, closure, signature)
+    )
 
 
 def top_level_type(node: Function, closure: Closure, signature: FuncType) -> FuncType:

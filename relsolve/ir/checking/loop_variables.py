@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from relsolve.dims import Dim
+from relsolve.dims import Dim, Expr
 from relsolve.ir.generics.joins import Incompatible
 from relsolve.ir.generics.subtyping import is_number
 from relsolve.solver.control.induction import Carried, Guess, Induction
 from relsolve.solver.control.joins import alike
 from relsolve.solver.reporter import Reporter
 from relsolve.types import Compound, FuncType, TensorType, TupleType, Type, Unknown
-from relsolve.types.base import HAS_UNKNOWN
+from relsolve.types.base import HAS_UNKNOWN, leaves
 from relsolve.types.static import ANY_FLOAT, DimType, as_operand
 
 
@@ -18,7 +18,7 @@ class LoopVariable(Carried):
 
     def __init__(self, initial: Type) -> None:
         self.clash: tuple[Type, Type] | None = None
-        self.is_lost = False  # it holds one function and then another
+        self.is_lost = False  # it changes in a way that no type can say, as from one function to another
         self._changes = self._may_be_negative = False
         self._latest = initial  # what `at` last gave
         self._follow(initial)
@@ -102,6 +102,8 @@ class LoopVariable(Carried):
                 return super().revise(induction, given)
         elif isinstance(before, Compound) and alike(before, given):
             if not isinstance(before, TupleType) and (before.flags | given.flags) & HAS_UNKNOWN:
+                if any(induction.inner_names(each) for each in leaves(given) if isinstance(each, Expr)):
+                    return self._lose()
                 reporter.assign(before, given, "a variable of the loop keeps its type")  # such as an empty list
                 return False
             revised = [part.revise(induction, each) for part, each in zip(self._parts, given.parts, strict=True)]
@@ -110,7 +112,10 @@ class LoopVariable(Carried):
         elif before is given:
             return False
         elif isinstance(before, FuncType) and isinstance(given, FuncType):
-            self._follow(Unknown())
-            self.is_lost = True
-            return True
+            return self._lose()
         raise Incompatible
+
+    def _lose(self) -> bool:
+        self._follow(Unknown())
+        self.is_lost = True
+        return True

@@ -136,7 +136,7 @@ def _induct(
     final = dict(zip(initial, outcome.carried, strict=True))
     for name, variable in zip([*initial] * 2, variables, strict=False):
         if variable.is_lost:
-            reporter.gap("the function that a variable holds changes with each iteration")
+            reporter.gap(f"the type of `{name}` changes with each iteration")
         if variable.clash:
             old, new = map(checker.worded, variable.clash)
             message = f"`{name}` is {old} before an iteration of the loop, and {new} after it"
