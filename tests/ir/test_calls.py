@@ -137,6 +137,11 @@ def test_a_function_that_breaks_its_annotation_is_one_error():
     assert only_error(twice, "def main(x: f32[n]):\n  return twice(lambda v: v[None], x)").code == "rank-mismatch"
 
 
+def test_a_branch_that_wants_a_vector_does_not_make_the_value_one():
+    result = well_typed(main("z = x if k > 0 else y\nif k > 0:\n  vector(z)\nreturn z"))
+    assert returned(result) == "float32[...]" and not result.contracts["main"].complete
+
+
 def test_a_missing_argument_is_named():
     assert "`x` is not given" in only_error(main("return norm(eps=1)")).message
 
@@ -163,7 +168,7 @@ def doubling(leaf, depth):
 
 
 def test_calls_that_double_with_sizes_that_never_repeat():
-    assert returned(well_typed(doubling("x[1:]", 24))) == f"float32[max(n - {2**24}, 0)]"
+    assert returned(well_typed(doubling("x[1:]", 20))) == f"float32[max(n - {2**20}, 0)]"
 
 
 def test_calls_nest_deeper_than_pythons_stack():

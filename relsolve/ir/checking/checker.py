@@ -92,8 +92,8 @@ class Checker:
             yield solver
 
     def perhaps(self, may_not_run: bool = True) -> AbstractContextManager[None]:
-        """For code that may not run, which must teach nothing of a parameter that a call has yet to tell."""
-        return self.setting(shielded=len(self.unit.bindings)) if may_not_run and self.is_open else nullcontext()
+        """For code that may not run, which must teach nothing of a rank or a parameter that is still unknown."""
+        return self.setting(shielded=len(self.unit.bindings)) if may_not_run else nullcontext()
 
     @contextmanager
     def called(self, site: CallSite, records: Unit) -> Iterator[None]:

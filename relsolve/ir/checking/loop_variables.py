@@ -61,7 +61,8 @@ class LoopVariable(Carried):
 
     def revise(self, induction: Induction, given: Type) -> bool:
         changed_before = self._changes or any(guess.changes for guess in self.guesses)
-        if not changed_before and induction.reporter.resolve(self.current) is given:
+        learnt_here = self.current.flags & HAS_UNKNOWN and _depends_on_iteration(induction, given)
+        if not (changed_before or learnt_here) and induction.reporter.resolve(self.current) is given:
             return False
         self._changes = True
         try:
@@ -102,7 +103,7 @@ class LoopVariable(Carried):
                 return super().revise(induction, given)
         elif isinstance(before, Compound) and alike(before, given):
             if not isinstance(before, TupleType) and (before.flags | given.flags) & HAS_UNKNOWN:
-                if any(induction.inner_names(each) for each in leaves(given) if isinstance(each, Expr)):
+                if _depends_on_iteration(induction, given):
                     return self._lose()
                 reporter.assign(before, given, "a variable of the loop keeps its type")  # such as an empty list
                 return False
@@ -119,3 +120,7 @@ class LoopVariable(Carried):
         self._follow(Unknown())
         self.is_lost = True
         return True
+
+
+def _depends_on_iteration(induction: Induction, given: Type) -> bool:
+    return any(induction.inner_names(each) for each in leaves(given) if isinstance(each, Expr))

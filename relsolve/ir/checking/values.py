@@ -30,10 +30,16 @@ def variable_type(checker: Checker, node: nodes.Var) -> Type:
     if not found.flags & UNSOLVED:
         return found
     found = checker.solver.reporter().resolve(found)
-    if binding.order < checker.shielded and (checker.sketching or not isinstance(found, RefType)):
+    if binding.order < checker.shielded and _is_shielded(checker, found):
         # What code that may not run asks of the value is not true of it elsewhere.
         return Renaming({name: Unknown() for name in free_names(found) if isinstance(name, Unknown)})(found)  # type: ignore[no-any-return]
     return found
+
+
+def _is_shielded(checker: Checker, given: Type) -> bool:
+    if checker.is_open:
+        return checker.sketching or not isinstance(given, RefType)  # a cell takes its type from any store
+    return isinstance(given, TensorType)
 
 
 def constant_type(checker: Checker, node: nodes.Constant) -> Type:
