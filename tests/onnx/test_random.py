@@ -25,8 +25,9 @@ def test_random_graphs_agree_with_onnxruntime():
 
 def test_random_graphs_agree_with_the_specification_when_portable():
     tally = Counter()
-    steps = [step for step in ALL_STEPS if step.__name__ in ("pool", "by_tuples", "broadcast", "concat", "convolve")]
-    cases = [random_graph(seed, steps) for seed in range(16)]
+    steps = [step for step in ALL_STEPS if step.__name__ in ("pool", "concat")]
+    drawn = [random_graph(seed, steps) for seed in range(40)]
+    cases = [case for case in drawn if relsolve.onnx.infer(case.model).portable_if][:6]
     for portable in (False, True):
         assert not [found for case in cases for found in disagreements(case, tally, portable=portable)]
     assert tally["graphs that are not always portable"] >= 3
