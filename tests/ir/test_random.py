@@ -13,7 +13,7 @@ def faults(result):
     return list(disagreements(result, list(runs(result.module)), Counter()))
 
 
-@pytest.mark.parametrize("seed", [*range(60), 551])
+@pytest.mark.parametrize("seed", [*range(60), 551, 3511])
 def test_types_errors_and_contracts_agree_with_numpy(seed):
     assert not faults(ir.infer(ir.parse(Writer(seed).program())))
 

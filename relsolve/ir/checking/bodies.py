@@ -15,8 +15,8 @@ from relsolve.ir.checking.checker import Checker
 from relsolve.ir.checking.functions import Opened, body_type, inside_function, qualified, require_declared
 from relsolve.ir.environment import Binding, Environment, FunctionFrame, Unit
 from relsolve.ir.generics.calls import pass_arguments
-from relsolve.ir.generics.closures import Application, Closure
-from relsolve.ir.generics.instances import any_function, is_any_tensor, is_variable
+from relsolve.ir.generics.closures import Application, Closure, is_any_tensor
+from relsolve.ir.generics.instances import any_function, is_variable
 from relsolve.ir.generics.names import as_name, free_names
 from relsolve.ir.generics.subtyping import Doubt, is_number
 from relsolve.ir.nodes import Function, Param

@@ -19,6 +19,7 @@ from relsolve.types.base import HAS_FAILED, HAS_UNKNOWN, UNSOLVED, flags_in
 _MOST_CHECKS = 32  # of one call inside a function, before a summary is tried
 _MOST_CHECKS_WITHOUT_SUMMARY = 256
 _MOST_SCOPES = 30
+_DEEPEST_FOLLOWED, _LARGEST_FOLLOWED = 20, 1000  # arguments that grow with each call must stay within a type's limits
 _MOST_SKELETONS = 4
 _MOST_FRAMES = 250
 
@@ -53,7 +54,8 @@ def _checked(checker: Checker, invocation: Invocation) -> Application:
     is_frequent = count >= _MOST_CHECKS or reporter.scope.depth > _MOST_SCOPES
     if outer := checker.calls.of(node):
         # With no test left open since the last call, a recursion on constants or ranks can be followed as it runs.
-        if not is_frequent and outer[-1].scope is reporter.scope and outer[-1].inputs is not inputs:
+        goes_on = outer[-1].scope is reporter.scope and outer[-1].inputs is not inputs
+        if goes_on and not is_frequent and inputs.depth <= _DEEPEST_FOLLOWED and inputs.size <= _LARGEST_FOLLOWED:
             return check_body(checker, invocation)
         skeletons = {_summaries(checker).patterns.skeleton(each.inputs) for each in outer if each.is_summarised}
         if len(skeletons) > _MOST_SKELETONS:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, Self
 
-from relsolve.ir.generics.names import Name
+from relsolve.dims import hole
+from relsolve.dims.expr import Atom
+from relsolve.ir.generics.names import Name, Renaming
 from relsolve.solver.reporter import Reporter
-from relsolve.types import Compound, FuncType, Type
+from relsolve.types import Compound, FuncType, TensorType, Type, TypeRelation, Unknown
 from relsolve.types.base import HAS_UNKNOWN, flags_in
 from relsolve.types.constraints import Attributes
 
@@ -62,6 +64,20 @@ class Closure(FuncType):
     def result(self) -> Type:
         return self.signature.result
 
+    def instance(self, reporter: Reporter) -> FuncType:
+        """One call, whose arguments are still to be inferred, as when an operator takes the closure as a region."""
+        own = getattr(self.signature, "type_params", ())
+        rename = Renaming({name: hole() if isinstance(name, Atom) else Unknown() for name in own})
+        params = [Unknown() if is_any_tensor(each) else rename(each) for each in self.params]
+        late = TypeRelation(LateCall(self), (*params, result := Unknown()), len(params), span=reporter.span)
+        reporter.solver.add(late)
+        return FuncType(params, result)
+
+    @staticmethod
+    def comparable(reporter: Reporter, first: FuncType, second: FuncType) -> tuple[FuncType, FuncType]:
+        first, second = (each.instance(reporter) if isinstance(each, Closure) else each for each in (first, second))
+        return first, second
+
     def run(self, reporter: Reporter, args: Sequence[Type]) -> Type:
         return self.head.call(reporter, self, args).result
 
@@ -85,6 +101,11 @@ class LateCall:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return str, (self.__name__,)
+
+
+def is_any_tensor(given: object) -> bool:
+    """Whether this is `Tensor`, which says nothing of the dtype or the shape."""
+    return isinstance(given, TensorType) and isinstance(given.dtype, Unknown) and not given.ranked
 
 
 def shown(item: Any) -> Any:

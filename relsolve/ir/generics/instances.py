@@ -8,10 +8,10 @@ from typing import Any, Self
 
 from relsolve.dims import Condition, Expr, hole
 from relsolve.dims.expr import HOLE, Atom
-from relsolve.ir.generics.closures import Closure, LateCall
+from relsolve.ir.generics.closures import Closure
 from relsolve.ir.generics.names import Name, Renaming, as_name, as_part, free_names
 from relsolve.solver.reporter import Reporter
-from relsolve.types import FAILED, Cause, FuncType, Gap, GapKind, Requirement, TensorType, Type, TypeRelation, Unknown
+from relsolve.types import FAILED, Cause, FuncType, Gap, GapKind, Requirement, Type, TypeRelation, Unknown
 from relsolve.types.base import HAS_FAILED, flags_in
 from relsolve.types.compound import TypeParam
 from relsolve.types.wording import located
@@ -146,12 +146,7 @@ def impose(reporter: Reporter, function: GenericFuncType, rename: Renaming) -> b
 def instantiate(reporter: Reporter, function: FuncType) -> FuncType:
     """The function at types and dims that are still to be inferred, as when it is passed to another."""
     if isinstance(function, Closure):
-        own = getattr(function.signature, "type_params", ())
-        rename = Renaming({name: hole() if isinstance(name, Atom) else Unknown() for name in own})
-        params = [Unknown() if is_any_tensor(each) else rename(each) for each in function.params]
-        late = TypeRelation(LateCall(function), (*params, result := Unknown()), len(params), span=reporter.span)
-        reporter.solver.add(late)
-        return FuncType(params, result)
+        return function.instance(reporter)
     if not isinstance(function, GenericFuncType):
         return function
     rename = Renaming(fresh_names(reporter, function, {}))
@@ -166,7 +161,7 @@ def _comparable(reporter: Reporter, first: FuncType, second: FuncType) -> tuple[
     are paired in the order in which they occur.
     """
     if isinstance(first, Closure) or isinstance(second, Closure):
-        return instantiate(reporter, first), instantiate(reporter, second)
+        return Closure.comparable(reporter, first, second)
     if first.generality < second.generality:
         return _comparable(reporter, second, first)[::-1]
     rigid = FuncType(second.params, second.result)
@@ -203,9 +198,6 @@ def _require_no_more(reporter: Reporter, first: GenericFuncType, second: Generic
         reporter.refuse("type-mismatch", "generic functions carry the same requirements and relations")
 
 
-Closure.comparable = staticmethod(_comparable)
-
-
 class _Traced(str):
     """A label that already says which operator it came from, however many calls it has passed through."""
 
@@ -222,11 +214,6 @@ def _traced(requirement: Requirement) -> str:
 def has_failed(*types: Type) -> bool:
     """Whether an error has left any part of the types without a meaning."""
     return any(each is FAILED or each.flags & HAS_FAILED for each in types)
-
-
-def is_any_tensor(given: object) -> bool:
-    """Whether this is `Tensor`, which says nothing of the dtype or the shape."""
-    return isinstance(given, TensorType) and isinstance(given.dtype, Unknown) and not given.ranked
 
 
 def is_variable(item: object) -> bool:

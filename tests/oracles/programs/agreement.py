@@ -48,10 +48,6 @@ def has_type(value, stated, sizes):
     return not stated.ranked or (np.ndim(value) == stated.rank and all(map(is_size, stated.shape, np.shape(value))))
 
 
-def function_at(module, span):
-    return [each for each in module.functions if each.span.line <= span.line][-1]
-
-
 def disagreements(result, outcomes, tally):
     """Each false error, size shut out, false type, and failure under a complete contract."""
     module, contract = result.module, result.contracts["main"]
@@ -68,9 +64,9 @@ def disagreements(result, outcomes, tally):
             if admitted and not errors and contract.complete:
                 yield f"fails under a complete contract: {sizes}"
             continue
-        for error in errors:  # a helper that can never run is an error even if this run doesn't call it
-            if error.context or function_at(module, error.span) in run.finished:
-                yield f"false error: {sizes} {error.span} {error.message}"
+        # A helper that can never run is an error, even if this run doesn't call it.
+        if any(not result.contracts[each.name].ok for each in module.functions if each in run.finished):
+            yield f"false error: {sizes} {errors[0].span} {errors[0].message}"
         if errors:
             continue
         if not admitted:
