@@ -130,11 +130,8 @@ def index_reduce(r: Reporter, x: Tensor, index: Tensor, source: Tensor, out: Ten
 
 
 @operator("index_copy index_copy_")
-def index_copy(
-    r: Reporter, x: Tensor, index: Tensor, source: Tensor, out: Tensor, *, dim: int, reduce: str = ""
-) -> None:
-    if not reduce:
-        require_dtype(r, index, "indices are", INDEX)
+def index_copy(r: Reporter, x: Tensor, index: Tensor, source: Tensor, out: Tensor, *, dim: int) -> None:
+    require_dtype(r, index, "indices are", INDEX)
     r.assign(out, _written(r, x, index, source, _rows(r, x, dim, index, layout.replaced(x.shape, axis_of(r, x, dim)))))
 
 
