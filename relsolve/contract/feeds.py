@@ -42,7 +42,7 @@ class Feeds:
         shapes: dict[str, Sequence[int]] = {}
         for name, (declared, _, dtypes) in self._inputs.items():
             array = feeds.get(name)
-            if array is None:
+            if array is None and (array := _nested(feeds, name)) is None:
                 if name in self._optional:
                     continue
                 given = listed([repr(other) for other, value in feeds.items() if value is not None], most=6)
@@ -170,6 +170,15 @@ def _flattened(given: Any) -> list[Any]:
     given = given if hasattr(given, "tolist") or not hasattr(given, "numpy") else given.numpy()
     given = given.tolist() if hasattr(given, "tolist") else given
     return [each for part in given for each in _flattened(part)] if isinstance(given, (list, tuple)) else [given]
+
+
+def _nested(feeds: Mapping[str, Any], name: str) -> Any:
+    """`past.0.key`, from within the lists and dicts of a PyTorch program's argument."""
+    found: Any = feeds
+    for part in name.split("."):
+        items = dict(enumerate(found)) if isinstance(found, (list, tuple)) else found
+        found = next((items[key] for key in items if str(key) == part), None) if isinstance(items, Mapping) else None
+    return found
 
 
 def _pattern(dim: Dim) -> Dim | str | None:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from itertools import chain
 from typing import Any
 
 import torch
@@ -17,6 +17,7 @@ from relsolve.prover.ladder import Ladder
 from relsolve.torch.live import inputs as arguments
 from relsolve.torch.live.layers import Layers
 from relsolve.torch.live.layouts import CONTIGUOUS
+from relsolve.torch.live.leftovers import clear_caches
 from relsolve.torch.live.numbers import integer
 from relsolve.torch.live.operators import Operators
 from relsolve.torch.live.outline import Layer
@@ -61,15 +62,23 @@ class Program:
     """A callable with its arguments."""
 
     def __init__(self, callee: Any, inputs: Mapping[str, Any], ladder: Ladder | str | None) -> None:
-        self.callee, self.inputs, self.ladder = callee, inputs, ladder
         is_module = isinstance(callee, torch.nn.Module)
+        own = [*callee.parameters(), *callee.buffers()] if is_module else []
+        if any(map(torch.nn.parameter.is_lazy, own)):  # a run makes its weights in place
+            memo = {
+                id(each): type(each)(each.requires_grad, each.device, each.dtype)
+                if torch.nn.parameter.is_lazy(each)
+                else each
+                for each in own
+            }
+            callee = copy.deepcopy(callee, memo)
+        self.callee, self.inputs, self.ladder = callee, inputs, ladder
         self.module = callee if is_module else getattr(callee, "__self__", None)
         self.title = getattr(callee, "__name__", type(callee).__name__)
         self.entry = f"{self.title}.forward" if is_module else self.title
         self.bind = arguments.binder(callee.forward if is_module else callee, list(inputs))
         self.lessons = Lessons()
-        own = chain(callee.parameters(), callee.buffers()) if is_module else iter(())
-        device = next(own, torch.empty(0)).device
+        device = own[0].device if own else torch.get_default_device()
         self.device = torch.device("cpu") if device.type == "meta" else device  # code skips work on the meta device
 
     def read(self, assume: Sequence[Condition | str], shapes: Shapes) -> ModuleResult:
@@ -118,14 +127,25 @@ class Analysis:
         self._given: dict[Value, str] = {}
         run.base = sys._getframe()
         snapshot = layers.snapshot([program.callee, list(program.inputs.values())])
-        with patched(layers), Operators(self.tensors).mode.of_whole_operators(), suppress(Failed):
-            layers.records += layers.explore(program.entry, object, (), snapshot, self._invoke).records
-        run.base = None
+        self.is_whole = False  # whether every path was followed to its end, and some run
+        try:
+            with patched(layers), Operators(self.tensors).mode.of_whole_operators(), suppress(Failed):
+                outcome = layers.explore(program.entry, object, (), snapshot, self._invoke)
+                layers.records, self.is_whole = outcome.records, bool(outcome.endings)
+            if run.generators.are_drawn_from and not program.lessons.is_random:
+                program.lessons.is_random = True
+                raise Restart
+        finally:
+            run.base = None
+            run.generators.restore()
+            if self.tensors.are_kept:
+                clear_caches()
 
     def _invoke(self) -> None:
         """Only the types of what it returns matter, so paths are merged whatever else it holds."""
         args, kwargs = self.program.bind(arguments.with_types(self.program.inputs, self._argument))
         output = self.program.callee(*args, **kwargs)
+        self.run.proceed()
         self.layers.records += [
             Record(name, self.layers.type_of(leaf))
             for name, leaf in named_leaves(RETURN, output)
@@ -145,10 +165,9 @@ class Analysis:
         calls = by_call(self.layers.records)
         stated = {name + f"#{i + 1}" * bool(i): record.type for (name, i), record in calls.items()}
         outputs = [name for name in stated if name.partition(".")[0] == RETURN]
-        if not outputs and any(each.code == "not-followed" for each in self.solver.diagnostics):
-            stated[RETURN], outputs = Unknown(), [RETURN]
-        rows = [Layer(name, type(module).__name__) for name, module in self.layers.modules.items()]
-        for row in rows:
-            stated.setdefault(row.name, Unknown())
+        if not self.is_whole:
+            outputs = outputs or [RETURN]
+            stated = {name: Unknown() for name in (*self.layers.names.values(), *outputs) if name} | stated
+        rows = [Layer(name, type(module).__name__) for name, module in self.layers.modules.items() if name in stated]
         trace = Trace(self.tensors, self._given, self.program.module)
         return ModuleResult(self.program.title, self.solver, self.types, stated, outputs, rows, trace)

@@ -9,13 +9,15 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextvars import copy_context
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import torch
 
 from relsolve.dims import Condition, negate
 from relsolve.torch.live import frames, records
-from relsolve.torch.live.merging import Choice, Merger, Unlike
+from relsolve.torch.live.choices import Choice
+from relsolve.torch.live.merging import Merger, Unlike
 from relsolve.torch.live.paths import Fork
 from relsolve.torch.live.private import tree_leaves
 from relsolve.torch.live.raising import Raises
@@ -26,7 +28,7 @@ from relsolve.torch.live.state import Changes, Reach, Snapshot, fill
 from relsolve.torch.live.tensors import Tensors
 from relsolve.types import TupleType, Type
 
-MOST_PATHS = 512  # through one call
+MOST_PATHS = 256  # through one call
 MOST_VALUES = 400_000  # on all paths together
 
 
@@ -60,8 +62,10 @@ class Layers:
     def call(self, module: Any, invoke: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         """What `invoke(module, ...)` returns."""
         run, kind = self.run, type(module)
-        name, caller = self.names.get(id(module)) or self._adopt(module), run.call
-        self.modules.setdefault(name, module)
+        own_name, caller = self.names.get(id(module)) or self._adopt(module), run.call
+        name = own_name or caller.name
+        if own_name:
+            self.modules.setdefault(own_name, module)
         path = caller.count(name)
         snapshot = None
         if kind in run.lessons.forking and kind not in run.lessons.entangled:
@@ -77,19 +81,20 @@ class Layers:
                 raise
             finally:
                 run.call = caller
-        if run.signal:
-            raise run.signal
-        self.records.append(Record(name, self.type_of(output)))
+        run.proceed()
+        if own_name:
+            self.records.append(Record(name, self.type_of(output)))
         return output
 
-    def _adopt(self, module: Any) -> str:
-        """Name a module that is no part of the program's own, and its layers, after its class."""
-        name, taken = type(module).__name__, set(self.names.values())
-        while name in taken:
-            name += "'"
+    def _adopt(self, module: Any) -> str | None:
+        """A function's modules are named after their classes. One that a module uses but doesn't own has no name."""
+        if isinstance(self.root, torch.nn.Module):
+            return None
+        kind = type(module).__name__
+        names = chain([kind], (f"{kind}_{number}" for number in count(2)))
+        name = next(each for each in names if each not in self.modules)
         for inner, layer in module.named_modules(prefix=name):
             self.names.setdefault(id(layer), inner)
-            self.modules.setdefault(inner, layer)
         return name
 
     def type_of(self, output: Any) -> Type:
@@ -111,11 +116,13 @@ class Layers:
             paths += 1
             while True:
                 self.records, run.signal = [], None
+                run.tokens.clear()
+                run.lessons.shadows.renew()
                 run.call = Call(name, kind, caller if path else None, path, self.tensors.count)
                 try:
                     output = self._within_budget(invoke, paths, snapshot)
-                except Signal:
-                    pass
+                except Signal as ended:
+                    ended.__traceback__ = ended.__context__ = None  # or they would keep the path's tensors
                 finally:
                     changes = snapshot.restore()
                 signal, run.signal, run.call = run.signal, None, caller
@@ -144,20 +151,19 @@ class Layers:
         try:
             output = invoke()
         except Exception as error:
-            if run.signal:
-                raise run.signal from None
+            run.proceed()
             stack = frames.program_frames(sys._getframe(), run.base)
             if any(frames.may_catch(frame, type(error)) for frame in stack) and run.unprepare():
                 run.stop(Restart())
             self.raises.judge(error)
+        run.proceed()
         if run.tokens:
-            run.tokens.clear()
             run.lose("torch needs the value of a size")
         return output
 
     def _join(self, snapshot: Snapshot, fork: Fork, first: Outcome, second: Outcome) -> Outcome:
         test = fork.first.test
-        choice = Choice(test, fork.outer.facts, fork.first.facts, fork.second.facts)
+        choice = Choice(fork)
         lost = not first.endings, not second.endings
         both = records.joined(choice, first.records, second.records, lost)
         if any(lost):

@@ -14,7 +14,7 @@ import torch
 from relsolve.torch.live.layers import Layers
 from relsolve.torch.live.layouts import CONTIGUOUS
 from relsolve.torch.live.numbers import dim_of
-from relsolve.torch.live.private import tree_leaves, tree_map
+from relsolve.torch.live.private import tree_leaves, tree_map, unintercepted
 from relsolve.torch.live.tensors import ShapeTensor
 
 _ONE_AT_A_TIME = threading.RLock()
@@ -44,6 +44,7 @@ def patched(layers: Layers) -> Iterator[None]:
         replace(torch, "as_tensor", _tensor)
         replace(torch, "cond", _cond)
         replace(torch, "while_loop", _while_loop)
+        replace(torch.nn.parameter.UninitializedTensorMixin, "materialize", _materialize)
         # The fused attention layers, which check less and need real tensors.
         replace(torch.backends.mha, "get_fastpath_enabled", lambda *_: False)
         yield
@@ -72,6 +73,13 @@ def _stacked(data: Any) -> Any:
         return data
     dtype = torch.bool if type(data) is bool else None if dim_of(data) is None else torch.int64
     return torch.scalar_tensor(data, dtype=dtype)
+
+
+def _materialize(layers: Layers, original: Callable[..., Any], /, tensor: Any, shape: Sequence[Any]) -> None:
+    """The weights of a lazy module, which is a copy of the user's."""
+    sizes = list(map(int, shape))
+    with unintercepted():
+        original(tensor, sizes)
 
 
 def _cond(layers: Layers, _: Any, /, pred: Any, true_fn: Any, false_fn: Any, operands: Sequence[Any] = ()) -> Any:

@@ -13,6 +13,8 @@ from typing import Any, NamedTuple, TypeVar
 from relsolve.dims import Cond, Condition, Expr, all_of, implies, negate, symbols_of
 from relsolve.dims.expr import HAS_OPAQUE, flags_of
 from relsolve.prover.ladder import Ladder
+from relsolve.prover.procedures.procedure import Bounds, Cases
+from relsolve.prover.procedures.witnesses import Evaluation, Search
 from relsolve.solver.reporter import Reporter
 from relsolve.solver.scope import Scope
 from relsolve.solver.solver import Solver
@@ -21,7 +23,8 @@ from relsolve.types.constraints import Deciders
 
 Outcome = TypeVar("Outcome")
 
-_QUICK = Ladder.named("algebra", budget=2_000)
+# Most sides can be taken, so sizes are looked for before a proof is.
+_QUICK = Ladder((Evaluation(), Bounds(), Search(), Cases()), budget=2_000)
 
 
 class Side(Scope):
@@ -34,6 +37,13 @@ class Side(Scope):
         self.names, self.named_broadcasts = outer.names.copy(), outer.named_broadcasts.copy()
         self.complaint: tuple[Any, ...] = ()  # the code and the detail of its `failure`
         self.is_possible = self.give(test)
+
+    def implies(self, claim: Condition) -> bool:
+        """Whether it is seen to hold here, with a little more effort than the facts make."""
+        simple = self.facts.condition(claim)
+        if isinstance(simple, bool):
+            return simple
+        return _QUICK.satisfy([*_bearing_on(simple, self), negate(simple)]).satisfiable is False
 
 
 class Fork(NamedTuple):
@@ -147,14 +157,17 @@ class Paths:
             scope = scope.parent
         return found[::-1]
 
-    def witness(self) -> dict[str, int] | bool:
-        """Sizes that take the present path, not empty if may be; else whether there may be any."""
-        conditions = list(_conditions(self.solver.scope))
-        filled = [each.dim >= 1 for each in sorted(symbols_of(*conditions)) if not each.flags & HAS_OPAQUE]
-        answer = self.solver.ladder.satisfy(conditions + filled)
-        if answer.sizes is None:
-            answer = self.solver.ladder.satisfy(conditions)
-        return answer.satisfiable is not False if answer.sizes is None else answer.sizes
+    def witness(self, least: int = 1) -> dict[str, int] | None:
+        """Sizes that take the present path, each at least so large if that may be; `None` if none are found."""
+        conditions, ladder = list(_conditions(self.solver.scope)), self.solver.ladder
+        large = [each.dim >= least for each in sorted(symbols_of(*conditions)) if not each.flags & HAS_OPAQUE]
+        sizes = ladder.satisfy(conditions + large).sizes
+        return ladder.satisfy(conditions).sizes if sizes is None else sizes
+
+    @property
+    def is_impossible(self) -> bool:
+        """Whether the whole prover shows that no sizes take the present path."""
+        return self.solver.ladder.satisfy(list(_conditions(self.solver.scope))).satisfiable is False
 
     def _leave(self, fork: Fork) -> None:
         """Require outside what the sides need: outright what holds on both, and the rest under the test."""

@@ -37,6 +37,7 @@ class Operator(NamedTuple):
     written: tuple[str, ...]
     gives_view: bool
     is_pointwise: bool
+    is_autocast: bool
 
 
 @cache
@@ -47,13 +48,25 @@ def described(function: Any) -> Operator:
     is_view = any(each.alias_info and not each.alias_info.is_write for each in schema.returns)
     return Operator(
         function,
-        schema.name.removeprefix("aten::"),
+        schema.name.removeprefix("aten::").replace("::", "."),
         tuple([each.name for each in schema.arguments]),
         tuple([str(each.type) for each in schema.returns]),
         written,
         is_view or torch.Tag.inplace_view in function.tags,
         torch.Tag.pointwise in function.tags,
+        _has_kernel(function, torch._C.DispatchKey.AutocastCPU),
     )
+
+
+def _has_kernel(function: Any, key: Any) -> bool:
+    name = function.name()
+    return bool(torch._C._dispatch_has_kernel(name) and torch._C._dispatch_has_kernel_for_dispatch_key(name, key))
+
+
+def is_in_autocast() -> bool:
+    """Torch turns autocast off for an operator that it has dealt with, but the region's depth still shows."""
+    torch.autocast_increment_nesting()
+    return bool(torch.autocast_decrement_nesting())
 
 
 def definition(function: Any) -> Callable[..., Any] | None:
@@ -62,7 +75,7 @@ def definition(function: Any) -> Callable[..., Any] | None:
     if fake is not None:
         return fake  # type: ignore[no-any-return]
     key = torch._C.DispatchKey.CompositeImplicitAutograd
-    if torch._C._dispatch_has_kernel_for_dispatch_key(function.name(), key):
+    if _has_kernel(function, key):
         return lambda *args, **kwargs: function._op_dk(key, *args, **kwargs)
     return None
 

@@ -49,12 +49,10 @@ class Raises:
         if not (is_refusal and run.lessons.trusted.get(site, True)):
             run.lose(f"it raised {said}, which a real run may not", span=span)
         self.sites.add(site)
-        if (
-            site not in run.lessons.trusted
-            and site not in self.unchecked
-            and (sizes := run.paths.witness()) is not False
-        ):
-            self.unchecked[site] = None if sizes is True else sizes
+        if site not in run.lessons.trusted and site not in self.unchecked:
+            sizes = run.paths.witness()
+            if sizes is not None or not run.paths.is_impossible:
+                self.unchecked[site] = sizes
         run.solver.reporter("raise", span).require(False, f"the program doesn't raise {said}")
         run.stop(Failed())
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from relsolve.torch.live.merging import Choice
+from relsolve.torch.live.choices import Choice
 from relsolve.types import Type, Unknown
 
 

@@ -12,6 +12,7 @@ from relsolve.dims import Condition, Dim, Expr, equal, show
 from relsolve.solver.reporter import Reporter
 from relsolve.torch.calls import call
 from relsolve.torch.live import frames
+from relsolve.torch.live.leftovers import Generators
 from relsolve.torch.live.paths import Paths, PathSolver
 from relsolve.torch.live.shadows import Shadows
 from relsolve.torch.live.signals import Failed, Lost, Retry, Signal
@@ -30,6 +31,7 @@ class Lessons:
     entangled: set[type] = field(default_factory=set)  # those that can only be run again with their callers
     tried: set[Span] = field(default_factory=set)  # the operators whose failure the program handles
     trusted: dict[frames.Site, bool] = field(default_factory=dict)  # whether real sizes raise this too
+    is_random: bool = False  # whether it draws from Python's or NumPy's generator
     shadows: Shadows = field(default_factory=Shadows)
 
 
@@ -59,6 +61,7 @@ class Run:
         self.base: FrameType | None = None  # frames beyond it are the caller's of `infer`
         self.signal: Signal | None = None  # kept, since C++ may swallow it or raise another in its place
         self.tokens: dict[int, Any] = {}
+        self.generators = Generators()
         solver.place = lambda operator: self.call.count((operator, self.span()))
 
     def span(self) -> Span:
@@ -80,6 +83,14 @@ class Run:
         self.signal = self.signal or signal
         raise self.signal
 
+    def proceed(self) -> None:
+        """End the path if it should have ended, or if chance may have had a part in it."""
+        if self.signal:
+            raise self.signal
+        if self.lessons.is_random and self.generators.are_drawn_from:
+            self.generators.restore()
+            self.lose("it draws random numbers in Python, which may decide its path")
+
     def check(self) -> None:
         """End the path if it has failed, or should have ended."""
         if self.signal or self.solver.has_failed:
@@ -89,6 +100,9 @@ class Run:
         """Give up the path, with a gap."""
         self.check()
         reporter = self.solver.reporter(operator, span or self.span())
+        if self.paths.sides() and self.paths.is_impossible:  # it was let in by a quicker test
+            reporter.require(False, "some sizes take this path")
+            self.stop(Failed())
         reporter.gap(reason)
         tests = [show(side.test) for side in self.paths.sides()]
         where = f" where {' and '.join(tests)}" if 0 < len(tests) <= 3 else ""
@@ -102,8 +116,7 @@ class Run:
 
     def decide(self, test: Condition) -> bool:
         """The answer on this path. If both are possible, the other gets a path of its own."""
-        if self.signal:
-            raise self.signal
+        self.proceed()
         fork = self.paths.settled(test)
         if isinstance(fork, bool):
             return fork

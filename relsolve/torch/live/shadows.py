@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import linecache
 import math
 import re
@@ -11,9 +12,10 @@ from typing import Any
 
 import torch
 
+from relsolve.torch.live.leftovers import CACHED_FUNCTION
 from relsolve.torch.live.private import Hollow
+from relsolve.torch.live.state import Attribute, Content, Global, content, fill
 
-_ABSENT = object()
 _SYMBOLIC = (torch.SymInt, torch.SymFloat)
 _OF_ONE_FLOAT = ("sqrt", "log", "log2", "log10", "log1p", "exp", "sin", "cos", "tan", "tanh", "atan")
 
@@ -64,41 +66,55 @@ def _of_floats(name: str) -> Callable[..., Any]:
     return function
 
 
-_BUILTINS = {"int": _Int, "float": _Float, "len": _len}
 _MATH = {name: _of_floats(name) for name in _OF_ONE_FLOAT} | {"pow": lambda base, exponent: (base * 1.0) ** exponent}
 
 
 class Shadows:
-    """Globals that are set for the length of a run. They do to ordinary numbers what the originals do."""
+    """Names that are bound anew for the length of a run. To ordinary numbers they do what the originals do."""
 
     def __init__(self) -> None:
-        self._hidden: list[tuple[dict[str, Any], str, Any]] = []
+        self._hidden: list[tuple[Attribute | Global, Content, Any]] = []
 
     def cast(self, frame: FrameType) -> bool:
         """Shadow what this function may have called; false if nothing is left to."""
-        namespace, before = frame.f_globals, len(self._hidden)
+        before, owner = len(self._hidden), frame.f_locals.get("self")
         for name in frame.f_code.co_names:
-            value = namespace.get(name, _ABSENT)
-            if value is _ABSENT and name in _BUILTINS and not _is_told_by_identity(name, frame):
-                stand_in: Any = _BUILTINS[name]
-            elif value is math:
-                stand_in = SimpleNamespace(**vars(math) | _MATH)
-            elif isinstance(value, BuiltinFunctionType) and value.__module__ == "math" and value.__name__ in _MATH:
-                stand_in = _MATH[value.__name__]
-            else:
-                continue
-            self._hidden.append((namespace, name, value))
-            namespace[name] = stand_in
+            holders: list[Attribute | Global] = [Global(frame.f_globals, name)]
+            holders += [Attribute(each, name) for each in (owner, *type(owner).__mro__) if _has_own(each, name)][:1]
+            for holder in holders:
+                old = content(holder)
+                value = old[0] if old else vars(builtins).get(name)
+                if (stand_in := _stand_in(value, frame)) is not None:
+                    self._hidden.append((holder, old, stand_in))
+        self.renew()
         return len(self._hidden) > before
+
+    def renew(self) -> None:
+        """Bind them again, after the program's state has been put back."""
+        for holder, _, stand_in in self._hidden:
+            fill(holder, {0: stand_in})
 
     def lift(self) -> None:
         """Put the originals back."""
         while self._hidden:
-            namespace, name, value = self._hidden.pop()
-            if value is _ABSENT:
-                namespace.pop(name, None)
-            else:
-                namespace[name] = value
+            holder, old, _ = self._hidden.pop()
+            fill(holder, old)
+
+
+def _has_own(owner: Any, name: str) -> bool:
+    """A static method reads as its function, and so couldn't be put back."""
+    own = getattr(owner, "__dict__", {})
+    return name in own and not isinstance(own[name], (staticmethod, classmethod))
+
+
+def _stand_in(value: Any, frame: FrameType) -> Any:
+    if value is int or value is float:
+        return None if _is_told_by_identity(value.__name__, frame) else _Int if value is int else _Float
+    if value is math:
+        return SimpleNamespace(**vars(math) | _MATH)
+    if type(value) is BuiltinFunctionType:
+        return _len if value is len else _MATH.get(value.__name__) if value.__module__ == "math" else None
+    return value.__wrapped__ if type(value) is CACHED_FUNCTION else None  # which would hash a size
 
 
 def _is_told_by_identity(name: str, frame: FrameType) -> bool:

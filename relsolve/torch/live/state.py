@@ -72,7 +72,7 @@ def fill(holder: Any, new: Content) -> None:
         if new:
             holder.namespace[holder.name] = new[0]
         else:
-            del holder.namespace[holder.name]
+            holder.namespace.pop(holder.name, None)
     else:
         holder.clear()
         (holder.update if isinstance(holder, set) else holder.extend)(new.values())
@@ -88,6 +88,8 @@ def holders(item: Any) -> list[Any]:
         if hasattr(kind, "__slots__"):
             slots = [name for base in kind.__mro__ for name, v in vars(base).items() if type(v) is MemberDescriptorType]
             found += [Attribute(item, name) for name in slots]
+        if hasattr(kind, "cls_to_become"):  # a lazy module
+            found.append(Attribute(item, "__class__"))
     return found
 
 

@@ -38,7 +38,7 @@ _ERRATIC = _names("scaled_dot_product_attention einsum tensordot stft istft lstm
 _CHANNELS_LAST = {torch.channels_last: (0, 2, 3, 1), torch.channels_last_3d: (0, 2, 3, 4, 1)}
 
 
-def keeps_contiguous(operator: Operator) -> bool:
+def _keeps_contiguous(operator: Operator) -> bool:
     """Whether, given contiguous operands and no memory format, it gives contiguous results."""
     name = operator.name
     if operator.gives_view:
@@ -51,6 +51,8 @@ def layout_of(operator: Operator, operands: Sequence[Operand], arguments: Mappin
     name, wanted = operator.name, arguments.get("memory_format")
     if wanted in _CHANNELS_LAST and len(goal) == len(_CHANNELS_LAST[wanted]):
         return layouts.plainest(goal, layouts.packed(goal, _CHANNELS_LAST[wanted]))
+    if all(layout is CONTIGUOUS for _, layout in operands) and _keeps_contiguous(operator):
+        return CONTIGUOUS
     if name in _PACKING or wanted is torch.contiguous_format:
         return CONTIGUOUS
     if operands and (operator.gives_view or name in _RESHAPES) and name not in _CONVERTS:
@@ -61,7 +63,7 @@ def layout_of(operator: Operator, operands: Sequence[Operand], arguments: Mappin
     if name in _CONVERTS:
         shape, layout = operands[0]
         return layout if not isinstance(layout, Strided) or layouts.is_packed(shape, layout) else UNKNOWN
-    if not keeps_contiguous(operator):
+    if not _keeps_contiguous(operator):
         return UNKNOWN
     if all(layouts.is_in_order(*each) for each in operands):
         return CONTIGUOUS
@@ -106,7 +108,9 @@ def _viewed(operator: Operator, shape: Shape, layout: Strided, arguments: Mappin
 
 def require_view(r: Reporter, shape: Shape, layout: Layout, goal: Shape) -> None:
     """A `view` fails where a `reshape` would copy."""
-    known = layouts.strided(shape, layout)
+    if known := layouts.strided(shape, layout):
+        known = known._replace(strides=r.solver.resolve(known.strides))
+    shape, goal = r.solver.resolve((shape, goal))
     possible = layouts.can_view(shape, known, goal)
     if known:
         r.require(possible, "its operand's strides allow the view (`reshape` would copy)")

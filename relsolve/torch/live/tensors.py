@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -166,6 +167,7 @@ class Tensors:
         self.count = 0
         self.log: list[Made] = []
         self.real: dict[int, tuple[Any, Value]] = {}  # each is kept, so that no other takes its identity
+        self._made: list[weakref.ref[Any]] = []
         self._sizes: dict[Shape, list[Any]] = {}
 
     def value(self, stated: TensorType, layout: Layout, memories: tuple[Memory, ...] = ()) -> Value:
@@ -181,7 +183,13 @@ class Tensors:
             sizes = self._sizes[shape] = [dim if type(dim) is int else Size(Node(dim, self.run)) for dim in shape]
         tensor = ShapeTensor.make(sizes, TORCH_DTYPES[stated.dtype], self.device)  # type: ignore[index]
         tensor.known, tensor.born, tensor.owner = known, known.number, self
+        self._made.append(weakref.ref(tensor))
         return tensor
+
+    @property
+    def are_kept(self) -> bool:
+        """Whether anything still holds one of them."""
+        return any(each() is not None for each in self._made)
 
     def known(self, tensor: Any) -> Value:
         """What is known of any tensor."""

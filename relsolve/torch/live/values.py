@@ -1,9 +1,12 @@
-"""What is known of a tensor."""
+"""What is known of a tensor, and of an operator's use."""
 
 from __future__ import annotations
 
+from typing import Any, NamedTuple
+
 from relsolve.torch.live.layouts import Layout
-from relsolve.types import Shape, TensorType
+from relsolve.torch.live.private import Operator
+from relsolve.types import Shape, Span, TensorType
 
 
 class Memory:
@@ -36,3 +39,13 @@ class Value:
         if (stated.values or stated.extent) and any(each.written > self.number for each in self.memories):
             return stated.like()
         return stated
+
+
+class Use(NamedTuple):
+    """An operator with its arguments by name: as torch has `given` them, and as the dialect takes them."""
+
+    operator: Operator
+    given: dict[str, Any]
+    arguments: dict[str, Any]
+    operands: list[Value]
+    span: Span
