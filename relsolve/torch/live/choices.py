@@ -12,6 +12,7 @@ from relsolve.dims.expr import DIV, HAS_PARTIAL, flags_of
 from relsolve.torch.live import layouts
 from relsolve.torch.live.layouts import CONTIGUOUS, UNKNOWN, Layout, Strided
 from relsolve.torch.live.paths import Fork, Side
+from relsolve.torch.live.reasoning import holds_in
 from relsolve.torch.live.values import Value
 from relsolve.types import Shape, TensorType, TupleType, Type, Unknown
 
@@ -90,4 +91,4 @@ def _rounded_otherwise(dim: Dim) -> Iterator[Dim]:
 
 def _fits(candidate: Dim, dim: Dim, side: Side) -> bool:
     # A formula that divides by a size may have no value on the other side.
-    return same(candidate, dim) or (not flags_of(candidate) & HAS_PARTIAL and side.implies(equal(candidate, dim)))
+    return same(candidate, dim) or (not flags_of(candidate) & HAS_PARTIAL and holds_in(side, equal(candidate, dim)))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
@@ -17,7 +17,7 @@ from relsolve.types.base import leaves
 _USUAL_SIZES = (2, 64, 1)
 
 
-def by_example(use: Use, tensors: Tensors) -> list[Type]:
+def by_example(use: Use, tensors: Tensors) -> Sequence[Type]:
     """Its dims are opaque, unless those of the arguments are all constants."""
     run, operator = tensors.run, use.operator
     reporter = run.solver.reporter(operator.name, use.span)

@@ -11,7 +11,9 @@ from typing import Any
 import torch
 
 from relsolve.dims import Dim, equal, if_else, maximum, minimum, negate, show
+from relsolve.dims.expr import HAS_CHOICE, HAS_PARTIAL, flags_of
 from relsolve.torch.live.private import Node, held
+from relsolve.torch.live.reasoning import quotient
 from relsolve.torch.live.run import Run
 from relsolve.types import DType, TensorType
 
@@ -40,9 +42,14 @@ def real_of(number: Any, run: Run) -> TensorType | None:
 
 
 def integer(dim: Dim, run: Run) -> Any:
-    """A dim as the program sees it: an `int` if the facts fix it."""
-    simple = run.solver.simplified(dim)
-    return simple if type(simple) is int else Size(Node(dim if dim.atom else simple, run))  # type: ignore[union-attr]
+    """A dim as the program sees it: an `int` if it is the same on every path.
+
+    A plain formula is left as it is, so that a second run of a layer has the same types as the first.
+    """
+    if flags_of(dim) & (HAS_CHOICE | HAS_PARTIAL):
+        dim = run.solver.simplified(dim)
+    constant = run.solver.root.facts.dim(dim)
+    return constant if type(constant) is int else Size(Node(dim, run))
 
 
 def real(known: TensorType, run: Run) -> Any:
@@ -88,6 +95,8 @@ def _arithmetic(operation: Callable[[Dim, Dim], Dim], name: str, flipped: bool =
         a, b = (b, a) if flipped else (a, b)
         if divides and run.decide(equal(b, 0)):
             raise ZeroDivisionError("integer division or modulo by zero")
+        if operation is operator.floordiv:
+            return integer(quotient(run.solver.scope.facts, a, b), run)
         return integer(operation(a, b), run)
 
     return method

@@ -10,21 +10,16 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
-from relsolve.dims import Cond, Condition, Expr, all_of, implies, negate, symbols_of
+from relsolve.dims import Cond, Condition, Dim, Expr, all_of, implies, negate, symbols_of
 from relsolve.dims.expr import HAS_OPAQUE, flags_of
-from relsolve.prover.ladder import Ladder
-from relsolve.prover.procedures.procedure import Bounds, Cases
-from relsolve.prover.procedures.witnesses import Evaluation, Search
 from relsolve.solver.reporter import Reporter
 from relsolve.solver.scope import Scope
 from relsolve.solver.solver import Solver
-from relsolve.types import Cause, Requirement
-from relsolve.types.constraints import Deciders
+from relsolve.torch.live.reasoning import as_divisibility, as_range, conditions_in, holds_in
+from relsolve.types import Requirement
+from relsolve.types.constraints import Axes, Deciders
 
 Outcome = TypeVar("Outcome")
-
-# Most sides can be taken, so sizes are looked for before a proof is.
-_QUICK = Ladder((Evaluation(), Bounds(), Search(), Cases()), budget=2_000)
 
 
 class Side(Scope):
@@ -37,13 +32,6 @@ class Side(Scope):
         self.names, self.named_broadcasts = outer.names.copy(), outer.named_broadcasts.copy()
         self.complaint: tuple[Any, ...] = ()  # the code and the detail of its `failure`
         self.is_possible = self.give(test)
-
-    def implies(self, claim: Condition) -> bool:
-        """Whether it is seen to hold here, with a little more effort than the facts make."""
-        simple = self.facts.condition(claim)
-        if isinstance(simple, bool):
-            return simple
-        return _QUICK.satisfy([*_bearing_on(simple, self), negate(simple)]).satisfiable is False
 
 
 class Fork(NamedTuple):
@@ -69,6 +57,14 @@ class PathSolver(Solver):
         if place not in self._opaque:
             self._opaque[place] = super().fresh_opaque(maker, deciders)
         return self._opaque[place]
+
+    def require(
+        self, task: Reporter, stated: Condition, label: str, sides: tuple[Dim, Dim] | None, axes: Axes | None
+    ) -> bool:
+        """A side often bounds a size, and what it then needs of the size is best known as the values that do."""
+        if isinstance(task.scope, Side) and (plain := as_range(task.scope.facts, stated)) is not None:
+            stated = plain
+        return super().require(task, stated, label, sides, axes)
 
     def report_failure(self, scope: Scope, requirement: Requirement, code: str, *detail: object) -> None:
         """Python checks nothing on a path that isn't taken, so every fault belongs to the present one."""
@@ -102,11 +98,10 @@ class Paths:
         fork = self._forks.get(key)
         if fork and not any(side.failure or side.requirements for side in (fork.first, fork.second)):
             return fork
+        plain = as_divisibility(simple)
         sides = []
-        for answer, condition in ((True, simple), (False, negate(simple))):
-            assert isinstance(condition, Cond)
-            side = Side(scope, condition)
-            if not side.is_possible or _QUICK.satisfy(_bearing_on(condition, side)).satisfiable is False:
+        for answer, condition in ((True, plain), (False, negate(plain))):
+            if holds_in(scope, negate(condition)) or not (side := Side(scope, condition)).is_possible:
                 scope.parts[test] = not answer
                 return not answer
             side.parts[test] = side.parts[simple] = answer
@@ -159,7 +154,7 @@ class Paths:
 
     def witness(self, least: int = 1) -> dict[str, int] | None:
         """Sizes that take the present path, each at least so large if that may be; `None` if none are found."""
-        conditions, ladder = list(_conditions(self.solver.scope)), self.solver.ladder
+        conditions, ladder = list(conditions_in(self.solver.scope)), self.solver.ladder
         large = [each.dim >= least for each in sorted(symbols_of(*conditions)) if not each.flags & HAS_OPAQUE]
         sizes = ladder.satisfy(conditions + large).sizes
         return ladder.satisfy(conditions).sizes if sizes is None else sizes
@@ -167,7 +162,7 @@ class Paths:
     @property
     def is_impossible(self) -> bool:
         """Whether the whole prover shows that no sizes take the present path."""
-        return self.solver.ladder.satisfy(list(_conditions(self.solver.scope))).satisfiable is False
+        return self.solver.ladder.satisfy(list(conditions_in(self.solver.scope))).satisfiable is False
 
     def _leave(self, fork: Fork) -> None:
         """Require outside what the sides need: outright what holds on both, and the rest under the test."""
@@ -179,32 +174,36 @@ class Paths:
         for side in failed:
             assert side.failure
             self._require(negate(side.test), side.failure._replace(sides=None))
-        own: list[list[Requirement]] = []
-        for side, other in ((first, second), (second, first)):
-            if side.failure:
-                continue
+        pairs = [(side, other) for side, other in ((first, second), (second, first)) if not side.failure]
+        for side, other in pairs:
             for bound in side.givens[1:]:
                 if other.failure or bound in other.givens:
                     outer.give(bound)
-            own.append([])
-            for each in side.requirements.values():
-                if other.failure or other.facts.proves(each.condition):
-                    self._require(each.condition, each)
-                else:
-                    self._require(implies(side.test, each.condition), each._replace(sides=None))
-                    own[-1] += [each] * (not flags_of(each.condition) & HAS_OPAQUE)
-        if flags_of(first.test) & HAS_OPAQUE and len(own) == 2 and all(own):
-            either = all_of([each.condition for each in own[0]]) | all_of([each.condition for each in own[1]])
-            self._require(either, own[0][0]._replace(sides=None))
+        # The simplest go first, since they often imply the rest.
+        needs = [(each, side, other) for side, other in pairs for each in side.requirements.values()]
+        own: dict[Side, list[Requirement]] = {side: [] for side, _ in pairs}
+        for each, side, other in sorted(needs, key=lambda need: _size(need[0].condition)):
+            if other.failure or holds_in(other, each.condition):
+                self._require(each.condition, each)
+            else:
+                own[side].append(each)
+        for side, requirements in own.items():
+            for each in requirements:
+                self._require(implies(side.test, each.condition), each._replace(sides=None))
+        if flags_of(first.test) & HAS_OPAQUE and len(own) == 2:
+            a, b = ([each for each in some if not flags_of(each.condition) & HAS_OPAQUE] for some in own.values())
+            if a and b:
+                either = all_of([each.condition for each in a]) | all_of([each.condition for each in b])
+                self._require(either, a[0]._replace(sides=None))
 
     def _require(self, condition: Condition, original: Requirement) -> None:
-        if not self.solver.has_failed:
-            reporter_for(self.solver, original.cause).require(condition, original.label, original.sides, original.axes)
+        scope = self.solver.scope
+        if not self.solver.has_failed and not holds_in(scope, condition):
+            self.solver.require_in(scope, condition, original)
 
 
-def reporter_for(solver: Solver, cause: Cause) -> Reporter:
-    """One that reports at this use of an operator."""
-    return solver.reporter(cause.operator, cause.span, cause.inputs)
+def _size(condition: Condition) -> int:
+    return condition.size if isinstance(condition, Cond) else 0
 
 
 def _failure_of_both(outer: Scope, sides: Sequence[Side]) -> Side | None:
@@ -216,14 +215,3 @@ def _failure_of_both(outer: Scope, sides: Sequence[Side]) -> Side | None:
             if outer.facts.condition(failure.stated) is False:
                 return side
     return None
-
-
-def _conditions(scope: Scope | None) -> Iterator[Cond]:
-    while scope:
-        yield from (each for each in scope.givens if isinstance(each, Cond))
-        yield from scope.requirements
-        scope = scope.parent
-
-
-def _bearing_on(test: Cond, scope: Scope) -> list[Cond]:
-    return [each for each in _conditions(scope) if not each.symbols.isdisjoint(test.symbols)]

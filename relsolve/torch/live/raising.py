@@ -6,7 +6,6 @@ from typing import NoReturn
 
 from relsolve.torch.live import frames
 from relsolve.torch.live.frames import Site
-from relsolve.torch.live.paths import reporter_for
 from relsolve.torch.live.run import Run
 from relsolve.torch.live.signals import Failed
 from relsolve.types import Reason, Span
@@ -30,7 +29,7 @@ class Raises:
         """End the path as one that fails, or as one that is lost."""
         run = self._run
         if (needed := vars(error).get("requirement")) is not None:
-            reporter_for(run.solver, needed.cause).require(False, needed.label)
+            run.solver.require_in(run.solver.scope, False, needed)
             run.stop(Failed())
         entries = frames.entries(error.__traceback__)
         own = [each for each in entries if frames.is_the_programs(each.tb_frame.f_code.co_filename)]
