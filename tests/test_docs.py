@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -34,12 +35,15 @@ def clone(tmp_path, monkeypatch):
     for folder in ("docs", "tests/data"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
 
 
 @pages_with("python", "pycon")
 def test_python_examples(page, clone):
     namespace = {"__name__": page.stem}
     for language, text in blocks(page, "python", "pycon"):
+        if "import torch" in text and not find_spec("torch"):
+            continue
         if language == "python":
             exec(compile(text, page.name, "exec", dont_inherit=True), namespace)
         else:

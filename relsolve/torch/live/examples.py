@@ -31,7 +31,7 @@ def by_example(use: Use, tensors: Tensors) -> Sequence[Type]:
         for usual in _USUAL_SIZES:
             if results := _on_meta(use, tensors, run.paths.witness(usual) or {}, usual):
                 return [
-                    TensorType(DTYPES[each.dtype], [reporter.opaque() if is_symbolic else size for size in each.shape])
+                    TensorType(DTYPES[each.dtype], [reporter.opaque(on=()) if is_symbolic else size for size in each.shape])
                     for each in results
                 ]
     run.lose(Reason.UNKNOWN_OPERATOR, operator.name)

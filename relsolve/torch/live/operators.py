@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias
 
@@ -37,6 +37,7 @@ class Operators:
     def __init__(self, tensors: Tensors) -> None:
         self.tensors, self.run, self.solver = tensors, tensors.run, tensors.run.solver
         self.mode = Interception(self.apply)
+        self._with_gaps: set[Hashable] = set()  # each such use has its own
 
     def apply(self, operator: Operator, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         """What the operator returns."""
@@ -54,17 +55,21 @@ class Operators:
         use = Use(operator, given, arguments, operands, run.span())
         key = (operator.function, *arguments.items(), *map(type, given.values()), *[each.layout for each in operands])
         if (results := self.solver.scope.parts.get(key)) is None:
+            gaps = len(self.solver.gaps)
             if (types := self._by_rule(use)) is None:
                 if (define := definition(operator.function)) is not None:
                     with self.mode, suppress(Exception):  # it may not take symbolic sizes
                         return define(*args, **kwargs)
                 types = by_example(use, tensors)
             results = self._laid_out(use, types)
-            if not any(known.flags & HAS_OPAQUE for known, _ in results):
+            if len(self.solver.gaps) > gaps:
+                self._with_gaps.add(key)
+            if key not in self._with_gaps and not any(known.flags & HAS_OPAQUE for known, _ in results):
                 self.solver.scope.parts[key] = results
         if operator.written:
             return self._written(use, results)
         if operator.returns and "Tensor" not in operator.returns[0]:
+            tensors.log.append(Made(operator.name, use.span, operands, ()))
             return python_value(results[0][0], run)
         memories = operands[0].memories if operator.gives_view else ()
         values = [tensors.value(known, layout, memories) for known, layout in results]
