@@ -10,6 +10,7 @@ import collections
 import gc
 import logging
 import multiprocessing
+import random
 import signal
 import statistics
 import time
@@ -24,7 +25,7 @@ import relsolve.torch
 from benchmarks.torch_zoo import Model, models
 from tests.oracles.torch_runs import example, is_closed, real_run, wrong_types
 
-_SECONDS = 20  # for each tool. An export that takes longer counts as taking this long
+_SECONDS = 8  # for each tool. An export that takes longer counts as taking this long, which favours it
 _LARGEST = {"batch": 4, "seq": 2100, "target": 1100, "height": 1100, "width": 1100, "samples": 8000}  # that is run
 
 
@@ -68,15 +69,13 @@ def export(module, model):
     try:
         with time_limit():
             torch.export.export(module, (), given, dynamic_shapes=dynamic)
-    except TimeLimit:
-        return _SECONDS
-    except Exception:
-        return None
+    except (TimeLimit, Exception):  # torch may raise another in place of the interrupt
+        return _SECONDS if time.process_time() - start >= _SECONDS * 0.99 else None
     return min(time.process_time() - start, _SECONDS)
 
 
 def probes(contract, usual):
-    """The usual sizes, and along each dim: the least that is admitted, the greatest, one nearby, and those just outside."""
+    """The usual sizes, and along each dim: the least and the greatest admitted, one nearby, and those just outside."""
     yield usual
     if (least := contract.smallest()) is not None:
         yield least
@@ -164,6 +163,7 @@ def main():
     logging.disable(logging.CRITICAL)
     torch.set_num_threads(1)
     chosen = [each for each in models(options.held_out) if not options.names or each.name in options.names]
+    random.Random(0).shuffle(chosen)  # so that the first few are a fair sample
     warm_up(options)
     total, ratios, times = collections.Counter(), [], []
     for model in chosen:
