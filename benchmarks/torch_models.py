@@ -35,13 +35,19 @@ class TimeLimit(BaseException):
 
 @contextmanager
 def time_limit():
+    """Torch may raise another exception in place of the interrupt."""
+    interrupts = []
+
     def interrupt(*_):
-        raise TimeLimit
+        interrupts.append(TimeLimit())
+        raise interrupts[-1]
 
     signal.signal(signal.SIGPROF, interrupt)
     signal.setitimer(signal.ITIMER_PROF, _SECONDS, 0.5)
     try:
         yield
+    except Exception as error:
+        raise interrupts[0] if interrupts else error from None
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
 
@@ -56,7 +62,7 @@ def infer(module, model):
 
 
 def export(module, model):
-    """Its seconds, or `None` if it fails."""
+    """Its seconds, or `None` if it fails; and whether it was stopped."""
     given = example(model.inputs, model.usual, "meta")
     dynamic = {
         name: {
@@ -69,9 +75,12 @@ def export(module, model):
     try:
         with time_limit():
             torch.export.export(module, (), given, dynamic_shapes=dynamic)
-    except (TimeLimit, Exception):  # torch may raise another in place of the interrupt
-        return _SECONDS if time.process_time() - start >= _SECONDS * 0.99 else None
-    return min(time.process_time() - start, _SECONDS)
+    except TimeLimit:
+        return min(time.process_time() - start, _SECONDS), True
+    except Exception as error:
+        print(f"export fails on {model.name}: {error!r:.150}", flush=True)
+        return None, False
+    return time.process_time() - start, False
 
 
 def probes(contract, usual):
@@ -123,7 +132,9 @@ def measure(model, options):
     for kind, text in faults(module, model, result, tally) if options.runs else ():
         found.setdefault(kind, text)
     tally["complete contracts"] += result.contract.complete
-    return tally, found, seconds, export(model.build(), model) if options.export else None, str(result.contract)
+    exported, stopped = export(module, model) if options.export else (None, False)
+    tally["exports stopped at the limit"] += stopped
+    return tally, found, seconds, exported, str(result.contract)
 
 
 def warm_up(options):
@@ -175,7 +186,6 @@ def main():
         times += [seconds] if seconds else []
         if options.export:
             total["exports that failed" if not exported else "exports that were timed"] += 1
-            total["exports stopped at the limit"] += exported == _SECONDS
             ratios += [exported / (seconds or _SECONDS)] if exported else []
     for name, count in total.items():
         print(f"{count:>8,}  {name}")

@@ -146,7 +146,7 @@ class Restless(nn.Module):
         self.last = x
         self.total += nn.functional.dropout(self.norm(x)).sum(0) + torch.rand(2)
         self.register_buffer("late", x)
-        self.eval()
+        self.eval().requires_grad_(False)
         if x.shape[0] == 5:
             raise KeyboardInterrupt
         return x
@@ -167,7 +167,11 @@ def test_nothing_is_left_changed_even_by_an_interrupt():
     assert (set(vars(module)), module.history, Restless.calls, module.norm.training) == (names, [], 0, True)
     assert (nn.Module.__call__, torch.tensor, torch.cond, set(globals())) == originals
     assert torch.equal(torch.get_rng_state(), seeds[0]) and random.getstate() == seeds[1]
-    assert torch.is_grad_enabled() and module(torch.ones(3, 2, requires_grad=True)).requires_grad
+    assert (
+        torch.is_grad_enabled()
+        and module.norm.weight.requires_grad
+        and module(torch.ones(3, 2, requires_grad=True)).requires_grad
+    )
 
 
 def test_a_lazy_module_is_inferred_and_stays_lazy():

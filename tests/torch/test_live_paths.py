@@ -1,5 +1,6 @@
 """Python that branches on sizes, or needs their values. Each program is held against real runs on a grid of sizes."""
 
+import collections
 import functools
 import itertools
 import math
@@ -15,6 +16,7 @@ torch = pytest.importorskip("torch")
 from torch import nn  # noqa: E402
 from torch.nn import functional as F  # noqa: E402
 
+from tests.oracles import random_modules  # noqa: E402
 from tests.oracles.torch_runs import disagreements  # noqa: E402
 
 MATRIX = {"x": "float32[m, n]"}
@@ -92,6 +94,11 @@ EXACT = {
     "a window of the whole": (lambda x: F.avg_pool2d(x[None], x.shape), "float32[1, 1, 1]", "m >= 1 and n >= 1"),
     "a size as an index": (lambda x: x[:, x.shape[0]], "float32[m]", "m < n"),
     "division by a size": (lambda x: x.new_ones(12 // x.shape[0]), "float32[12//m]", "m >= 1"),
+    "a ratio": (
+        lambda x: x[:, 2] if x.shape[0] / x.shape[1] > 2 else x[:, 0],
+        "float32[m]",
+        "n >= 3 or (n >= 1 and m <= 2*n)",
+    ),
     "unpacking": (unpacking, "float32[n]", "m >= 2"),
     "a short loop": (lambda x: sum([x[:, i] for i in range(min(x.shape[1], 3))], x.sum(1)), "float32[m]", "True"),
     "a write through a view": (overwritten, "float32[m, min(n, 1)]", "True"),
@@ -110,6 +117,11 @@ def test_exact(function, output, contract):
     assert result.contract.complete, result
     claim = f"(({result.contract}) and ({contract})) or not (({result.contract}) or ({contract}))"
     assert relsolve.prove(claim), result.contract
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_random_programs(seed):
+    assert list(random_modules.faults(seed, collections.Counter())) == []
 
 
 def test_paths_add_up_across_layers():

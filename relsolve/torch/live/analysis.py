@@ -6,6 +6,7 @@ import copy
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import torch
@@ -52,33 +53,30 @@ def infer_live(
     if not isinstance(inputs, Mapping):
         raise InputError("give the arguments by name, as in {'x': 'float32[batch, 3, height, width]'}")
     program = Program(module, inputs, ladder)
+    trainable = [each.requires_grad for each in program.parameters]
     try:
         return check(program.read, assume, dims=dims, shapes=shapes, strict=strict)
     finally:
         program.lessons.shadows.lift()
+        for parameter, flag in zip(program.parameters, trainable, strict=True):
+            if parameter.requires_grad != flag:
+                parameter.requires_grad = flag
 
 
 class Program:
     """A callable with its arguments."""
 
     def __init__(self, callee: Any, inputs: Mapping[str, Any], ladder: Ladder | str | None) -> None:
-        is_module = isinstance(callee, torch.nn.Module)
-        own = [*callee.parameters(), *callee.buffers()] if is_module else []
-        if any(map(torch.nn.parameter.is_lazy, own)):  # a run makes its weights in place
-            memo = {
-                id(each): type(each)(each.requires_grad, each.device, each.dtype)
-                if torch.nn.parameter.is_lazy(each)
-                else each
-                for each in own
-            }
-            callee = copy.deepcopy(callee, memo)
+        callee = _unless_lazy(callee) if isinstance(callee, torch.nn.Module) else callee
         self.callee, self.inputs, self.ladder = callee, inputs, ladder
-        self.module = callee if is_module else getattr(callee, "__self__", None)
-        self.title = getattr(callee, "__name__", type(callee).__name__)
-        self.entry = f"{self.title}.forward" if is_module else self.title
-        self.bind = arguments.binder(callee.forward if is_module else callee, list(inputs))
+        plain = callee.func if isinstance(callee, partial) else callee
+        self.module = plain if isinstance(plain, torch.nn.Module) else getattr(plain, "__self__", None)
+        self.title = getattr(plain, "__name__", type(plain).__name__)
+        self.entry = f"{self.title}.forward" if plain is self.module else self.title
+        self.bind = arguments.binder(callee.forward if isinstance(callee, torch.nn.Module) else callee, list(inputs))
         self.lessons = Lessons()
-        device = own[0].device if own else torch.get_default_device()
+        self.parameters = list(self.module.parameters()) if isinstance(self.module, torch.nn.Module) else []
+        device = self.parameters[0].device if self.parameters else torch.get_default_device()
         self.device = torch.device("cpu") if device.type == "meta" else device  # code skips work on the meta device
 
     def read(self, assume: Sequence[Condition | str], shapes: Shapes) -> ModuleResult:
@@ -103,6 +101,17 @@ class Program:
         while True:
             with suppress(Restart):
                 return Analysis(self, types, assume)
+
+
+def _unless_lazy(module: Any) -> Any:
+    """A run makes a lazy module's weights in place, so it gets a copy, which shares the others."""
+    if not any(isinstance(each, torch.nn.modules.lazy.LazyModuleMixin) for each in module.modules()):
+        return module
+    memo = {
+        id(each): type(each)(each.requires_grad, each.device, each.dtype) if torch.nn.parameter.is_lazy(each) else each
+        for each in (*module.parameters(), *module.buffers())
+    }
+    return copy.deepcopy(module, memo)
 
 
 def _formulas(types: dict[str, Type]) -> list[Expr]:

@@ -30,10 +30,8 @@ def by_example(use: Use, tensors: Tensors) -> Sequence[Type]:
     if not is_symbolic or set(operator.returns) == {"Tensor"}:  # or how many it gives may depend on sizes
         for usual in _USUAL_SIZES:
             if results := _on_meta(use, tensors, run.paths.witness(usual) or {}, usual):
-                return [
-                    TensorType(DTYPES[each.dtype], [reporter.opaque(on=()) if is_symbolic else size for size in each.shape])
-                    for each in results
-                ]
+                shapes = [[reporter.opaque(on=()) if is_symbolic else n for n in each.shape] for each in results]
+                return [TensorType(DTYPES[each.dtype], shape) for each, shape in zip(results, shapes, strict=True)]
     run.lose(Reason.UNKNOWN_OPERATOR, operator.name)
 
 

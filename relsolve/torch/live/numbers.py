@@ -18,6 +18,7 @@ from relsolve.torch.live.run import Run
 from relsolve.types import DType, TensorType
 
 _HIGHEST_POWER = 8
+_DIVISIONS = ("div", "floor_divide", "remainder")
 
 
 def dim_of(number: Any) -> Dim | None:
@@ -78,7 +79,9 @@ def _on_reals(name: str, flipped: bool = False) -> Callable[[Any, Any], Any]:
         if (b := real_of(other, run)) is None:
             return NotImplemented
         a = real_of(self, run)
-        a, b = (b, a) if flipped else (a, b)
+        (a, left), (b, right) = [(a, self), (b, other)][:: -1 if flipped else 1]
+        if (name in _DIVISIONS and right == 0) or (name == "pow" and right < 0 and left == 0):
+            raise ZeroDivisionError("float division by zero")
         result = run.compute(name, self=a, **{"exponent" if name == "pow" else "other": b})
         return python_value(result, run)
 
@@ -113,6 +116,19 @@ def _comparison(compare: Callable[[Dim, Dim], Any], name: str) -> Callable[[Any,
             numerator, denominator = other.as_integer_ratio()
             return run.decide(compare(dim * denominator, numerator))
         return otherwise(self, other) if (b := dim_of(other)) is None else run.decide(compare(dim, b))
+
+    return method
+
+
+def _real_comparison(compare: Callable[[Any, Any], Any], name: str) -> Callable[[Any, Any], Any]:
+    """The floor and the ceiling of the difference tell its sign, and they have formulas."""
+    otherwise = _on_reals(name)
+
+    def method(self: Any, other: Any) -> Any:
+        difference = self - other if isinstance(other, (int, float)) else None
+        if type(difference) is not Real or not (held(difference).values or [None])[0]:
+            return otherwise(self, other)
+        return compare(math.floor(difference) + math.ceil(difference), 0)
 
     return method
 
@@ -219,7 +235,9 @@ class Real(torch.SymFloat):  # type: ignore[misc]
     __mod__, __rmod__ = _on_reals("remainder"), _on_reals("remainder", flipped=True)
     __pow__, __rpow__ = _on_reals("pow"), _on_reals("pow", flipped=True)
     __sym_min__, __sym_max__ = _on_reals("minimum"), _on_reals("maximum")
-    __eq__, __ne__, __lt__, __le__, __gt__, __ge__ = map(_on_reals, ("eq", "ne", "lt", "le", "gt", "ge"))
+    __eq__, __ne__ = _real_comparison(operator.eq, "eq"), _real_comparison(operator.ne, "ne")
+    __lt__, __le__ = _real_comparison(operator.lt, "lt"), _real_comparison(operator.le, "le")
+    __gt__, __ge__ = _real_comparison(operator.gt, "gt"), _real_comparison(operator.ge, "ge")
 
     def apply(self, name: str) -> Any:
         """The ATen function of this name."""

@@ -40,7 +40,15 @@ class Operators:
         self._with_gaps: set[Hashable] = set()  # each such use has its own
 
     def apply(self, operator: Operator, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-        """What the operator returns."""
+        """What the operator returns. A failure of ours must not reach the program's handlers."""
+        try:
+            return self._applied(operator, args, kwargs)
+        except Exception as error:
+            if "requirement" in vars(error):
+                raise
+            self.run.lose(f"typing it raised {error!r}", operator.name)
+
+    def _applied(self, operator: Operator, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         run, tensors = self.run, self.tensors
         run.proceed()
         if operator.name.startswith("profiler."):
@@ -178,17 +186,15 @@ class Operators:
         for memory in () if operator.gives_view else [memory for old in olds for memory in old.memories]:
             memory.written = tensors.count + 1
         for target, old, (new, layout) in zip(targets, olds, results, strict=False):
-            keeps_shape = old.stated.like() is new.like() and (not operator.gives_view or operator.name == "detach_")
+            keeps_shape = operator.name == "detach_" or not operator.gives_view
+            keeps_shape &= "self" in operator.written or old.stated.like() is new.like()
+            known = tensors.value(new, old.layout if keeps_shape else layout, old.memories)
+            tensors.log.append(Made(operator.name, use.span, use.operands, [known]))
             if type(target) is ShapeTensor and target.born > run.call.start:
-                target.known = tensors.value(new, old.layout if keeps_shape else layout, old.memories)
-                tensors.log.append(Made(operator.name, use.span, use.operands, [target.known]))
-                if not keeps_shape:
-                    with self.mode:
-                        target.data = tensors.tensor(target.known)
-            elif not keeps_shape:
-                if type(target) is ShapeTensor and run.unprepare():
-                    run.stop(Restart())
-                run.lose("it changes the shape of a tensor in place", operator.name)
+                target.known = known
+            if not keeps_shape:
+                with self.mode:
+                    tensors.become(target, known)
         return targets[0] if len(operator.returns) == 1 else tuple(targets) if operator.returns else None
 
 

@@ -14,7 +14,7 @@ import torch
 from relsolve.torch.live.layers import Layers
 from relsolve.torch.live.layouts import CONTIGUOUS
 from relsolve.torch.live.numbers import dim_of
-from relsolve.torch.live.private import tree_leaves, tree_map, unintercepted
+from relsolve.torch.live.private import is_compiler_loaded, tree_leaves, tree_map, unintercepted
 from relsolve.torch.live.tensors import ShapeTensor
 
 _ONE_AT_A_TIME = threading.RLock()
@@ -47,6 +47,8 @@ def patched(layers: Layers) -> Iterator[None]:
         replace(torch.nn.parameter.UninitializedTensorMixin, "materialize", _materialize)
         # The fused attention layers, which check less and need real tensors.
         replace(torch.backends.mha, "get_fastpath_enabled", lambda *_: False)
+        if is_compiler_loaded():
+            stack.enter_context(torch.compiler.set_stance("force_eager"))
         yield
 
 

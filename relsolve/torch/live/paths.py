@@ -49,6 +49,7 @@ class PathSolver(Solver):
 
     def __init__(self, assume: Sequence[Condition | str], **options: Any) -> None:
         super().__init__(assume, gradual=True, **options)
+        self.work = 0
         self._opaque: dict[Hashable, Expr] = {}
 
     def fresh_opaque(self, maker: Reporter | None = None, deciders: Deciders = None) -> Expr:
@@ -62,9 +63,16 @@ class PathSolver(Solver):
         self, task: Reporter, stated: Condition, label: str, sides: tuple[Dim, Dim] | None, axes: Axes | None
     ) -> bool:
         """A side often bounds a size, and what it then needs of the size is best known as the values that do."""
+        self.charge(stated)
         if isinstance(task.scope, Side) and (plain := as_range(task.scope.facts, stated)) is not None:
             stated = plain
         return super().require(task, stated, label, sides, axes)
+
+    def charge(self, condition: Condition) -> None:
+        """Count the work of a question, which grows steeply with its size and with the choices among the facts."""
+        facts = self.scope.facts
+        if isinstance(condition, Cond) and condition not in facts.decided:
+            self.work += condition.size * (condition.size + sum([each.size for each in facts.clauses]))
 
     def report_failure(self, scope: Scope, requirement: Requirement, code: str, *detail: object) -> None:
         """Python checks nothing on a path that isn't taken, so every fault belongs to the present one."""
@@ -98,6 +106,7 @@ class Paths:
         fork = self._forks.get(key)
         if fork and not any(side.failure or side.requirements for side in (fork.first, fork.second)):
             return fork
+        self.solver.charge(simple)
         plain = as_divisibility(simple)
         sides = []
         for answer, condition in ((True, plain), (False, negate(plain))):

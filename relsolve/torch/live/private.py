@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -67,6 +68,11 @@ def is_in_autocast() -> bool:
     """Torch turns autocast off for an operator that it has dealt with, but the region's depth still shows."""
     torch.autocast_increment_nesting()
     return bool(torch.autocast_decrement_nesting())
+
+
+def is_compiler_loaded() -> bool:
+    """Whether anything may have been through `torch.compile`."""
+    return "torch._dynamo" in sys.modules
 
 
 def definition(function: Any) -> Callable[..., Any] | None:

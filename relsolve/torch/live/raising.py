@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NoReturn
 
-from relsolve.torch.live import frames
+from relsolve.torch.live import frames, numbers, shadows, tensors
 from relsolve.torch.live.frames import Site
 from relsolve.torch.live.run import Run
 from relsolve.torch.live.signals import Failed
@@ -14,7 +14,7 @@ _LONGEST_MESSAGE = 160
 
 # What Python itself raises about sizes, as in `b, c, h, w = x.shape`. A `TypeError` is more likely about a stand-in.
 _ABOUT_SIZES = (ValueError, IndexError, ZeroDivisionError)
-_OURS_TO_RAISE = (ZeroDivisionError, IndexError)
+_STAND_INS = frozenset(each.__name__ for each in (numbers, shadows, tensors))  # which raise as Python or torch would
 
 
 class Raises:
@@ -38,7 +38,7 @@ class Raises:
         last = entries[-1]
         site = Site(last.tb_frame.f_code, last.tb_lasti, type(error))
         if frames.is_ours(last.tb_frame):
-            is_refusal = type(error) in _OURS_TO_RAISE and bool(own)
+            is_refusal = isinstance(error, _ABOUT_SIZES) and last.tb_frame.f_globals["__name__"] in _STAND_INS
             site = Site(own[-1].tb_frame.f_code, own[-1].tb_lasti, type(error)) if own else site
         else:
             is_refusal = isinstance(error, _ABOUT_SIZES) or (site.is_statement and not isinstance(error, ImportError))

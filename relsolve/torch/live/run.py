@@ -16,9 +16,10 @@ from relsolve.torch.live.leftovers import Generators
 from relsolve.torch.live.paths import Paths, PathSolver
 from relsolve.torch.live.shadows import Shadows
 from relsolve.torch.live.signals import Failed, Lost, Retry, Signal
-from relsolve.types import Span, TensorType
+from relsolve.types import Reason, Span, TensorType
 
 MOST_OPEN_FORKS = 64
+MOST_WORK = 150_000  # some seconds
 MOST_VALUES = 32  # that a size may have, for each to get a path
 _FIRST_TOKEN = 0x7E1501E0  # within 32 bits, and exact as a float
 
@@ -87,6 +88,8 @@ class Run:
         """End the path if it should have ended, or if chance may have had a part in it."""
         if self.signal:
             raise self.signal
+        if self.solver.work > MOST_WORK:
+            self.lose(Reason.TOO_LARGE)
         if self.lessons.is_random and self.generators.are_drawn_from:
             self.generators.restore()
             self.lose("it draws random numbers in Python, which may decide its path")
@@ -100,7 +103,7 @@ class Run:
         """Give up the path, with a gap."""
         self.check()
         reporter = self.solver.reporter(operator, span or self.span())
-        if self.paths.sides() and self.paths.is_impossible:  # it was let in by a quicker test
+        if self.paths.sides() and self.solver.work <= MOST_WORK and self.paths.is_impossible:  # a quick test let it in
             reporter.require(False, "some sizes take this path")
             self.stop(Failed())
         reporter.gap(reason)

@@ -60,6 +60,8 @@ def _of_floats(name: str) -> Callable[..., Any]:
     def function(item: Any, *base: Any) -> Any:
         if not isinstance(item, _SYMBOLIC):
             return getattr(math, name)(item, *base)
+        if (name == "sqrt" and item < 0) or (name in ("log", "log2", "log10") and item <= 0):
+            raise ValueError("math domain error")
         result = (item * 1.0).apply(name)
         return result / math.log(*base) if base else result
 

@@ -16,6 +16,7 @@ from relsolve.torch.live.layouts import CONTIGUOUS, UNKNOWN, Layout
 from relsolve.torch.live.numbers import Size, integer
 from relsolve.torch.live.private import Hollow, Node, unintercepted
 from relsolve.torch.live.run import Run
+from relsolve.torch.live.signals import Restart
 from relsolve.torch.live.values import Memory, Value
 from relsolve.types import DType, Shape, Span, TensorType
 
@@ -41,6 +42,14 @@ class ShapeTensor(Hollow):
     def shape(self) -> Any:
         run = self.owner.run
         return torch.Size([dim if type(dim) is int else integer(dim, run) for dim in self.dims])
+
+    @property
+    def data(self) -> Any:
+        return self.detach()
+
+    @data.setter
+    def data(self, other: Any) -> None:
+        self.owner.become(self, self.owner.known(other))
 
     def size(self, dim: Any = None) -> Any:
         return self.shape if dim is None else self.shape[dim]
@@ -185,6 +194,15 @@ class Tensors:
         tensor.known, tensor.born, tensor.owner = known, known.number, self
         self._made.append(weakref.ref(tensor))
         return tensor
+
+    def become(self, target: Any, known: Value) -> None:
+        """Change a tensor's shape in place, which only the call that made it can undo by running again."""
+        if type(target) is not ShapeTensor or target.born <= self.run.call.start:
+            if type(target) is ShapeTensor and self.run.unprepare():
+                self.run.stop(Restart())
+            self.run.lose("it changes the shape of a tensor in place")
+        torch.Tensor.data.__set__(target, self.tensor(known))
+        target.known = known
 
     @property
     def are_kept(self) -> bool:

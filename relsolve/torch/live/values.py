@@ -35,10 +35,10 @@ class Value:
     @property
     def type(self) -> TensorType:
         """Its type by now."""
-        stated = self.stated
-        if (stated.values or stated.extent) and any(each.written > self.number for each in self.memories):
-            return stated.like()
-        return stated
+        for memory in self.memories:
+            if memory.written > self.number:
+                return self.stated.like()
+        return self.stated
 
 
 class Use(NamedTuple):
