@@ -81,7 +81,7 @@ class Dataflow:
             known = self.type(name)
             yield from (Place(name, axis, dim) for axis, dim in enumerate(shape_of(known)))
             if known is not None and known.flags & HAS_OPAQUE:  # a later fact may have told what the size is
-                yield from (Place(name, axis, dim) for axis, dim in enumerate(shape_of(self._result.types[name])))
+                yield from (Place(name, axis, dim) for axis, dim in enumerate(shape_of(self._result.types.get(name))))
             if isinstance(known, TensorType):
                 yield from (Place(name, None, each) for each in known.values or () if isinstance(each, Expr))
 

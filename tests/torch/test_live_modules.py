@@ -123,6 +123,7 @@ def test_arguments_may_be_nested_values_or_integers():
         (None, "give the arguments by name"),
         ({"x": "float32[n]"}, "input"),
         ({}, "no type or value is given for the argument `input`"),
+        ({"input": iter(())}, "iterator"),
         ({"input": "float32[n"}, "input `input`"),
         ({"input": "float32[...]"}, "not a type with a rank"),
     ],
@@ -203,6 +204,12 @@ def test_operators_without_a_rule():
     result = relsolve.torch.infer(lambda x: (operators.doubled(x), operators.mystery(x).sum(1)), {"x": "float32[n]"})
     assert [str(result.types[name]) for name in result.outputs] == ["float32[2*n]", "int64[mystery_0]"]
     assert [each.reason for each in result.contract.gaps] == [Reason.UNKNOWN_OPERATOR]
+
+
+@pytest.mark.parametrize(("size", "kind"), [(lambda x: x.sum().item(), "data"), (lambda x: len(x) ** 0.5, "shortfall")])
+def test_a_gap_says_whether_data_decide(size, kind):
+    result = relsolve.torch.infer(lambda x: x.view(int(size(x)), -1), {"x": "int64[n]"})
+    assert {str(each.kind) for each in result.contract.gaps} == {kind}
 
 
 def test_importing_the_front_end_does_not_import_torch():

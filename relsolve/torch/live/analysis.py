@@ -16,7 +16,7 @@ from relsolve.errors import InputError
 from relsolve.frontend.checking import Assumptions, Shapes, check
 from relsolve.prover.ladder import Ladder
 from relsolve.torch.live import inputs as arguments
-from relsolve.torch.live.layers import Layers
+from relsolve.torch.live.layers import Layers, has_iterator
 from relsolve.torch.live.layouts import CONTIGUOUS
 from relsolve.torch.live.leftovers import clear_caches
 from relsolve.torch.live.numbers import integer
@@ -28,11 +28,11 @@ from relsolve.torch.live.private import named_leaves
 from relsolve.torch.live.records import Record, by_call
 from relsolve.torch.live.result import RETURN, ModuleResult
 from relsolve.torch.live.run import Lessons, Run
-from relsolve.torch.live.signals import Failed, Restart
+from relsolve.torch.live.signals import Failed, Lost, Restart
 from relsolve.torch.live.tensors import DTYPES, Tensors
 from relsolve.torch.live.tracing import Trace
 from relsolve.torch.live.values import Value
-from relsolve.types import Span, TensorType, Type, Unknown
+from relsolve.types import Reason, Span, TensorType, Type, Unknown
 from relsolve.types.base import leaves, map_leaves
 from relsolve.types.settings import Settings
 
@@ -52,6 +52,8 @@ def infer_live(
         raise InputError(f"expected a module or a function, not {module!r}")
     if not isinstance(inputs, Mapping):
         raise InputError("give the arguments by name, as in {'x': 'float32[batch, 3, height, width]'}")
+    if has_iterator(dict(inputs)):
+        raise InputError("an argument is an iterator, which one run would use up: give a list")
     program = Program(module, inputs, ladder)
     trainable = [each.requires_grad for each in program.parameters]
     try:
@@ -144,6 +146,9 @@ class Analysis:
             if run.generators.are_drawn_from and not program.lessons.is_random:
                 program.lessons.is_random = True
                 raise Restart
+        except (Lost, OverflowError, RecursionError):  # in merging the outermost paths
+            solver.scope, layers.records = solver.root, []
+            solver.reporter("Python", Span(program.entry)).gap(Reason.TOO_LARGE)
         finally:
             run.base = None
             run.generators.restore()

@@ -58,6 +58,7 @@ class Layers:
         self.raises = Raises(self.run)
         self.modules: dict[str, Any] = {}  # in the order of their first calls
         self.reach = Reach(_is_leaf)
+        self._context = copy_context()  # what is set later is the program's
 
     def call(self, module: Any, invoke: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         """What `invoke(module, ...)` returns."""
@@ -67,10 +68,8 @@ class Layers:
         if own_name:
             self.modules.setdefault(own_name, module)
         path = caller.count(name)
-        snapshot = None
-        if kind in run.lessons.forking and kind not in run.lessons.entangled:
+        if kind in run.lessons.forking and kind not in run.lessons.entangled and not has_iterator((args, kwargs)):
             snapshot = self.snapshot([module, args, kwargs])
-        if snapshot and not snapshot.has_iterator:
             output = self._go_on(self.explore(name, kind, path, snapshot, lambda: invoke(module, *args, **kwargs)))
         else:
             run.call = Call(name, kind, caller, path)
@@ -105,7 +104,8 @@ class Layers:
 
     def snapshot(self, roots: Iterable[Any]) -> Snapshot:
         """Of all that a call on these can change."""
-        return Snapshot([*roots, *copy_context().values()], self.reach)
+        own = [value for variable, value in copy_context().items() if self._context.get(variable) is not value]
+        return Snapshot([*roots, *own], self.reach)
 
     def explore(self, name: str, kind: type, path: Hashable, snapshot: Snapshot, invoke: Callable[[], Any]) -> Outcome:
         """Every path through a call. The state is left as it was."""
@@ -120,7 +120,7 @@ class Layers:
                 run.lessons.shadows.renew()
                 run.call = Call(name, kind, caller if path else None, path, self.tensors.count)
                 try:
-                    output = self._within_budget(invoke, paths, snapshot)
+                    output = self._within_budget(invoke, paths)
                 except Signal as ended:
                     ended.__traceback__ = ended.__context__ = None  # or they would keep the path's tensors
                 finally:
@@ -142,12 +142,10 @@ class Layers:
             run.stop(Failed())
         return outcome
 
-    def _within_budget(self, invoke: Callable[[], Any], paths: int, snapshot: Snapshot) -> Any:
+    def _within_budget(self, invoke: Callable[[], Any], paths: int) -> Any:
         run = self.run
         if paths > MOST_PATHS or (paths > 1 and self.tensors.count > MOST_VALUES):
             run.lose("there are too many paths")
-        if paths > 1 and snapshot.has_iterator:
-            run.lose("its other path would need an iterator that is used up")
         try:
             output = invoke()
         except Exception as error:
@@ -203,6 +201,11 @@ class Layers:
         for holder, _, new in ending.changes.values():
             fill(holder, new)
         return ending.output
+
+
+def has_iterator(arguments: Any) -> bool:
+    """A second run would find it used up."""
+    return any(hasattr(type(each), "__next__") for each in tree_leaves(arguments))
 
 
 def _is_leaf(kind: type) -> bool:

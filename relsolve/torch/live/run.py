@@ -19,7 +19,7 @@ from relsolve.torch.live.signals import Failed, Lost, Retry, Signal
 from relsolve.types import Reason, Span, TensorType
 
 MOST_OPEN_FORKS = 64
-MOST_WORK = 150_000  # some seconds
+MOST_WORK = 60_000  # some seconds
 MOST_VALUES = 32  # that a size may have, for each to get a path
 _FIRST_TOKEN = 0x7E1501E0  # within 32 bits, and exact as a float
 
@@ -183,7 +183,9 @@ class Run:
 
     def compute(self, name: str, /, **arguments: Any) -> TensorType:
         """An operator on tensors without axes, which stand for Python's numbers."""
-        results = call(self.solver, name, arguments, self.span())
+        span = self.span()
+        # A span of its own, or the tensors on its line would be taken to decide what it leaves unknown.
+        results = call(self.solver, name, arguments, span._replace(end_line=span.line))
         self.check()
         if type(results) is not tuple or not isinstance(results[0], TensorType):
             self.lose(f"`{name}` of a number that depends on sizes is not followed")

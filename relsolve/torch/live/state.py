@@ -19,6 +19,7 @@ Changes: TypeAlias = dict[int, tuple[Any, Content, Content]]
 
 _ATOMS: frozenset[type] = frozenset({int, float, bool, str, bytes, complex, type(None), type, ModuleType})
 _CONTAINERS = (dict, list, set, deque)
+_OF_THREADS = frozenset({"threading", "_thread", "queue", "_queue"})
 _STORE_GLOBAL = dis.opmap["STORE_GLOBAL"]
 
 
@@ -158,12 +159,11 @@ def _with_nested(code: CodeType) -> Iterator[CodeType]:
 
 
 class Snapshot:
-    """The content of every holder that can be reached from the roots. An iterator's position can't be kept."""
+    """The content of every holder that can be reached from the roots."""
 
     def __init__(self, roots: Iterable[Any], reach: Reach) -> None:
         self.objects: dict[int, Any] = {}
         self.saved: list[tuple[Any, Content]] = []
-        self.has_iterator = False
         self._empty: list[Any] = []  # most are, such as a module's dicts of hooks
         pending, objects, is_leaf = list(roots), self.objects, reach.is_leaf
         kinds: set[type] = set()
@@ -182,12 +182,11 @@ class Snapshot:
                 found = []
                 pending += reach.beyond(item)
             else:
-                found = holders(item)
+                found = [] if _is_shared_with_threads(item) else holders(item)
                 pending += _fixed_parts(item)
                 if kind not in kinds:
                     kinds.add(kind)
                     pending += reach.beyond(kind)
-                    self.has_iterator |= hasattr(kind, "__next__") and not hasattr(kind, "write")
             for holder in found:
                 objects[id(holder)] = holder
                 self.saved.append((holder, saved := content(holder)))
@@ -211,6 +210,14 @@ class Snapshot:
 
 
 _IS_CLASS = 1 << 9  # the flag of a type that a `class` statement made
+
+
+def _is_shared_with_threads(item: Any) -> bool:
+    """Such as a writer of logs. Putting its state back could undo another thread's work."""
+    kind = type(item)
+    if not kind.__dictoffset__ or hasattr(kind, "forward"):
+        return False
+    return any(type(each).__module__ in _OF_THREADS for each in object.__getattribute__(item, "__dict__").values())
 
 
 def _fixed_parts(item: Any) -> Iterable[Any]:
