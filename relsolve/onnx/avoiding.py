@@ -17,6 +17,7 @@ from relsolve.onnx.scopes import graph_of, inside, nesting_nodes, tensor_type, t
 from relsolve.onnx.structure import names_read
 
 _TRIMMED = "_untrimmed"  # in the name of a value that onnx takes to be longer than it is
+_HAS_ALLOWZERO = 14
 _GREATEST = (2**31 - 1, 2**63 - 1)
 
 
@@ -109,6 +110,18 @@ class _Rewriter:
         new.input[2] = self._names.fresh(f"{node.output[0]}_ends")
         return [constant(new.input[2], CODES[ends.dtype], [len(meant)], meant), new]
 
+    def reshape(self, frame: Frame, node: NodeProto) -> list[NodeProto] | None:
+        """onnxruntime puts -1 for a target's one computed size, even beside a 0, unless the node has `allowzero`."""
+        stated = getattr(frame.types[node.input[-1]], "values", None) or ()
+        if frame.opsets.get("", 0) < _HAS_ALLOWZERO or not any(same(each, 0) for each in stated):
+            return None
+        out = tensor_type(frame, node.output[0])
+        if not out or all(isinstance(each, int) for each in stated) or any(each.i for each in node.attribute):
+            return None
+        if not all(map(same, frame.inference.solver.resolve(stated), out.shape)):
+            return None
+        return [helper.make_node("Reshape", node.input, node.output, node.name, allowzero=1)]
+
     def _slice(self, frame: Frame, source: str, target: str, ends: Mapping[int, int]) -> list[NodeProto]:
         """Nodes that keep the first elements along some axes."""
         limits = {"starts": [0] * len(ends), "ends": list(ends.values()), "axes": list(ends)}
@@ -119,7 +132,7 @@ class _Rewriter:
         return [*operands, helper.make_node("Slice", [source, *named], [target])]
 
 
-_REWRITES = {"Expand": _Rewriter.expand, "Slice": _Rewriter.slice} | dict.fromkeys(
+_REWRITES = {"Expand": _Rewriter.expand, "Reshape": _Rewriter.reshape, "Slice": _Rewriter.slice} | dict.fromkeys(
     ("MaxPool", "AveragePool", "LpPool"), _Rewriter.pool
 )
 

@@ -87,6 +87,13 @@ def test_what_onnxruntime_misreads_is_said_in_another_way(body):
     assert written(pinned) == pinned
 
 
+def test_a_computed_target_beside_an_empty_axis():
+    original = model("""(float[a, b, b] x) => (float[] y) <int64[1] zero = {0}> {
+        e = Slice(x, zero, zero)  n = Shape<end = 1>(e)  m = Shape<start = 2>(x)  k = Mul(m, m)
+        t = Concat<axis = 0>(n, k)  y = Reshape(e, t) }""")
+    assert_same(original, written(original, fold=True), {"x": ones(2, 3, 3)})
+
+
 def test_portable_types_are_not_written():
     original = model("""(float[1, 1, n] x) => (float[] y)
         { y = MaxPool<kernel_shape = [2], strides = [2]>(x) }""")
