@@ -101,9 +101,11 @@ def probes(contract, usual):
 def faults(module, model, result, tally):
     """The meta device checks no indices and can't branch on data, so the CPU decides for text, and any disagreement."""
     on_cpu = cache(model.on_cpu)
+    is_recurrent = any(isinstance(each, torch.nn.RNNBase) for each in module.modules())  # minutes on the meta device
     for sizes in probes(result.contract, model.usual):
         admitted = result.contract.holds(sizes)
-        types = real_run(module, example(model.inputs, sizes, "meta"))
+        built, device = (on_cpu(), "cpu") if is_recurrent else (module, "meta")
+        types = real_run(built, example(model.inputs, sizes, device))
         runs = types is not None
         if runs and admitted:
             tally["types held against runs"] += len(types)

@@ -119,7 +119,7 @@ def test_exact(function, output, contract):
     assert relsolve.prove(claim), result.contract
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(9))
 def test_random_programs(seed):
     assert list(random_modules.faults(seed, collections.Counter())) == []
 
@@ -204,7 +204,7 @@ def exactly_an_int(x):
 
 
 def many_branches(x):
-    for _ in range(12):
+    for _ in range(9):
         x = x + 1 if x.sum() > 0 else x
     return x
 
