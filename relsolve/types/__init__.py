@@ -5,7 +5,7 @@ from relsolve.types.compound import Compound, FuncType, RefType, TupleType, Type
 from relsolve.types.constraints import Cause, Diagnostic, Gap, GapKind, Reason, Requirement, Span, TypeRelation
 from relsolve.types.dtypes import DType
 from relsolve.types.parsing import parse_type
-from relsolve.types.tensor import Shape, TensorType
+from relsolve.types.tensor import Shape, TensorType, shape_of
 
 __all__ = [
     "FAILED",
@@ -28,4 +28,5 @@ __all__ = [
     "TypeRelation",
     "Unknown",
     "parse_type",
+    "shape_of",
 ]

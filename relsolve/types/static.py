@@ -7,7 +7,7 @@ from typing import Any, Final, Self
 from relsolve.dims import Dim, show
 from relsolve.types.base import Type
 from relsolve.types.compound import Compound
-from relsolve.types.tensor import TensorType
+from relsolve.types.tensor import Shape, TensorType, shape_of
 
 
 class DimType(Compound):
@@ -68,6 +68,11 @@ def type_of_value(value: Any) -> Type:
     if type(value) is bool:
         return TensorType.of_literal(value)
     return DimType(value) if isinstance(value, Dim) else LiteralType(value)
+
+
+def axes_of(declared: Type) -> Shape:
+    """The dims that can be read off a value: a tensor's shape, or an integer's value."""
+    return (declared.dim,) if isinstance(declared, DimType) else shape_of(declared)
 
 
 def as_operand(given: Any) -> Any:

@@ -124,6 +124,11 @@ class TensorType(Type):
         return "Tensor[()]" if name == "Tensor" else name
 
 
+def shape_of(known: object) -> Shape:
+    """The dims of a tensor; none if its rank is unknown, or for anything else."""
+    return known.shape if isinstance(known, TensorType) and isinstance(known.shape, tuple) else ()
+
+
 def _as_dim(dim: Dim | str) -> Dim:
     return dim if isinstance(dim, Expr) else symbol(dim) if isinstance(dim, str) else int(index(dim))
 

@@ -4,6 +4,8 @@ import pytest
 
 import relsolve.torch
 from relsolve import Reason
+from relsolve.solver.relation import relation_names
+from relsolve.torch.saved.writes import VIEWS
 
 torch = pytest.importorskip("torch")
 AUTO = torch.export.Dim.AUTO
@@ -34,14 +36,48 @@ def test_an_integer_argument_is_a_dim():
     assert result.contract.check({"x": torch.ones(3), "n": 4}) == {"n": 4}
 
 
-def test_a_write_through_a_view_is_not_missed():
-    def forward(self, table, x):
-        positions = torch.arange(x.shape[0])
-        positions[1:].zero_()
-        return table[positions]
+def in_a_region(positions):
+    view = positions.view(-1)
+    with torch.no_grad():
+        view.zero_()
+        return positions + 0
 
+
+def in_nested_regions(positions):
+    view = positions.view(-1)
+    with torch.no_grad(), torch.autocast("cpu"):
+        view.zero_()
+
+
+WRITES = {
+    "through a slice": lambda positions: [positions[1:].zero_(), positions][1],
+    "through a list's view": lambda positions: [torch.atleast_2d(positions + 0, positions)[1].zero_(), positions][1],
+    "by an unknown operator": lambda positions: torch._foreach_zero_([positions + 0, positions]) and positions,
+    "to another operand of a region": in_a_region,
+    "in nested regions": lambda positions: in_nested_regions(positions) or positions,
+}
+
+
+@pytest.mark.parametrize("write", WRITES.values(), ids=WRITES)
+def test_a_write_is_not_missed(write):
+    def forward(self, table, x):
+        return table[write(torch.arange(x.shape[0]))]
+
+    assert forward(None, torch.ones(4, 2), torch.ones(9)).shape == (9, 2)
     result = exported(forward, torch.ones(4, 2), torch.ones(3), dynamic=(None, {0: AUTO}))
     assert result.operators.holds({"x_0": 9})
+
+
+def test_each_operator_whose_schema_gives_a_view_is_known_to():
+    packets = [getattr(torch.ops.aten, name.removeprefix("aten."), None) for name in relation_names("aten")]
+    schemas = [getattr(packet, overload)._schema for packet in filter(None, packets) for overload in packet.overloads()]
+    views = [each for each in schemas if any(a.alias_info and not a.alias_info.is_write for a in each.arguments)]
+    assert {each.name.removeprefix("aten::") for each in views} - VIEWS == set()
+
+
+def test_a_result_has_the_dtype_of_out():
+    result = exported(lambda self, x: torch.add(x, x, out=x.double()), torch.ones(3), dynamic=({0: AUTO},))
+    assert output(result) == "float64[x_0]"
 
 
 def test_a_squeeze_is_typed_on_the_traced_side_and_shuts_out_nothing():

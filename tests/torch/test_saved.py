@@ -14,9 +14,11 @@ import numpy as np
 import pytest
 
 import relsolve.torch
-from relsolve import ContractError, InputError, evaluate
+from relsolve import ContractError, InputError, Solver, evaluate, symbol
 from relsolve.cli import main
+from relsolve.dims import Point
 from relsolve.torch.saved import archive
+from relsolve.torch.saved.numbers import Arithmetic
 
 DATA = Path(__file__).parents[1] / "data/torch"
 NAMES = sorted(path.stem for path in DATA.glob("*.pt2"))
@@ -56,7 +58,7 @@ def test_contracts_and_types_agree_with_the_recorded_runs(name):
 def test_the_report_has_the_operators_with_their_lines_and_the_guards_apart(capsys):
     assert main(["check", str(DATA / "cond_size.pt2")]) == 0
     assert capsys.readouterr().out.splitlines()[3:] == [
-        "  requires  3 <= x_1 <= 8 or x_1 >= 12   select `select`, zoo.py:179",
+        "  requires  3 <= x_1 <= 8 or x_1 >= 12   `select`, zoo.py:179",
         "  traced if x_1 >= 12",
     ]
 
@@ -120,6 +122,17 @@ def test_a_guard_is_never_run(tmp_path):
         rewritten(tmp_path, "cond_data", lambda document: document.update(guards_code=[guard]))
     )
     assert ([gap.cause.operator for gap in result.guards.gaps], (tmp_path / "ran").exists()) == (["guard"], False)
+
+
+@pytest.mark.parametrize("text", ["n == 5 or 12 % (n - 5) == 0", "(0 if n == 5 else 12 % (n - 5)) == 0", "1 // n == 0"])
+def test_a_guard_holds_where_python_finds_it_true(text):
+    arithmetic = Arithmetic(Solver())
+    holds = arithmetic.evaluate(text, lambda node: symbol(node.id))
+    for n in range(20):
+        expected = False
+        with suppress(ZeroDivisionError):
+            expected = eval(text)
+        assert Point({"n": n}).holds(holds & arithmetic.is_defined) == expected, n
 
 
 def test_an_unusable_archive_gets_one_line(tmp_path, monkeypatch, capsys):

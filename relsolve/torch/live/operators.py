@@ -12,7 +12,6 @@ import torch
 
 from relsolve.dims import negate
 from relsolve.dims.expr import HAS_OPAQUE
-from relsolve.result.provenance import shape_of
 from relsolve.torch.calls import Uncounted, Undecided, call
 from relsolve.torch.live import frames, strides
 from relsolve.torch.live.examples import by_example
@@ -22,7 +21,7 @@ from relsolve.torch.live.private import Interception, Operator, definition, held
 from relsolve.torch.live.signals import Restart
 from relsolve.torch.live.tensors import DTYPES, TORCH_DTYPES, Made, ShapeTensor, Tensors
 from relsolve.torch.live.values import Use, Value
-from relsolve.types import TensorType, Type
+from relsolve.types import TensorType, Type, shape_of
 
 Results: TypeAlias = list[tuple[TensorType, Layout]]
 

@@ -25,7 +25,7 @@ def read_document(source: Path | IO[bytes]) -> dict[str, Any]:
             entry = _graph_entry(archive)
             if entry.file_size > MOST_UNPACKED:  # `read` stops at the size that the entry states
                 raise InputError(f"its graph may unpack to at most {MOST_UNPACKED >> 20} MB")
-            document = json.loads(archive.read(entry))
+            document: dict[str, Any] = json.loads(archive.read(entry))
         major, minor = document["schema_version"]["major"], document["schema_version"]["minor"]
     except InputError:
         raise
@@ -33,7 +33,7 @@ def read_document(source: Path | IO[bytes]) -> dict[str, Any]:
         raise InputError(f"not a whole .pt2 archive ({error})") from None
     if major != SCHEMA:
         raise InputError(f"it has version {major}.{minor} of torch's schema, and relsolve reads version {SCHEMA}")
-    return document  # type: ignore[no-any-return]
+    return document
 
 
 def _graph_entry(archive: ZipFile) -> ZipInfo:

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from relsolve.dims import Cond, Condition, Dim, Expr, all_of, equal, negate, symbol, symbols_of
+from relsolve.dims import Cond, Condition, Dim, Expr, equal, symbol, symbols_of
 from relsolve.dims.expr import HAS_HOLE, flags_of
 from relsolve.errors import InputError
 from relsolve.frontend.checking import Shapes
@@ -14,8 +14,8 @@ from relsolve.frontend.graph import Graph
 from relsolve.frontend.labels import Label
 from relsolve.torch.saved.numbers import Arithmetic, Number
 from relsolve.torch.saved.program import Program, Ref
-from relsolve.types import Span, TensorType, parse_type
-from relsolve.types.static import DimType
+from relsolve.types import TensorType, parse_type
+from relsolve.types.static import DimType, axes_of
 from relsolve.words import unknown
 
 _UNCHECKED_MINIMUM = 2  # torch traces at sizes from 2, and lets smaller ones through
@@ -56,7 +56,7 @@ class Inputs:
         self._paths = {"_".join(path): each for path, each in program.fed.items()}
         given = [dim for shape in shapes.values() for dim in shape]
         graph.labels.written.update([each for each in given if isinstance(each, str)])
-        graph.labels.written.update([each.args[0] for each in symbols_of(*[d for d in given if isinstance(d, Expr)])])
+        graph.labels.written.update([each.name for each in symbols_of(*[d for d in given if isinstance(d, Expr)])])
         fed = {each for each in program.fed.values() if isinstance(each, Ref)}
         for value in [each for each in program.body.inputs if isinstance(each, Ref)]:
             dtype, dims = program.body.traced(value)
@@ -97,24 +97,25 @@ class Inputs:
             return traced
         if traced in self._sizes:
             return self._sizes[traced]
-        found = Arithmetic(self._graph.solver, Span()).evaluate(traced, lambda node: self._sizes.get(ast.unparse(node)))
+        found = self._formula(traced)
         return found if type(found) is int or isinstance(found, Expr) else None
+
+    def _formula(self, traced: str) -> Number:
+        return Arithmetic(self._graph.solver).evaluate(traced, lambda node: self._sizes.get(ast.unparse(node)))
 
     def bounds(self, traced: int | str) -> tuple[int | None, int | None]:
         """The least and the greatest value that the trace allows a size."""
-        named = Arithmetic(self._graph.solver, Span()).evaluate(str(traced), _own_symbol)
+        named = Arithmetic(self._graph.solver).evaluate(str(traced), _own_symbol)
         return self._program.ranges.get(str(named), (None, None))
 
     def guards(self) -> Iterator[tuple[Condition | None, str]]:
         """What the loaded program checks before it runs, each with an input that it is about; `None` if unreadable."""
         yield from self._ties
-        owners = {dim: name for name in reversed(self._graph.inputs) for dim in _dims(self._graph.types[name])}
+        owners = {dim: name for name in reversed(self._graph.inputs) for dim in axes_of(self._graph.types[name])}
         for traced, dim in self._sizes.items():
             least, most = self.bounds(traced)
-            yield (
-                (least is None or least <= _UNCHECKED_MINIMUM or dim >= least) & (most is None or dim <= most),
-                owners[dim],
-            )
+            is_large_enough = least is None or least <= _UNCHECKED_MINIMUM or dim >= least
+            yield is_large_enough & (most is None or dim <= most), owners[dim]
             if self._program.guards is None and not traced.startswith("Symbol("):
                 yield self._derived(traced, dim), owners[dim]
         for text in dict.fromkeys(self._program.guards or ()):
@@ -122,13 +123,12 @@ class Inputs:
 
     def _derived(self, traced: str, dim: Dim) -> Condition | None:
         """Before it saved guards, torch held a dim such as `8*s` to its formula."""
-        arithmetic = Arithmetic(self._graph.solver, Span())
-        formula = arithmetic.evaluate(traced, lambda node: self._sizes.get(ast.unparse(node)))
-        if isinstance(formula, Expr):
+        if isinstance(formula := self._formula(traced), Expr):
             return equal(dim, formula)
-        own = arithmetic.evaluate(traced, _own_symbol)
-        is_linear = isinstance(own, Expr) and len(own.terms) == len(own.terms[0][0]) == len(own.symbols) == 1
-        return equal((dim - own.const) % own.terms[0][1], 0) if is_linear and isinstance(own, Expr) else None
+        own = Arithmetic(self._graph.solver).evaluate(traced, _own_symbol)
+        if not isinstance(own, Expr) or not len(own.terms) == len(own.terms[0][0]) == len(own.symbols) == 1:
+            return None
+        return equal((dim - own.const) % own.terms[0][1], 0)
 
     def _guard(self, text: str) -> tuple[Condition | None, str]:
         mentioned: list[Any] = []
@@ -142,16 +142,18 @@ class Inputs:
                 case _:
                     mentioned.append(value := self._fed(node))
                     axis = 0 if isinstance(value, Ref) and value.scalar else -1
-            dims = _dims(self._graph.types[value.name]) if isinstance(value, Ref) else ()
-            return dims[axis] if 0 <= axis < len(dims) else value if isinstance(value, (int, float)) else None
+            dims = axes_of(self._graph.types[value.name]) if isinstance(value, Ref) else ()
+            if 0 <= axis < len(dims):
+                return dims[axis]
+            return value if isinstance(value, (int, float)) else None
 
-        arithmetic = Arithmetic(self._graph.solver, Span())
+        arithmetic = Arithmetic(self._graph.solver)
         holds = arithmetic.evaluate(text, resolve)
         owner = next((each.name for each in mentioned if isinstance(each, Ref)), "")
         if not isinstance(holds, (bool, Cond)):
             # One on nothing but arguments that the trace fixed, such as a string, is no matter of sizes.
             return True if not owner and any(isinstance(each, str) for each in mentioned) else None, owner
-        return all_of([*[negate(equal(each, 0)) for each in arithmetic.divisors], holds]), owner
+        return arithmetic.is_defined & holds, owner
 
     def _fed(self, node: ast.expr) -> Any:
         """The input that `L['x'][0].y` spells."""
@@ -167,7 +169,3 @@ def _own_symbol(node: ast.expr) -> Number:
         case ast.Call(func=ast.Name(id="Symbol"), args=[ast.Constant(value=str(name))]):
             return symbol(name, signed=True)
     return None
-
-
-def _dims(known: Any) -> tuple[Dim, ...]:
-    return (known.dim,) if isinstance(known, DimType) else known.shape

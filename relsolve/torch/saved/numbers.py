@@ -17,10 +17,12 @@ from relsolve.types import DType, Span, TensorType
 Number: TypeAlias = Dim | Condition | float | TensorType | None
 """A float that comes from sizes is a `float64` without axes. `None` is a number that isn't known."""
 
+Resolve: TypeAlias = Callable[[ast.expr], Number]
+
 _HIGHEST_POWER = 64
 
 # Each with the ATen operator that does the same on floats.
-_ON_INTEGERS: dict[str, tuple[Callable[..., Any] | None, str]] = {
+_ON_INTEGERS: dict[str, tuple[Callable[..., Number] | None, str]] = {
     "add": (operator.add, "add"),
     "sub": (operator.sub, "sub"),
     "mul": (operator.mul, "mul"),
@@ -41,11 +43,12 @@ _ON_CONDITIONS: dict[str, Callable[..., Condition]] = {
     "or": lambda *parts: any_of(parts),
     "not": negate,
 }
+_WITH_EXPONENT: dict[str, Callable[..., Dim]] = {name: getattr(operator, name) for name in ("pow", "lshift", "rshift")}
 _ROUNDINGS = {"trunc": "alias", "int": "alias", "floor": "floor", "ceil": "ceil"}
 
 # Python's operators, and SymPy's functions as torch uses them.
 _SPELLINGS = {
-    "add": "Add",
+    "add": "Add sum",
     "sub": "Sub",
     "mul": "Mul Mult",
     "truediv": "Div IntTrueDiv FloatTrueDiv",
@@ -76,11 +79,11 @@ _OPERATIONS = {spelling: name for name, spellings in _SPELLINGS.items() for spel
 
 
 class Arithmetic:
-    """`divisors` gathers what must not be 0, which the caller requires."""
+    """`is_defined` gathers that no divisor is 0, which the caller requires."""
 
-    def __init__(self, solver: Solver, span: Span) -> None:
+    def __init__(self, solver: Solver, span: Span | str = "") -> None:
         self._solver, self._span = solver, span
-        self.divisors: list[Dim] = []
+        self.is_defined: Condition = True
 
     def apply(self, function: str, operands: Sequence[Number]) -> Number:
         """`function` is such as `_operator.add`, `torch.sym_max`, `math.trunc` or `FloorDiv`."""
@@ -105,21 +108,17 @@ class Arithmetic:
             return self._real(first)
         if name in _ROUNDINGS:
             return first if _is_integer(first) else self._rounded(_ROUNDINGS[name], first)
-        if name in ("pow", "lshift", "rshift"):
-            return self._with_power(name, *operands)
+        if name in _WITH_EXPONENT:
+            is_small = all(type(each) is int and 0 <= each <= _HIGHEST_POWER for each in others)
+            return _WITH_EXPONENT[name](*operands) if is_small and _is_integer(first) else None
         exact, on_floats = _ON_INTEGERS.get(name, (None, ""))
         if exact and all(map(_is_integer, operands)):
             if name in ("floordiv", "mod"):
-                self.divisors += others
+                self.is_defined &= negate(equal(others[0], 0))
                 if equal(others[0], 0) is True:
                     return None
-            return exact(*operands)  # type: ignore[no-any-return]
+            return exact(*operands)
         return self._tensor(on_floats, dict(zip(("self", "other"), map(self._real, operands), strict=False)))
-
-    def _with_power(self, name: str, base: Any, exponent: Any) -> Number:
-        if type(exponent) is not int or not 0 <= exponent <= _HIGHEST_POWER or not _is_integer(base):
-            return None
-        return base**exponent if name == "pow" else base * 2**exponent if name == "lshift" else base // 2**exponent  # type: ignore[no-any-return]
 
     def _real(self, number: Any) -> Number:
         if _is_integer(number):
@@ -135,14 +134,14 @@ class Arithmetic:
         results = call(self._solver, name, arguments, self._span, 1) if is_known else None
         return as_number(results[0]) if type(results) is tuple else None
 
-    def evaluate(self, text: str, resolve: Callable[[ast.expr], Number]) -> Number:
+    def evaluate(self, text: str, resolve: Resolve) -> Number:
         """The value of a guard or of a size. `resolve` gives that of a part that is no operation on numbers."""
         try:
             return self._value(syntax_tree(text), resolve)
         except (ValueError, RecursionError):
             return None
 
-    def _value(self, node: ast.expr, resolve: Callable[[ast.expr], Number]) -> Number:
+    def _value(self, node: ast.expr, resolve: Resolve) -> Number:
         function: str
         match node:
             case ast.Constant(value=int() | float() as number):
@@ -153,15 +152,18 @@ class Arithmetic:
                 function, parts = type(node.op).__name__, [node.left, node.right]
             case ast.UnaryOp():
                 function, parts = type(node.op).__name__, [node.operand]
-            case ast.BoolOp():
-                function, parts = type(node.op).__name__, node.values
+            case ast.BoolOp(values=[first, *rest]):
+                test, function = self._value(first, resolve), type(node.op).__name__
+                others = ast.BoolOp(node.op, rest) if len(rest) > 1 else rest[0]
+                return self.apply(function, [test, self._value_if(test, function == "And", others, resolve)])
             case ast.IfExp():
-                function, parts = "ite", [node.test, node.body, node.orelse]
+                test = self._value(node.test, resolve)
+                then = self._value_if(test, True, node.body, resolve)
+                return self.apply("ite", [test, then, self._value_if(test, False, node.orelse, resolve)])
             case ast.Compare():
                 sides = [self._value(each, resolve) for each in (node.left, *node.comparators)]
-                return self.apply(
-                    "and", [self.apply(type(op).__name__, sides[i : i + 2]) for i, op in enumerate(node.ops)]
-                )
+                links = [self.apply(type(op).__name__, sides[i : i + 2]) for i, op in enumerate(node.ops)]
+                return self.apply("and", links)
             case ast.Call(func=ast.Name(id=function) | ast.Attribute(attr=function), args=[_, *_] as parts) if (
                 function != "Symbol"
             ):
@@ -169,6 +171,15 @@ class Arithmetic:
             case _:
                 return resolve(node)
         return self.apply(function, [self._value(each, resolve) for each in parts])
+
+    def _value_if(self, test: Number, outcome: bool, node: ast.expr, resolve: Resolve) -> Number:
+        """Of a part that Python reaches only if `test` has this outcome, so that only then it must be defined."""
+        before, self.is_defined = self.is_defined, True
+        value = self._value(node, resolve)
+        if isinstance(test, (bool, Cond)):
+            self.is_defined |= negate(test) if outcome else test
+        self.is_defined &= before
+        return value
 
 
 def _is_integer(number: object) -> bool:

@@ -15,27 +15,17 @@ Kind = TypeVar("Kind")
 MOST_NESTING = 48
 
 # By their numbers in torch's schema.
-_DTYPE_NAMES = dict(enumerate("uint8 int8 int16 int32 int64 float16 float32 float64 complex32".split(), 1))  # noqa: SIM905
-_DTYPE_NAMES |= {
-    10: "complex64",
-    11: "complex128",
-    12: "bool",
-    13: "bfloat16",
-    28: "uint16",
-    34: "uint32",
-    35: "uint64",
+_DTYPES = {
+    number: DType(name)
+    for first, names in {
+        1: "uint8 int8 int16 int32 int64 float16 float32 float64 complex32 complex64 complex128 bool bfloat16",
+        28: "uint16 float8_e4m3fn float8_e5m2 float8_e4m3fnuz float8_e5m2fnuz float8_e8m0fnu uint32 uint64",
+    }.items()
+    for number, name in enumerate(names.split(), first)
 }
-_DTYPE_NAMES |= {
-    29: "float8_e4m3fn",
-    30: "float8_e5m2",
-    31: "float8_e4m3fnuz",
-    32: "float8_e5m2fnuz",
-    33: "float8_e8m0fnu",
-}
-_DTYPES = {number: DType(name) for number, name in _DTYPE_NAMES.items() if name in set(DType)}
 _SCALARS = {"as_sym_int": DType.INT64, "as_sym_bool": DType.BOOL, "as_sym_float": DType.FLOAT64}
 _LITERALS: dict[str, type] = {"as_int": int, "as_bool": bool, "as_string": str}
-_FRAME = re.compile(r'File "([^"\n]*)", line (\d{1,9})')
+_STACK_LINE = re.compile(r'File "([^"\n]*)", line (\d{1,9})')
 _NOT_THE_USERS = re.compile(r"^<eval_with_key|(^|[/\\])torch[/\\]")
 
 
@@ -60,6 +50,17 @@ class Node(NamedTuple):
     arguments: list[tuple[str, Any]]
     outputs: list[Ref | None]
     span: Span
+
+    @property
+    def operands(self) -> list[Ref]:
+        """The values that it reads."""
+        return [each for _, argument in self.arguments for each in references(argument)]
+
+    @property
+    def is_arithmetic(self) -> bool:
+        """Whether it is one of Python's operations on numbers."""
+        gives_numbers = bool(self.outputs) and all(each and each.scalar for each in self.outputs)
+        return gives_numbers and self.operator.startswith(("_operator.", "math.", "torch.sym_", "torch._sym_"))
 
 
 class Body(NamedTuple):
@@ -160,22 +161,21 @@ class _Reader:
         if depth > MOST_NESTING:
             raise InputError(f"its graphs may nest at most {MOST_NESTING} deep")
         inputs, outputs = ([self._argument(each, depth) for each in graph[key]] for key in ("inputs", "outputs"))
-        return Body(inputs, [self._node(each, depth) for each in graph["nodes"]], _flat(outputs), graph)
+        return Body(inputs, [self._node(each, depth) for each in graph["nodes"]], flat(outputs), graph)
 
     def _node(self, node: dict[str, Any], depth: int) -> Node:
         operator = ".".join(_of(str, node["target"]).removeprefix("torch.ops.").split(".")[:2])
         arguments = [(_of(str, each["name"]), self._argument(each["arg"], depth)) for each in node["inputs"]]
-        given = _flat([self._argument(each, depth) for each in node["outputs"]])
+        given = flat([self._argument(each, depth) for each in node["outputs"]])
         outputs = [each if type(each) is Ref else None for each in given]
         name = node.get("name") or next((each.name for each in outputs if each), operator)
-        return Node(
-            operator, arguments, outputs, Span(str(name), *self._place(node["metadata"].get("stack_trace", "")))
-        )
+        file, line = self._place(node["metadata"].get("stack_trace", ""))
+        return Node(operator, arguments, outputs, Span(str(name), file, line))
 
     def _place(self, trace: str) -> tuple[str, int]:
         """The innermost line of the user's own code."""
         if trace not in self._places:
-            own = [(file, int(line)) for file, line in _FRAME.findall(trace) if not _NOT_THE_USERS.search(file)]
+            own = [(file, int(line)) for file, line in _STACK_LINE.findall(trace) if not _NOT_THE_USERS.search(file)]
             self._places[trace] = own[-1] if own else ("", 0)
         return self._places[trace]
 
@@ -185,10 +185,10 @@ class _Reader:
             return Ref(_of(str, value["name"]))
         if kind in _LITERALS:
             return _of(_LITERALS[kind], value)
-        if kind in _SCALARS:
-            return (
-                Ref(_of(str, value["as_name"]), _SCALARS[kind]) if "as_name" in value else self._argument(value, depth)
-            )
+        if kind in _SCALARS and "as_name" in value:
+            return Ref(_of(str, value["as_name"]), _SCALARS[kind])
+        if kind in _SCALARS or kind == "as_optional_tensor":
+            return self._argument(value, depth)
         match kind:
             case "as_float":
                 return float(value)  # infinities are saved as text
@@ -198,8 +198,6 @@ class _Reader:
                 return complex(float(value["real"]), float(value["imag"]))
             case "as_graph":
                 return self.body(value["graph"], depth + 1)
-            case "as_optional_tensor":
-                return self._argument(value, depth)
             case "as_nested_tensors":
                 return [self._argument({"as_tensors": each}, depth) for each in value]
             case "as_int_lists" | "as_float_lists":
@@ -209,7 +207,8 @@ class _Reader:
         return None  # `None` itself, or a device, a layout or the like
 
 
-def _flat(items: list[Any]) -> list[Any]:
+def flat(items: list[Any]) -> list[Any]:
+    """Arguments, with each list among them opened."""
     return [each for item in items for each in (item if type(item) is list else [item])]
 
 

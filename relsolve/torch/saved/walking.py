@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import Any
@@ -18,18 +18,11 @@ from relsolve.solver.reporter import Reporter
 from relsolve.torch.calls import Uncounted, Undecided, call
 from relsolve.torch.saved.inputs import Inputs
 from relsolve.torch.saved.numbers import Arithmetic, Number, as_number
-from relsolve.torch.saved.program import Body, Node, Ref, references
+from relsolve.torch.saved.program import Body, Node, Ref, flat
+from relsolve.torch.saved.writes import Storage, may_write, overwritten, viewed
 from relsolve.types import FAILED, DType, TensorType, Type, Unknown
 from relsolve.types.static import as_operand
 
-# Their results may share memory with their first operands, so that a write to one changes the other.
-_VIEWS = frozenset(
-    """
-    alias as_strided broadcast_to chunk contiguous detach diagonal dropout expand expand_as flatten lift_fresh movedim
-    moveaxis mT narrow numpy_T permute ravel reshape reshape_as select slice split split_with_sizes squeeze swapaxes t
-    tensor_split to transpose type_as unbind unflatten unfold unsqueeze view view_as _unsafe_view
-    """.split()  # noqa: SIM905
-)
 _AUTOCAST_DTYPES = (DType.FLOAT16, DType.BFLOAT16, DType.FLOAT32)
 
 
@@ -44,17 +37,17 @@ class Walk:
     def run(self, body: Body) -> None:
         """Type the main graph."""
         operands = [as_operand(self.graph.types[each.name]) if type(each) is Ref else None for each in body.inputs]
-        _Frame(self, body, self.graph.types, autocast=False).results(operands)
+        _BodyWalk(self, body, self.graph.types, autocast=False).results(operands)
 
 
-class _Frame:
+class _BodyWalk:
     """One walk over one graph. `stated` gets each value's type; only the main graph's are kept."""
 
     def __init__(self, walk: Walk, body: Body, stated: dict[str, Type] | None, *, autocast: bool) -> None:
         self._walk, self._solver, self._body = walk, walk.graph.solver, body
         self._stated, self._autocast = stated, autocast
         self._values: dict[str, Type] = {}  # as they are now, after any writes
-        self._storage: dict[str, list[str]] = {}  # the values that share each one's memory
+        self._storage = Storage()
         self._sides = ExitStack()
 
     def results(self, operands: Sequence[Type | None]) -> list[Type]:
@@ -75,29 +68,32 @@ class _Frame:
 
     def _node(self, node: Node) -> None:
         dialect, _, name = node.operator.partition(".")
-        read = [each.name for _, argument in node.arguments for each in references(argument)]
         if dialect == "aten":
             results = self._operator(node, name)
         elif dialect == "higher_order":
             results = self._higher_order(node, name)
         else:
-            results = (
-                self._arithmetic(node) if all(each and each.scalar for each in node.outputs) and node.outputs else None
-            )
+            results = self._arithmetic(node) if node.is_arithmetic else None
+        is_unknown = results is None
         if results is None:
-            results = self._unknown(node, read)
+            results = self._unknown(node)
         elif len(results) < len(node.outputs) and any(node.outputs):
             raise InputError(f"its graph is damaged: `{node.span.name}` has more results than its operator gives")
-        given = {
-            each.name: self._named(node, each, known)
-            for each, known in zip(node.outputs, results, strict=False)
-            if each
-        }
-        self._follow_writes(node, name if dialect == "aten" else "", read, given)
+        pairs = zip(node.outputs, results, strict=False)
+        given = {value.name: self._with_number(node, value, known) for value, known in pairs if value}
+        if is_unknown or dialect == "higher_order":  # what it does with which operand isn't followed
+            tensors = [each.name for each in node.operands if each.scalar is None]
+            self._forget(tensors if is_unknown or may_write(node) else ())
+            self._storage.share([*tensors, *given])
+        elif shared := viewed(node):
+            self._forget(targets := overwritten(node))
+            self._values |= zip(targets, given.values(), strict=False)
+            self._storage.share([*shared, *given])
         self._values |= given
         if self._stated is not None:
             self._stated |= given
-            self._walk.graph.record(Step(node.operator, node.span, tuple(read), tuple(given)))
+            read = tuple([each.name for each in node.operands])
+            self._walk.graph.record(Step(node.operator, node.span, read, tuple(given)))
 
     def _type(self, argument: Any) -> Type:
         if type(argument) is not Ref:
@@ -107,13 +103,9 @@ class _Frame:
         return self._values[argument.name]
 
     def _number(self, argument: Any) -> Number:
-        return (
-            as_number(self._type(argument))
-            if type(argument) is Ref
-            else argument
-            if isinstance(argument, (int, float))
-            else None
-        )
+        if type(argument) is Ref:
+            return as_number(self._type(argument))
+        return argument if isinstance(argument, (int, float)) else None
 
     def _value(self, argument: Any) -> Any:
         """An argument as a rule takes it."""
@@ -128,7 +120,7 @@ class _Frame:
             return value if isinstance(value, float) else math.nan
         return known if number is None else number
 
-    def _named(self, node: Node, value: Ref, known: Type) -> Type:
+    def _with_number(self, node: Node, value: Ref, known: Type) -> Type:
         """An integer that only a run can tell gets an opaque size, or the difference of two if it may be negative."""
         if value.scalar is not DType.INT64 or as_number(known) is not None or known is FAILED:
             return known
@@ -149,15 +141,22 @@ class _Frame:
             # Autocast converts operands without a node, by rules that vary with the device. The trace has the outcome.
             arguments = {key: _autocast(each, traced[0]) for key, each in arguments.items()}
         count = len(node.outputs) if any(node.outputs) else None
-        results = call(self._solver, name, arguments, node.span, count)
-        while isinstance(results, Undecided):
+        followed = set()
+        while isinstance(results := call(self._solver, name, arguments, node.span, count), Undecided):
+            if results.condition in followed:  # the facts can't use it
+                return None
+            followed.add(results.condition)
             self._take_traced_side(node, results.condition)
-            results = call(self._solver, name, arguments, node.span, count)
-        return None if isinstance(results, Uncounted) else results
+        if results is None or isinstance(results, Uncounted):
+            return None
+        if type(out := dict(node.arguments).get("out")) is Ref and results and type(result := results[0]) is TensorType:
+            dtype = self._body.traced(out).dtype  # `out` is resized to the result, but keeps its dtype
+            return [result if result.dtype is dtype else TensorType(dtype, result.shape)]
+        return results
 
     def _take_traced_side(self, node: Node, condition: Condition) -> None:
         """The rest of the graph is typed only where this node's result has the rank that it had in the trace."""
-        operand = next((each for _, argument in node.arguments for each in references(argument)), Ref(""))
+        operand = next(iter(node.operands), Ref(""))
         traced = zip(getattr(self._type(operand), "shape", ()), self._body.traced(operand).dims, strict=False)
         # Torch traces each dim as 1, or as a size that isn't.
         with branch(self._solver, None) as scope:
@@ -170,26 +169,21 @@ class _Frame:
             self._walk.followed.append(side)
         self._sides.enter_context(branch(self._solver, side))
 
-    def _arithmetic(self, node: Node) -> list[Type] | None:
-        if not node.operator.startswith(("_operator.", "math.", "torch.sym_", "torch._sym_")):
-            return None
-        if any(self._type(each) is FAILED for _, argument in node.arguments for each in references(argument)):
+    def _arithmetic(self, node: Node) -> list[Type]:
+        if any(self._type(each) is FAILED for each in node.operands):
             return [FAILED]
         arithmetic = Arithmetic(self._solver, node.span)
-        operands = [
-            each for _, argument in node.arguments for each in (argument if type(argument) is list else [argument])
-        ]
-        number = arithmetic.apply(
-            "add" if node.operator == "torch.sym_sum" else node.operator, list(map(self._number, operands))
-        )
-        for divisor in arithmetic.divisors:
-            self._reporter(node).require(negate(equal(divisor, 0)), "its divisor is not 0")
-        dtype = node.outputs[0] and node.outputs[0].scalar
-        return [
-            number if isinstance(number, TensorType) else TensorType(dtype, (), None if number is None else (number,))
-        ]
+        operands = flat([argument for _, argument in node.arguments])
+        number = arithmetic.apply(node.operator, list(map(self._number, operands)))
+        self._reporter(node).require(arithmetic.is_defined, "its divisor is not 0")
+        if isinstance(number, TensorType):
+            return [number]
+        return [TensorType(node.outputs[0] and node.outputs[0].scalar, (), None if number is None else (number,))]
 
     def _higher_order(self, node: Node, name: str) -> Sequence[Type] | None:
+        if may_write(node):  # a subgraph takes its operands to be apart
+            names = [each.name for each in node.operands if each.scalar is None]
+            self._forget(self._storage.overlapping(names))
         match name, [argument for _, argument in node.arguments]:
             case "cond", [test, Body() as then, Body() as otherwise, list(operands)]:
                 sides = [partial(self._inner, each, list(map(self._type, operands))) for each in (then, otherwise)]
@@ -205,9 +199,8 @@ class _Frame:
         return None
 
     def _inner(self, body: Body, operands: Sequence[Type], *, autocast: bool | None = None) -> list[Type]:
-        return _Frame(self._walk, body, None, autocast=self._autocast if autocast is None else autocast).results(
-            operands
-        )
+        autocast = self._autocast if autocast is None else autocast
+        return _BodyWalk(self._walk, body, None, autocast=autocast).results(operands)
 
     def _loop(self, node: Node, test: Body, body: Body, initial: list[Type], extra: list[Type]) -> list[Type]:
         def goes_on(carried: Sequence[Type]) -> Condition | None:
@@ -220,10 +213,10 @@ class _Frame:
 
         return iterate(self._reporter(node), initial, None, goes_on(initial), iteration).carried
 
-    def _unknown(self, node: Node, read: Sequence[str]) -> list[Type]:
+    def _unknown(self, node: Node) -> list[Type]:
         """The dtypes and the ranks are those of the trace."""
         walk = self._walk
-        walk.graph.unknown(node.operator, node.span, [self._type(Ref(name)) for name in read])
+        walk.graph.unknown(node.operator, node.span, list(map(self._type, node.operands)))
         walk.has_unknown_operator = True
         reporter = self._reporter(node)
 
@@ -231,36 +224,16 @@ class _Frame:
             known = walk.inputs.size(traced) if walk.trusting else None
             return reporter.opaque() if known is None or (known >= 0) is False else known
 
-        records = [each and self._body.traced(each) for each in node.outputs]
-        return [
-            TensorType(traced.dtype, () if value.scalar else list(map(dim, traced.dims)))
-            if value and traced
-            else Unknown()
-            for value, traced in zip(node.outputs, records, strict=True)
-        ]
+        def typed(value: Ref) -> Type:
+            dtype, dims = self._body.traced(value)
+            return TensorType(dtype, () if value.scalar else list(map(dim, dims)))
 
-    def _follow_writes(self, node: Node, name: str, read: Sequence[str], given: dict[str, Type]) -> None:
-        """What is known of a tensor's elements goes when it, or a view of it, is written to."""
-        in_place = name.endswith("_") and (not name.endswith("__") or name.startswith("__i"))
-        targets = [each.name for key, argument in node.arguments if key == "out" for each in references(argument)]
-        # What a subgraph or an unknown operator does with its operands isn't followed.
-        is_opaque = not name and not all(each and each.scalar for each in node.outputs or [None])
-        for written in read if is_opaque and _may_write(node) else targets or read[:in_place]:
-            for alias in self._storage.get(written, [written]):
-                if isinstance(known := self._values[alias], TensorType):
-                    self._values[alias] = known.like()
-        if in_place and read and len(given) == 1:
-            self._values[read[0]] = next(iter(given.values()))
-        if read and (in_place or targets or name in _VIEWS or is_opaque):
-            first = (targets or read)[0]
-            shared = self._storage.setdefault(first, [first])
-            shared += given
-            self._storage |= dict.fromkeys(given, shared)
+        return [typed(value) if value else Unknown() for value in node.outputs]
 
-
-def _may_write(node: Node) -> bool:
-    bodies = [argument for _, argument in node.arguments if isinstance(argument, Body)]
-    return not bodies or any(each.operator.endswith("_") for body in bodies for each in body.nodes)
+    def _forget(self, written: Iterable[str]) -> None:
+        for name in self._storage.aliases(written):
+            if isinstance(known := self._values.get(name), TensorType):
+                self._values[name] = known.like()
 
 
 def _autocast(value: Any, dtype: DType | None) -> Any:
