@@ -24,6 +24,8 @@ _HEAD = 1 << 16
 
 
 class _Report:
+    """A file that is being written. It `is_needed` once the same work has read or written it too."""
+
     def __init__(self, path: Path) -> None:
         self.path, self.is_needed = path, False
 

@@ -27,18 +27,9 @@ def add_commands(commands: Any) -> None:
     """Add the commands."""
     profile = commands.add_parser("profile", help="min, opt and max shapes that run")
     profile.add_argument("file", type=Path, metavar="FILE", help=FILE_HELP)
-    profile.add_argument(
-        "--range",
-        action="extend",
-        nargs="+",
-        default=[],
-        type=range_option,
-        metavar="NAME=MIN[:OPT]:MAX",
-        help="of a dim",
-    )
-    profile.add_argument(
-        "--format", choices=("trtexec", "onnxruntime", "openvino", "triton"), help="print it for this tool"
-    )
+    add, spelling = profile.add_argument, "NAME=MIN[:OPT]:MAX"
+    add("--range", action="extend", nargs="+", default=[], type=range_option, metavar=spelling, help="of a dim")
+    add("--format", choices=("trtexec", "onnxruntime", "openvino", "triton"), help="print it for this tool")
     diff = commands.add_parser("diff", help="whether a new program runs on all that an old one did")
     diff.add_argument("old", type=Path, metavar="OLD", help=FILE_HELP)
     diff.add_argument("file", type=Path, metavar="NEW", help="another")
@@ -91,10 +82,8 @@ def _diff(args: argparse.Namespace) -> Outcome:
     new = old if same_file(args.old, args.file) else result_of(unsized, args.file)
     diff = relsolve.diff(old, new)
     if args.json:
-        stats = {"stats": new.stats.to_json()} if args.stats else {}
-        return Outcome(
-            int(not diff.ok), [json.dumps({"old": str(args.old), "new": str(args.file)} | diff.to_json() | stats)]
-        )
+        record = {"old": str(args.old), "new": str(args.file), **diff.to_json()}
+        return Outcome(int(not diff.ok), [json.dumps(record | ({"stats": new.stats.to_json()} if args.stats else {}))])
     return Outcome(int(not diff.ok), [*str(diff).splitlines(), *([str(new.stats)] if args.stats else [])])
 
 

@@ -14,7 +14,7 @@ from relsolve.cli.outcomes import Outcome, as_json, as_text, shown
 from relsolve.cli.programs import add_options, result_of
 from relsolve.errors import InputError
 from relsolve.files import writing_report
-from relsolve.words import printable
+from relsolve.words import listed, printable
 
 if TYPE_CHECKING:
     from relsolve.dims import Dim
@@ -80,8 +80,6 @@ def _amount(size: Dim) -> str:
 
 
 def _memory(args: argparse.Namespace) -> Outcome:
-    from relsolve.words import listed
-
     result = result_of(args, args.file)
     record: dict[str, Any] = {}
     lines = []

@@ -56,9 +56,8 @@ def unusable(path: Path, error: Exception, *, json: bool) -> Outcome:
     """One line on standard error; with `json`, one on standard output too, so that each file still has its line."""
     from relsolve.report.source import SourceError, underlined
 
-    node, excerpt = (
-        (str(error.span), underlined(error.span, error.source)) if isinstance(error, SourceError) else ("", [])
-    )
+    node = str(error.span) if isinstance(error, SourceError) else ""
+    excerpt = underlined(error.span, error.source) if isinstance(error, SourceError) else []
     diagnostic = {"severity": "error", "code": "unusable-input", "message": reason(error), "node": node}
     record = {"ok": False, "error": reason(error), "requires": [], "diagnostics": [diagnostic]}
     return Outcome(UNUSABLE, [_line(path, record)] if json else [], reason(error), excerpt)

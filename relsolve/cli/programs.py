@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from relsolve.cli.failures import reason
 from relsolve.cli.front_ends import FILE_HELP, Job, front_end_for, may_be_model
-from relsolve.cli.outcomes import Outcome, as_json, as_text, tally, unusable
+from relsolve.cli.outcomes import Outcome, as_json, as_text, shown, tally, unusable
 from relsolve.cli.plugins import load_plugin
 from relsolve.cli.sizes import by_name, dim_option, shape_option
 from relsolve.cli.terminal import Progress, paint
@@ -85,11 +85,11 @@ def add_commands(commands: Any) -> None:
     infer.add_argument("file", type=Path, metavar="FILE", help=FILE_HELP)
     infer.add_argument("-o", "--output", type=Path, metavar="OUT", help="write the annotated model or program here")
     infer.add_argument("--fold", action="store_true", help="with -o, remove what an ONNX model computes from sizes")
-    infer.set_defaults(run=_infer)
+    infer.set_defaults(run=partial(shown, _infer))
     explain = commands.add_parser("explain", help="why a value has its type, or why a dim is constrained")
     explain.add_argument("file", type=Path, metavar="FILE", help=FILE_HELP)
     explain.add_argument("name", metavar="NAME", help="a value, a dim or a node")
-    explain.set_defaults(run=_explain)
+    explain.set_defaults(run=partial(shown, _explain))
     for parser in (check, infer, explain):
         add_options(parser)
 
@@ -128,33 +128,27 @@ def _check_file(args: argparse.Namespace, path: Path) -> Outcome:
     return as_text(result, summary(str(path), result, paint), stats=args.stats)
 
 
-def _infer(args: argparse.Namespace) -> int:
-    try:
-        result = result_of(args, args.file)
-    except (InputError, OSError) as error:
-        return unusable(args.file, error, json=args.json).show()
-    texts = {known: str(known) for known in set(result.types.values())} if args.json or not args.output else {}
+def _infer(args: argparse.Namespace) -> Outcome:
+    result = result_of(args, args.file)
+    if args.output and not args.json:
+        complaint = "" if result.ok else f"{args.output} was not written"
+        return as_text(result, [], stats=args.stats)._replace(complaint=complaint)
+    texts = {known: str(known) for known in set(result.types.values())}
+    types = {name: texts[known] for name, known in result.types.items()}
     if args.json:
-        types = {name: texts[known] for name, known in result.types.items()}
-        return as_json(args.file, result, stats=args.stats, types=types).show()
-    if not args.output:
-        lines: list[str] = []
-        for name, known in result.types.items():
-            waiting = result.signatures[name].relations if name in result.signatures else ()
-            lines += map(printable, [f"{name}: {texts[known]}", *[f"  where {each}" for each in waiting]])
-        return as_text(result, lines, stats=args.stats).show()
-    complaint = "" if result.ok else f"{args.output} was not written"
-    return as_text(result, [], stats=args.stats)._replace(complaint=complaint).show()
+        return as_json(args.file, result, stats=args.stats, types=types)
+    lines = []
+    for name, text in types.items():
+        waiting = result.signatures[name].relations if name in result.signatures else ()
+        lines += [f"{name}: {text}", *[f"  where {each}" for each in waiting]]
+    return as_text(result, map(printable, lines), stats=args.stats)
 
 
-def _explain(args: argparse.Namespace) -> int:
+def _explain(args: argparse.Namespace) -> Outcome:
     from relsolve.report.explanation import explain
 
-    try:
-        result = result_of(args, args.file)
-        explanation = explain(result, args.name)
-    except (InputError, OSError) as error:
-        return unusable(args.file, error, json=args.json).show()
+    result = result_of(args, args.file)
+    explanation = explain(result, args.name)
     if args.json:
-        return as_json(args.file, result, stats=args.stats, explanation=explanation.record).show()
-    return as_text(result, explanation.lines, warnings=False, stats=args.stats).show()
+        return as_json(args.file, result, stats=args.stats, explanation=explanation.record)
+    return as_text(result, explanation.lines, warnings=False, stats=args.stats)

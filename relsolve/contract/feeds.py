@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from relsolve.contract.guard_module import flattened, given_shape, input_named
 from relsolve.dims import Cond, Condition, Dim, Expr, Point, equal, show, substitution, symbol, symbols_of
 from relsolve.dims.expr import HAS_HOLE, SIGNED
 from relsolve.errors import ContractError
@@ -41,8 +42,7 @@ class Feeds:
         """Each input's shape, once it is seen to be there and to have its dtype."""
         shapes: dict[str, Sequence[int]] = {}
         for name, (declared, _, dtypes) in self._inputs.items():
-            array = feeds.get(name)
-            if array is None and (array := _nested(feeds, name)) is None:
+            if (array := input_named(feeds, name)) is None:
                 if name in self._optional:
                     continue
                 given = listed([repr(other) for other, value in feeds.items() if value is not None], most=6)
@@ -55,7 +55,7 @@ class Feeds:
             try:
                 shapes[name], dtype = array.shape, array.dtype
             except AttributeError:
-                shapes[name] = _shape_of_other(name, array)
+                shapes[name] = given_shape(name, array, ContractError)
                 continue
             if dtype not in dtypes:
                 found = SPELLINGS.get(str(dtype).rpartition(".")[2])
@@ -69,7 +69,7 @@ class Feeds:
         """The values of the named elements."""
         found: dict[str, int] = {}
         for name, named in self._elements.items():
-            flat = _flattened(feeds[name])
+            flat = [] if (array := input_named(feeds, name)) is None else flattened(array)
             if any(not isinstance(each, int) for each in flat):
                 raise ContractError(f"input `{name}` is declared {self._inputs[name].type}, but is given {flat[0]!r}")
             found |= {element: int(flat[position]) for element, position in named.items() if position < len(flat)}
@@ -89,7 +89,9 @@ class Feeds:
         """
         formulas = []
         unread = self._unread(sizes) if self._read_if else ()
-        for name, shape in sorted(shapes.items(), key=lambda item: item[0] in unread) if unread else shapes.items():
+        if unread:
+            shapes = dict(sorted(shapes.items(), key=lambda item: item[0] in unread))
+        for name, shape in shapes.items():
             dims = self._inputs[name].dims
             if dims is None:
                 continue
@@ -100,9 +102,8 @@ class Feeds:
                     continue
                 if type(dim) is str:
                     if sizes.setdefault(dim, size) != size and name not in unread:
-                        raise self._mismatch(
-                            name, shape, f"`{dim}` is {size} here and {self._earlier(dim, sizes[dim], shapes)}"
-                        )
+                        earlier = self._earlier(dim, sizes[dim], shapes)
+                        raise self._mismatch(name, shape, f"`{dim}` is {size} here and {earlier}")
                 elif type(dim) is Expr:
                     formulas += [] if name in unread else [(name, dim, size)]
                 elif dim is not None and dim != size:
@@ -125,9 +126,9 @@ class Feeds:
                 if answer.satisfiable is False:
                     raise self._mismatch(name, shapes[name], f"{show(dim)} can't be {size}") from None
                 for unknown in sorted(symbols_of(*equations)) if answer.sizes else ():
-                    value = (answer.sizes or {})[unknown.args[0]]
+                    value = (answer.sizes or {})[unknown.name]
                     if ladder.satisfy([*equations, unknown.dim != value]).satisfiable is False:
-                        sizes[unknown.args[0]] = value
+                        sizes[unknown.name] = value
                 equations = [each for each in map(substitution(sizes), equations) if each is not True]
         return equations
 
@@ -146,7 +147,7 @@ def named_elements(known: Type) -> dict[str, int]:
     """The names that an input's elements have, each with its position in row-major order."""
     values = known.values if isinstance(known, TensorType) else None
     return {
-        min(each.symbols).args[0]: position
+        min(each.symbols).name: position
         for position, each in enumerate(values or ())
         if isinstance(each, (Expr, Cond)) and len(each.symbols) == 1 and min(each.symbols).kind == SIGNED
     }
@@ -157,41 +158,11 @@ def element_ranges(inputs: Mapping[str, Type]) -> list[Requirement]:
     ranges = []
     for name, known in inputs.items():
         kind = known.dtype.kind if isinstance(known, TensorType) and isinstance(known.dtype, DType) else "int"
-        for element in [symbol(each, signed=True) for each in named_elements(known)]:
+        for element in [symbol(each, signed=True) for each in named_elements(known) if kind != "int"]:
             within = (element >= 0) & (kind == "uint" or element <= 1)
-            ranges += [Requirement(within, within, "its dtype has the value", Cause("input", Span(name)))] * (
-                kind != "int"
-            )
+            ranges.append(Requirement(within, within, "its dtype has the value", Cause("input", Span(name))))
     return ranges
-
-
-def _flattened(given: Any) -> list[Any]:
-    """The elements of an array, a runtime's own value, nested lists or a number."""
-    given = given if hasattr(given, "tolist") or not hasattr(given, "numpy") else given.numpy()
-    given = given.tolist() if hasattr(given, "tolist") else given
-    return [each for part in given for each in _flattened(part)] if isinstance(given, (list, tuple)) else [given]
-
-
-def _nested(feeds: Mapping[str, Any], name: str) -> Any:
-    """`past.0.key`, from within the lists and dicts of a PyTorch program's argument."""
-    found: Any = feeds
-    for part in name.split("."):
-        items = dict(enumerate(found)) if isinstance(found, (list, tuple)) else found
-        found = next((items[key] for key in items if str(key) == part), None) if isinstance(items, Mapping) else None
-    return found
 
 
 def _pattern(dim: Dim) -> Dim | str | None:
     return dim if isinstance(dim, int) else None if dim.flags & HAS_HOLE else dim.name or dim
-
-
-def _shape_of_other(name: str, given: Any) -> Sequence[int]:
-    """Runtimes also take their own values, whose `shape` is a method, and nested lists."""
-    if callable(getattr(given, "shape", None)):
-        return tuple(given.shape())
-    import numpy
-
-    try:
-        return tuple(numpy.shape(given))
-    except ValueError:
-        raise ContractError(f"input `{name}` is given lists of unequal lengths") from None

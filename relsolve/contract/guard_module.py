@@ -6,6 +6,7 @@ Written by `relsolve guard`. It needs only Python. The program's own inputs and 
 from __future__ import annotations
 
 from collections import namedtuple
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 from json import dumps
@@ -27,19 +28,31 @@ _FURTHEST_SUGGESTION = 2048
 
 def check(feeds: dict[str, Any]) -> dict[str, int]:
     """Raise `ValueError` unless the program can run on these arrays, given by input name. Return their sizes."""
-    shapes = {name: _shape(name, feeds) for name in INPUTS if feeds.get(name) is not None or not INPUTS[name].optional}
-    sizes = _sizes(shapes, _elements(feeds))
+    fed = {name: given for name in INPUTS if (given := input_named(feeds, name)) is not None}
+    for name in INPUTS:
+        if name not in fed and not INPUTS[name].optional:
+            others = [repr(other) for other, value in feeds.items() if value is not None]
+            raise ValueError(f"input `{name}` is missing; the feeds are {_listed(others[:6], 'and') or 'none'}")
+    sizes = _sizes({name: _shape(name, given) for name, given in fed.items()}, _elements(fed))
     for requirement in REQUIREMENTS:
         if not _holds(requirement.holds, sizes):
             raise ValueError(requirement.message + _advice(requirement, sizes))
     return sizes
 
 
-def _shape(name: str, feeds: dict[str, Any]) -> tuple[int, ...]:
-    declared, given = INPUTS[name], feeds.get(name)
-    if given is None:
-        fed = [repr(other) for other, value in feeds.items() if value is not None]
-        raise ValueError(f"input `{name}` is missing; the feeds are {_listed(fed[:6], 'and') or 'none'}")
+def input_named(feeds: Mapping[str, Any], name: str) -> Any:
+    """An input, or `None`. One such as `past.0.key` may be within the lists and dicts of a PyTorch argument."""
+    if (whole := feeds.get(name)) is not None:
+        return whole
+    found: Any = feeds
+    for part in name.split("."):
+        items = dict(enumerate(found)) if isinstance(found, (list, tuple)) else found
+        found = next((items[key] for key in items if str(key) == part), None) if isinstance(items, Mapping) else None
+    return found
+
+
+def _shape(name: str, given: Any) -> tuple[int, ...]:
+    declared = INPUTS[name]
     if declared.integer:
         if not hasattr(given, "__index__") or getattr(given, "shape", None):
             raise ValueError(f"input `{name}` is declared an integer, but is given {type(given).__name__}")
@@ -47,7 +60,7 @@ def _shape(name: str, feeds: dict[str, Any]) -> tuple[int, ...]:
     dtype = _dtype_name(getattr(given, "dtype", ""))
     if declared.dtype and dtype != declared.dtype and dtype in DTYPES:
         raise ValueError(f"input `{name}` is declared {declared.declared}, but is given {dtype}")
-    return _shape_of(name, given)
+    return given_shape(name, given)
 
 
 @lru_cache
@@ -56,32 +69,33 @@ def _dtype_name(dtype: Any) -> str:
     return str(dtype).rpartition(".")[2]
 
 
-def _shape_of(name: str, given: Any) -> tuple[int, ...]:
+def given_shape(name: str, given: Any, error: type[Exception] = ValueError) -> tuple[int, ...]:
     """Runtimes take arrays, their own values, whose `shape` is a method, and nested lists."""
     if not isinstance(given, (list, tuple)):
         shape = getattr(given, "shape", ())
         return tuple(shape() if callable(shape) else shape)
-    inner = {_shape_of(name, each) for each in given}
+    inner = {given_shape(name, each, error) for each in given}
     if len(inner) > 1:
-        raise ValueError(f"input `{name}` is given lists of unequal lengths")
+        raise error(f"input `{name}` is given lists of unequal lengths")
     return (len(given), *next(iter(inner), ()))
 
 
-def _elements(feeds: dict[str, Any]) -> dict[str, int]:
+def _elements(fed: dict[str, Any]) -> dict[str, int]:
     found = {}
-    for name, declared in INPUTS.items():
-        if declared.elements and feeds.get(name) is not None:
-            flat = _flattened(feeds[name])
+    for name, given in fed.items():
+        if (declared := INPUTS[name]).elements:
+            flat = flattened(given)
             if not all(isinstance(each, int) for each in flat):
                 raise ValueError(f"input `{name}` is declared {declared.declared}, but is given {flat[0]!r}")
             found.update({element: int(flat[at]) for element, at in declared.elements.items() if at < len(flat)})
     return found
 
 
-def _flattened(given: Any) -> list[Any]:
+def flattened(given: Any) -> list[Any]:
+    """The elements of an array, a runtime's own value, nested lists or a number."""
     given = given if hasattr(given, "tolist") or not hasattr(given, "numpy") else given.numpy()
     given = given.tolist() if hasattr(given, "tolist") else given
-    return [each for part in given for each in _flattened(part)] if isinstance(given, (list, tuple)) else [given]
+    return [each for part in given for each in flattened(part)] if isinstance(given, (list, tuple)) else [given]
 
 
 def _sizes(shapes: dict[str, tuple[int, ...]], sizes: dict[str, int]) -> dict[str, int]:

@@ -6,20 +6,12 @@ from relsolve.contract.contract import Contract
 from relsolve.dims import Condition, Dim, Expr, symbols_of
 from relsolve.dims.expr import HAS_HOLE, HAS_OPAQUE, flags_of
 from relsolve.result.result import Result
-from relsolve.types import Gap, GapKind, TensorType, Type
-from relsolve.types.static import DimType
+from relsolve.types import Gap, GapKind
 
 
 def contract_in(program: Result | Contract) -> Contract:
     """A result's contract, or a contract itself, which may have been stored."""
     return program if isinstance(program, Contract) else program.contract
-
-
-def axes_of(declared: Type) -> tuple[Dim, ...]:
-    """A tensor's dims, or an integer's value; none for anything else."""
-    if isinstance(declared, TensorType) and isinstance(declared.shape, tuple):
-        return declared.shape
-    return (declared.dim,) if isinstance(declared, DimType) else ()
 
 
 def is_vague(dim: Dim) -> bool:

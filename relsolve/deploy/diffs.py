@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from relsolve.contract.contract import Contract
-from relsolve.deploy.axes import axes_of, contract_in, is_vague, names_of, shortfalls
+from relsolve.deploy.axes import contract_in, is_vague, names_of, shortfalls
 from relsolve.deploy.matching import Fit, Matching, aligned
 from relsolve.dims import Condition, Dim, Point, equal, negate, show_sizes, symbols_of
 from relsolve.dims.expr import SIGNED
 from relsolve.errors import InputError
 from relsolve.result.result import Result
 from relsolve.types import FuncType, Gap, TensorType, Type
+from relsolve.types.static import axes_of
 from relsolve.types.wording import located
 from relsolve.words import printable
 

@@ -7,10 +7,11 @@ import shlex
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from relsolve.deploy.axes import axes_of, names_of
+from relsolve.deploy.axes import names_of
 from relsolve.dims import Expr, Point, same, substitution
 from relsolve.errors import InputError
 from relsolve.types import DType, TensorType
+from relsolve.types.static import axes_of
 
 if TYPE_CHECKING:
     from relsolve.deploy.profiles import Corner, Profile

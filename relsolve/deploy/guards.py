@@ -12,14 +12,14 @@ from pprint import pformat
 
 from relsolve.contract.contract import ORDINARY_SIZE, Contract, rests_on
 from relsolve.contract.feeds import named_elements
-from relsolve.deploy.axes import axes_of, contract_in, linear_in, names_of
+from relsolve.deploy.axes import contract_in, linear_in, names_of
 from relsolve.dims import Cond, Condition, Dim, Expr, all_of, show, show_name
 from relsolve.dims.expr import HAS_HOLE
 from relsolve.errors import ContractError, InputError
 from relsolve.prover.ladder import independent_groups
 from relsolve.result.result import Result
 from relsolve.types import DType, TensorType, Type
-from relsolve.types.static import DimType
+from relsolve.types.static import DimType, axes_of
 from relsolve.words import listed
 
 
@@ -32,7 +32,7 @@ def guard(program: Result | Contract) -> str:
     readable = _readable(inputs.values(), contract.conditions)
     always = {_name(dim) for name, known in inputs.items() if name not in contract.optional for dim in axes_of(known)}
     lines = [
-        files(__package__).joinpath("guard_module.py").read_text(encoding="utf-8"),
+        files("relsolve.contract").joinpath("guard_module.py").read_text(encoding="utf-8"),
         "",
         f"DTYPES = {pformat(list(map(str, DType)), compact=True, width=110)}",
         "INPUTS = {",

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 from relsolve.contract.contract import Contract, rests_on
 from relsolve.contract.feeds import element_ranges, named_elements
 from relsolve.contract.nearest import Region
-from relsolve.deploy.axes import axes_of, solved_for
+from relsolve.deploy.axes import solved_for
 from relsolve.dims import Condition, Dim, Expr, all_of, equal, implies, negate, substitution, symbol, symbols_of
 from relsolve.dims.evaluation import Substitution
 from relsolve.dims.expr import HOLE, OPAQUE, SIGNED, SYMBOLS, Atom
 from relsolve.prover.ladder import Ladder
 from relsolve.types import Compound, TensorType, Type, Unknown
 from relsolve.types.sequence import SequenceType
+from relsolve.types.static import axes_of
 
 
 class Fit(Enum):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from relsolve.contract.contract import Contract
 from relsolve.contract.feeds import named_elements
 from relsolve.contract.nearest import Region
-from relsolve.deploy.axes import axes_of, contract_in, is_vague, names_of, shortfalls
+from relsolve.deploy.axes import contract_in, is_vague, names_of, shortfalls
 from relsolve.deploy.corners import Conflict, corner
 from relsolve.deploy.derived import derived_dims
 from relsolve.deploy.formats import FORMATS
@@ -20,6 +20,7 @@ from relsolve.errors import ContractError, InputError
 from relsolve.prover.ladder import Answer, Ladder
 from relsolve.result.result import Result
 from relsolve.types import DType, Requirement, TensorType, Type
+from relsolve.types.static import axes_of
 from relsolve.types.wording import located
 from relsolve.words import listed, printable, unknown
 

@@ -13,21 +13,21 @@ Assumptions: TypeAlias = Iterable[Condition | str]
 Shapes: TypeAlias = Mapping[str, Sequence[int | str | Expr | None]]
 """Shapes for inputs, by name. A dim is a size, a dim of another result or its text, or `None` to leave it as it is."""
 
-Kind = TypeVar("Kind", bound=Result)
+Checked = TypeVar("Checked", bound=Result)
 
-Read: TypeAlias = Callable[[Sequence[Condition | str], Shapes], Kind]
+Read: TypeAlias = Callable[[Sequence[Condition | str], Shapes], Checked]
 """Types a loaded program under assumptions. A front end that can declare its inputs anew gives them the shapes."""
 
 
 def check(
-    read: Read[Kind],
+    read: Read[Checked],
     assume: Assumptions = (),
     *,
     dims: Mapping[str, int] | None = None,
     shapes: Shapes | None = None,
     strict: bool = False,
     redeclare: bool = False,
-) -> Kind:
+) -> Checked:
     """The result of the last of a few calls of `read`, each with narrower shapes than the one before.
 
     `dims` and `shapes` fix sizes, which must meet the contract; with `redeclare`, `shapes` may replace the constants
@@ -38,13 +38,14 @@ def check(
     if not (assumed or dims or shapes or strict):
         return read([], {})
 
-    from relsolve.frontend import sizes
+    from relsolve.frontend.assumptions import shortfalls, stray_names, unimplied
+    from relsolve.frontend.sizes import Fixing, fixing
 
-    def run(more: Sequence[Condition | str], shapes: Shapes) -> Kind:
+    def run(more: Sequence[Condition | str], shapes: Shapes) -> Checked:
         return read([*assumed, *more], shapes)
 
-    fixed = sizes.fixing(run, dims or {}, shapes or {}, redeclare=redeclare) if dims or shapes else sizes.Fixing()
-    result = cast("Kind | None", fixed.refusal) or run(fixed.assumptions, fixed.shapes)
+    fixed = fixing(run, dims or {}, shapes or {}, redeclare=redeclare) if dims or shapes else Fixing()
+    result = cast("Checked | None", fixed.refusal) or run(fixed.assumptions, fixed.shapes)
     if strict and result.ok:
-        result.with_diagnostics([*sizes.unimplied(result.contract), *sizes.shortfalls(result.contract)])
-    return result.with_diagnostics(sizes.stray_names(result.contract, assumed, fixed.assumptions))
+        result.with_diagnostics([*unimplied(result.contract), *shortfalls(result.contract)])
+    return result.with_diagnostics(stray_names(result.contract, assumed, fixed.assumptions))

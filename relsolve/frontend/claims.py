@@ -44,13 +44,8 @@ class Claims:
             return None
         code, wording = verdict
         message = f"{'output ' * is_output}`{name}` is declared {wording}"
-        return Diagnostic(
-            "error" if is_output and code == "declared-dtype" else "warning",
-            code,
-            message,
-            Span(name),
-            detail=(wording,),
-        )
+        is_fatal = is_output and code == "declared-dtype"
+        return Diagnostic("error" if is_fatal else "warning", code, message, Span(name), detail=(wording,))
 
     def _compare(self, declared: Declared, actual: Type) -> tuple[str, str] | None:
         if not isinstance(actual, TensorType):
@@ -78,17 +73,14 @@ class Claims:
     def _difference(self, claim: Dim, actual: Dim) -> str | None:
         """Sizes that run and at which the two differ. Exporters don't think of empty tensors, so nor does this."""
         solver = self._solver
-        differ = solver.root.facts.condition(negate(equal(claim, actual)))
-        symbols = sorted(symbols_of(claim, actual))
-        if isinstance(differ, bool):
-            return "" if differ else None
-        holding = [*legal(solver), *self._known, *solver.provisos]
-        sizes = solver.ladder.satisfy(
-            [*holding, *[each.dim >= 1 for each in symbols if each not in self._indices], negate(equal(claim, actual))]
-        ).sizes
+        differ, symbols = negate(equal(claim, actual)), sorted(symbols_of(claim, actual))
+        if isinstance(verdict := solver.root.facts.condition(differ), bool):
+            return "" if verdict else None
+        filled = [each.dim >= 1 for each in symbols if each not in self._indices]
+        sizes = solver.ladder.satisfy([*legal(solver), *self._known, *solver.provisos, *filled, differ]).sizes
         if sizes is None:
             return None
-        point = Point(dict.fromkeys([each.args[0] for each in symbols], 1) | sizes)
+        point = Point(dict.fromkeys([each.name for each in symbols], 1) | sizes)
         return f" (they differ at {', '.join([f'{show(each.dim)}={point.value(each.dim)}' for each in symbols])})"
 
 

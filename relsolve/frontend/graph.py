@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from relsolve.frontend.claims import Claims, Declared, first_few
 from relsolve.frontend.labels import Label, Labels
@@ -24,7 +23,7 @@ class Graph:
         """`names` are the dims that the inputs' formulas may use, besides those of earlier inputs."""
         self.solver = solver
         self.labels = Labels(solver, names)
-        self.types: dict[str, Any] = {}
+        self.types: dict[str, Type] = {}
         self.inputs: list[str] = []
         self.recorded: list[Step] = []
         self._claims: list[tuple[str, Declared]] = []
@@ -62,7 +61,8 @@ class Graph:
         self.record(Step(operator, span, tuple([each for each in inputs if isinstance(each, str)]), tuple(outputs)))
 
     def _read(self, name: str) -> Type:
-        return self.solver.unknowns.find(self.types.setdefault(name, Unknown()))  # type: ignore[no-any-return]
+        known: Type = self.solver.unknowns.find(self.types.setdefault(name, Unknown()))
+        return known
 
     def record(self, step: Step) -> None:
         """Note a node that the front end has typed itself, so that errors can be traced through it."""

@@ -50,7 +50,7 @@ class Labels:
                 self._solver.declare(named)
             else:
                 self.meanings[text], self.formulas[text] = formula, owner
-                self._solver.reserved_names.update([each.args[0] for each in symbols_of(formula)])
+                self._solver.reserved_names.update([each.name for each in symbols_of(formula)])
                 self._solver.reporter("input", Span(owner)).require(formula >= 0, "its sizes are not negative")
         return self.meanings[text]
 
@@ -61,8 +61,9 @@ class Labels:
         """
         if not isinstance(given, TensorType) or given.flags or not isinstance(given.shape, tuple):
             return given
-        dtype, count = DType(given.dtype), product(given.shape)  # type: ignore[arg-type]
-        if not (isinstance(count, int) and 1 <= count <= _MOST_NAMED and (dtype.is_integer or dtype is DType.BOOL)):
+        dtype, count = given.dtype, product(given.shape)
+        is_discrete = isinstance(dtype, DType) and (dtype.is_integer or dtype is DType.BOOL)
+        if not (is_discrete and isinstance(count, int) and 1 <= count <= _MOST_NAMED):
             return given
         values: list[Dim | Condition | None] = []
         for name in [owner] if count == 1 else [f"{owner}[{position}]" for position in range(count)]:

@@ -12,8 +12,9 @@ from relsolve.dims import Expr, same, symbols_of
 from relsolve.errors import InputError
 from relsolve.lab.graph import Constraints, Graph, value_node
 from relsolve.result.messages import places_in_question
-from relsolve.result.provenance import Place, shape_of
+from relsolve.result.provenance import Place
 from relsolve.result.result import Result
+from relsolve.types import shape_of
 from relsolve.types.base import HAS_FAILED
 from relsolve.words import resolved
 

@@ -11,9 +11,9 @@ import networkx as nx
 from relsolve.dims import Condition, Dim, show, symbols_of
 from relsolve.dims.expr import HOLE
 from relsolve.result.messages import elements_of, places_in_question
-from relsolve.result.provenance import Dataflow, shape_of
+from relsolve.result.provenance import Dataflow
 from relsolve.result.result import Result
-from relsolve.types import Cause, Diagnostic, Requirement, Span, Type
+from relsolve.types import Cause, Diagnostic, Requirement, Span, Type, shape_of
 
 if TYPE_CHECKING:
     Graph: TypeAlias = nx.DiGraph[str]

@@ -78,7 +78,7 @@ def _program_contract(*, assumptions: Any, inputs: Any, ok: bool, **state: Any) 
 
 
 def _restoring(kind: type[T], *added: str) -> Callable[..., T]:
-    """For a class whose constructor does the work that gave the state. Lists `added` since are empty."""
+    """For a class whose constructor does the work that gave the state. The lists `added` to it since are empty."""
 
     def restored(**state: Any) -> T:
         made = object.__new__(kind)
@@ -92,9 +92,8 @@ def _program_result(**state: Any) -> ProgramResult:
     result = _restoring(ProgramResult, *_ADDED_TO_RESULTS)(source=state["module"].source, **state)
     for function in result.module.functions:  # a function's contract had no inputs then
         params = getattr(result.types[function.name], "params", ())
-        result.contracts[function.name].inputs = dict(
-            zip([each.name for each in function.params], params, strict=False)
-        )
+        names = [each.name for each in function.params]
+        result.contracts[function.name].inputs = dict(zip(names, params, strict=False))
     return result
 
 
@@ -117,8 +116,7 @@ CONSTANTS: dict[str, Any] = {
     "relsolve.types.base.FAILED": FAILED,
     "relsolve.types.dtypes.DType": DType,
     "relsolve.types.sequence.SequenceType": SequenceType,
-    **_by_name("builtins", bool, float, complex),
-    "builtins.str": str,
+    **_by_name("builtins", bool, float, complex, str),
     "builtins.unicode": str,
     **_by_name("relsolve.types.compound", TupleType, RefType, TypeCall, TypeParam, FuncType),
     **_by_name("relsolve.types.static", DimType, LiteralType, SliceType),

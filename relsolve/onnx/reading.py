@@ -10,9 +10,8 @@ from relsolve.dims.expr import HAS_OPAQUE, flags_of
 from relsolve.onnx.graphs import Frame
 from relsolve.onnx.inference import Inference
 from relsolve.onnx.structure import names_read
-from relsolve.result.provenance import shape_of
 from relsolve.result.result import contract_of
-from relsolve.types import Diagnostic, Span, TensorType
+from relsolve.types import Diagnostic, Span, TensorType, shape_of
 from relsolve.types.base import leaves
 from relsolve.types.sequence import SequenceType
 

@@ -45,13 +45,10 @@ def solve_problem(
     """
 
     def solve(parsed: Problem) -> Result:
-        return check(
-            lambda assumed, _: _Solving(parsed, assumed, ladder).result(),
-            assume,
-            dims=dims,
-            shapes=shapes,
-            strict=strict,
-        )
+        def read(assumed: Sequence[Condition | str], _: Shapes) -> Result:
+            return _Solving(parsed, assumed, ladder).result()
+
+        return check(read, assume, dims=dims, shapes=shapes, strict=strict)
 
     if isinstance(problem, Problem):
         return solve(problem)
@@ -78,11 +75,9 @@ class _Solving:
 
     def result(self) -> Result:
         # Any order gives the same types, but against the flow every dim would be a hole first, which is far slower.
-        numbered = list(enumerate(self.problem.applications))
-        for position, application in in_order(
-            numbered, lambda each: _names_read(each[1]), lambda each: each[1].outputs
-        ):
-            place = ("applications", position)
+        every = self.problem.applications
+        for position in in_order(range(len(every)), lambda i: _names_read(every[i]), lambda i: every[i].outputs):
+            application, place = every[position], ("applications", position)
             _require_relation(application.relation, (*place, "relation"))
             inputs = [self._operand(each, (*place, "inputs", i)) for i, each in enumerate(application.inputs)]
             attrs = {

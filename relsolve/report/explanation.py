@@ -11,8 +11,8 @@ from relsolve.dims import Condition, Dim, Expr, same, show, show_name, symbols_o
 from relsolve.report.records import Record, requirement_record
 from relsolve.report.rows import columns
 from relsolve.report.summary import operators
-from relsolve.result.provenance import Dataflow, Place, shape_of
-from relsolve.types import FAILED, Compound, Requirement
+from relsolve.result.provenance import Dataflow, Place
+from relsolve.types import FAILED, Compound, Requirement, shape_of
 from relsolve.types.wording import demand, located
 from relsolve.words import listed, printable, resolved
 

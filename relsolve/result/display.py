@@ -20,16 +20,12 @@ def result_html(result: Result, layers: Sequence[Html] = ()) -> Html:
     """The verdict, the signature, the contract and the diagnostics; the other values are folded away."""
     verdict = badge("ok", "good") if result.ok else badge("ill typed", "bad")
     signatures = result.signatures
-    if not signatures:
-        signature = [
-            section("Inputs", _typed(result, result.inputs)),
-            *layers,
-            section("Outputs", _typed(result, result.outputs)),
-        ]
+    if signatures:
+        headings = table(([code(each.heading)] for each in signatures.values()), len(signatures))
+        signature = [section("Functions", headings)]
     else:
-        signature = [
-            section("Functions", table(([code(each.heading)] for each in signatures.values()), len(signatures)))
-        ]
+        inputs, outputs = _typed(result, result.inputs), _typed(result, result.outputs)
+        signature = [section("Inputs", inputs), *layers, section("Outputs", outputs)]
     computed = [name for step in result.steps for name in step.outputs if name in result.types]
     return card(
         verdict,

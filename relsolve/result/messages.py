@@ -9,8 +9,8 @@ from relsolve.contract.pins import Pin
 from relsolve.dims import Condition, Dim, Expr, same, show, show_name, substitution, symbols_of
 from relsolve.dims.expr import HAS_HOLE
 from relsolve.prover.ladder import Ladder
-from relsolve.result.provenance import Dataflow, Place, shape_of
-from relsolve.types import Diagnostic, Requirement, TensorType, Type
+from relsolve.result.provenance import Dataflow, Place
+from relsolve.types import Diagnostic, Requirement, TensorType, Type, shape_of
 from relsolve.types.base import map_leaves
 from relsolve.types.wording import demand, instead, located, operator_name
 from relsolve.words import listed, one_message
@@ -41,16 +41,14 @@ def elaborated(diagnostics: Sequence[Diagnostic], flow: Dataflow, assumptions: S
 def pin_warning(pin: Pin) -> Diagnostic:
     """The warning for a dim that is dynamic in name only."""
     if pin.size == 0:
-        claim = (
-            f"only empty tensors can run, since {listed([f'`{show_name(each)}`' for each in pin.dims], 'or')} must be 0"
-        )
+        names = listed([f"`{show_name(each)}`" for each in pin.dims], "or")
+        claim = f"only empty tensors can run, since {names} must be 0"
     else:
         claim = f"`{pin.dims[0]}` is declared dynamic, but can only be {pin.size}"
         claim += ", unless a tensor is empty" * pin.unless_empty
     reasons = listed([f"{operator_name(each.cause)} requires {each}" for each in pin.culprits])
-    return Diagnostic(
-        "warning", "pinned-dim", one_message([f"{claim}: {reasons}"]), pin.culprits[-1].cause.span, pin.culprits
-    )
+    message = one_message([f"{claim}: {reasons}"])
+    return Diagnostic("warning", "pinned-dim", message, pin.culprits[-1].cause.span, pin.culprits)
 
 
 def _root_cause(diagnostic: Diagnostic, flow: Dataflow) -> object:
@@ -89,12 +87,12 @@ def _never(requirement: Requirement, assumptions: Sequence[Condition]) -> list[s
     if requirement.sides is None:
         return []
     a, b = requirement.sides
-    names = [f"`{show_name(symbol.args[0])}`" for symbol in sorted(symbols_of(a, b)) if not symbol.flags & HAS_HOLE]
+    names = [f"`{show_name(symbol.name)}`" for symbol in sorted(symbols_of(a, b)) if not symbol.flags & HAS_HOLE]
     if not names:
         return [f"{show(a)} is not {show(b)}."]
     subject = "These" if _sides(requirement) else f"{show(a)} and {show(b)}"
-    gap = a - b
-    return [f"{subject} differ{f' by {abs(gap)}' if isinstance(gap, int) else ''} for every {listed(names)}."]
+    amount = f" by {abs(difference)}" if isinstance(difference := a - b, int) else ""
+    return [f"{subject} differ{amount} for every {listed(names)}."]
 
 
 def _under(assumptions: Sequence[Condition], conditions: Sequence[Condition]) -> str:

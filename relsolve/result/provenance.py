@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from relsolve.dims import Dim, Expr, same
 from relsolve.dims.expr import HAS_OPAQUE
-from relsolve.types import Cause, Shape, Span, TensorType, Type
+from relsolve.types import Cause, Span, TensorType, Type, shape_of
 from relsolve.types.base import UNSOLVED
 from relsolve.types.wording import located, operator_name
 
@@ -27,11 +27,6 @@ class Place(NamedTuple):
     def key(self) -> tuple[str, int | None, str]:
         """Tells places apart; `==` on dims doesn't."""
         return self.value, self.axis, self.dim.key if isinstance(self.dim, Expr) else str(self.dim)
-
-
-def shape_of(known: Type | None) -> Shape:
-    """The dims of a tensor; none if its rank is unknown, or for anything else."""
-    return known.shape if isinstance(known, TensorType) and isinstance(known.shape, tuple) else ()
 
 
 class Dataflow:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from relsolve.dims import Cond, Expr, same
-from relsolve.dims.expr import OPAQUE, SIGNED
+from relsolve.dims.expr import OPAQUE, SIGNED, Atom
 from relsolve.solver.flows import Flow, flow_of
 from relsolve.solver.solver import Solver
 from relsolve.types import Cause, GapKind, Span, TensorType, Type
@@ -22,6 +22,8 @@ LINK = "="
 """The operator of a step whose result is one of its inputs after the first, which chooses and may have no name."""
 
 _LINK_FLOW = Flow(pointwise=range(1, 1 << 31))
+
+_Source: TypeAlias = str | Atom  # the name of a value, or the symbol of a size
 
 
 class Wiring(NamedTuple):
@@ -43,7 +45,7 @@ class Reach:
             self._at.setdefault(step.span, []).append(step)
             self._givers.update(dict.fromkeys(step.outputs, step))
         self._givers.pop("", None)
-        self._kinds: dict[Any, GapKind] = {}
+        self._kinds: dict[_Source, GapKind] = {}
 
     def kind(self, cause: Cause, deciders: Deciders) -> GapKind:
         """That of a gap which these leave open."""
@@ -52,7 +54,7 @@ class Reach:
     def kind_of_rank(self, cause: Cause) -> GapKind:
         """That of a gap which the unknown rank of an operand leaves."""
         steps, seen = self._steps(cause), set()
-        sources: list[Any] = []
+        sources: list[_Source] = []
         while steps:
             step = steps.pop()
             unranked = [name for name in step.inputs if self._is_unranked(name)]
@@ -82,8 +84,8 @@ class Reach:
         return has_data
 
     @cached_property
-    def _left_open(self) -> dict[Span, list[Any]]:
-        found: dict[Span, list[Any]] = {}
+    def _left_open(self) -> dict[Span, list[_Source]]:
+        found: dict[Span, list[_Source]] = {}
         for gap, deciders in self._solver.gaps.items():
             if gap.kind is GapKind.DATA:
                 found.setdefault(gap.cause.span, []).extend(self._sources(gap.cause, deciders))
@@ -100,8 +102,7 @@ class Reach:
             steps = alike or [step for step in steps if step.operator == cause.operator] or steps
         return list(steps)
 
-    def _sources(self, cause: Cause, deciders: Deciders) -> Iterator[Any]:
-        """The names of values, and the symbols of sizes."""
+    def _sources(self, cause: Cause, deciders: Deciders) -> Iterator[_Source]:
         yield from _symbols([each for each in deciders or () if not isinstance(each, int)])
         positions = [each for each in deciders or () if isinstance(each, int)]
         for step in self._steps(cause) if positions or deciders is None else ():
@@ -116,10 +117,10 @@ class Reach:
         alike = [name for name in step.inputs if self._types.get(name) is cause.inputs[position]]
         return placed if placed and (placed[0] in alike or not alike) else alike or step.inputs
 
-    def _search(self, start: Sequence[Any]) -> GapKind:
+    def _search(self, start: Sequence[_Source]) -> GapKind:
         """What is learnt on the way is kept, so that many gaps cost about one walk over the program."""
         kinds, pending = self._kinds, list(start)
-        users: dict[Any, list[Any]] = {}
+        users: dict[_Source, list[_Source]] = {}
         while pending:
             if (source := pending.pop()) not in kinds:
                 kinds[source] = self._own_kind(source)
@@ -134,18 +135,18 @@ class Reach:
                     pending.append(user)
         return _strongest([kinds[each] for each in start])
 
-    def _own_kind(self, source: Any) -> GapKind:
-        if type(source) is not str:
+    def _own_kind(self, source: _Source) -> GapKind:
+        if isinstance(source, Atom):
             return GapKind.DATA if source.kind == SIGNED and self._solver.gradual else GapKind.SHORTFALL
         if source in self._inputs and _elements(self._types.get(source)) is None:
             return GapKind.DATA
         step = self._givers.get(source)
         return GapKind.RANDOM if step and _flow(step).random else GapKind.SHORTFALL
 
-    def _before(self, source: Any) -> Iterable[Any]:
-        if type(source) is not str:
-            cause = self._solver.opaque_causes.get(source.args[0]) if source.kind == OPAQUE else None
-            return self._sources(cause, self._solver.deciders.get(source.args[0])) if cause else ()
+    def _before(self, source: _Source) -> Iterable[_Source]:
+        if isinstance(source, Atom):
+            cause = self._solver.opaque_causes.get(source.name) if source.kind == OPAQUE else None
+            return self._sources(cause, self._solver.deciders.get(source.name)) if cause else ()
         if (elements := _elements(self._types.get(source))) is not None:
             return _symbols(elements)
         step = self._givers.get(source)
@@ -176,7 +177,7 @@ def _has_extent(known: Any) -> bool:
     return getattr(known, "extent", None) is not None
 
 
-def _symbols(items: Sequence[Any]) -> list[Any]:
+def _symbols(items: Sequence[Any]) -> list[Atom]:
     # A float that comes from dims has them in its numerator.
     dims = tuple([getattr(each, "numerator", each) for each in items])
     return [symbol for leaf in leaves(dims) if isinstance(leaf, Expr | Cond) for symbol in sorted(leaf.symbols)]

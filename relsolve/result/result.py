@@ -150,7 +150,7 @@ class Result:
             Requirement(stated, stated, label, task.cause)
             for solver in (self._basis or self)._solvers.values()
             for stated, label, task in (solver.restated if pinned else ())
-            if any(each.args[0] in pinned for each in symbols_of(stated))
+            if any(each.name in pinned for each in symbols_of(stated))
         ]
 
     @cached_property

@@ -44,6 +44,6 @@ def _renaming(prefix: str) -> Substitution:
     def renamed(atom: Atom) -> Dim | None:
         if atom.kind == HOLE:  # its own name depends on what ran before
             return opaque(f"{prefix}?{holes.setdefault(atom, len(holes))}")
-        return Atom(atom.kind, (prefix + atom.args[0],)).dim if prefix and atom.kind in SYMBOLS else None
+        return Atom(atom.kind, (prefix + atom.name,)).dim if prefix and atom.kind in SYMBOLS else None
 
     return Substitution(renamed)

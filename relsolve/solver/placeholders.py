@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from relsolve.dims import Dim, Expr, equal
+from relsolve.dims import Expr, equal
 from relsolve.dims.expr import HAS_OPAQUE
-from relsolve.types import Cause, TensorType
+from relsolve.types import Cause, shape_of
 
 if TYPE_CHECKING:
     from relsolve.solver.reporter import Reporter
@@ -21,8 +21,8 @@ def define_placeholders(task: Reporter, result: Any, given: Any) -> None:
     solver, scope = task.solver, task.scope
     if not any(result is each for each in task.args[task.num_inputs :]):
         return
-    made_up, real = (_shape(solver.unknowns.resolve(each)) for each in (result, given))
-    read = [dim for each in task.args[: task.num_inputs] for dim in _shape(solver.unknowns.resolve(each))]
+    made_up, real = (shape_of(solver.unknowns.resolve(each)) for each in (result, given))
+    read = [dim for each in task.args[: task.num_inputs] for dim in shape_of(solver.unknowns.resolve(each))]
     pairs = [
         (dim, value)
         for dim, value in zip(made_up, real, strict=False)
@@ -32,16 +32,13 @@ def define_placeholders(task: Reporter, result: Any, given: Any) -> None:
     if not pairs or len(made_up) != len(real):
         return
     names = frozenset().union(*[dim.symbols for dim, _ in pairs])
-    outer = scope
-    while outer := outer.parent:  # type: ignore[assignment]
+    outer = scope.parent
+    while outer:
         outer.withdraw(lambda condition: not names.isdisjoint(condition.symbols))
+        outer = outer.parent
     checks = scope.withdraw(lambda condition: bool(condition.flags & HAS_OPAQUE))
     for dim, value in pairs:
         solver.opaque_causes[dim.name or ""] = task.cause
         scope.give(equal(dim, value))
     for check in checks:
         solver.require_in(scope, check.condition, check)
-
-
-def _shape(known: Any) -> tuple[Dim, ...]:
-    return known.shape if isinstance(known, TensorType) and isinstance(known.shape, tuple) else ()

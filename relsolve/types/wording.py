@@ -16,8 +16,10 @@ def demand(requirement: Requirement, subject: str = "") -> str:
 
 
 def operator_name(cause: Cause) -> str:
-    """The operator without its dialect, and its node: "MatMul `context`"."""
+    """The operator without its dialect, and its node: "MatMul `context`"; or "`cat`", if the two have one name."""
     name = cause.operator.rpartition(".")[2] or "the program"
+    if cause.span.name == name:
+        return f"`{name}`"
     return f"{name} `{cause.span.name}`" if cause.span.name else name
 
 

@@ -28,7 +28,15 @@ FORMULAS = stated({"x": "float32[2*n + 1, n + m, _]", "k": "Dim[k]"}, "m >= 1", 
 BITS = stated({"x": "float32[n, k]"}, "k < 2 or (n >> (k - 2)) & 1 == 1", "n <= 1 << k")
 AUDIO = stated({"x": "bool[n]"}, "n % 2 == 0", provisos=["n <= 70000"])
 BRANCHES = inferred(MERGED).contract
+NESTED = stated({"past.0.key": "float32[n]", "past.1.key": "float32[n]"}, "n >= 2")
+UNREAD = Contract(
+    [], [], [], ok=True, inputs={name: TensorType("float32", ["n"]) for name in "dab"}, read_if={"d": False}
+)
+FLAGGED = Contract([], [], [], ok=True, inputs=BRANCHES.inputs, optional=["cached"])
 FEEDS = {
+    "within lists and dicts": (NESTED, {"past": [{"key": zeros(2)}, {"key": zeros(2)}]}),
+    "a mismatch beside a dummy": (UNREAD, {"d": zeros(2), "a": zeros(2), "b": zeros(3)}),
+    "a flag that is left out": (FLAGGED, {"new": zeros(2, 3), "cache": zeros(4, 3)}),
     "fine": (IMAGE, {"x": zeros(8, 3), "b": zeros(3)}),
     "a default": (IMAGE, {"x": zeros(8, 3)}),
     "one dim fails": (IMAGE, {"x": zeros(9, 3)}),

@@ -76,11 +76,11 @@ class _Writer:
         if atom.kind not in SYMBOLS:
             return None
         self._holes += atom.kind == HOLE
-        name = spelling = f"_{self._holes}" if atom.kind == HOLE else atom.args[0]
+        name = spelling = f"_{self._holes}" if atom.kind == HOLE else atom.name
         while spelling in self._symbols:
             spelling += "_"
         self._symbols[spelling] = {"kind": atom.kind, "name": name}
-        return None if spelling == atom.args[0] else symbol(spelling, signed=atom.kind == SIGNED)
+        return None if spelling == atom.name else symbol(spelling, signed=atom.kind == SIGNED)
 
     def _text(self, item: Dim | Condition) -> str:
         return show(self._spelt(item))
