@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from onnx import AttributeProto, FunctionProto, NodeProto, OperatorSetIdProto, defs
 
+from relsolve.onnx.columns import serialised_attributes
 from relsolve.onnx.graphs import Frame
 from relsolve.onnx.operators import Schema
 from relsolve.onnx.protos import TypeEncoder
@@ -76,8 +77,7 @@ def call(
     inference = caller.inference
     solver = inference.solver
     span, identity = caller.span(node), (function.domain, function.name, function.overload)
-    attributes = tuple([attribute.SerializeToString() for attribute in node.attribute])
-    key = (identity, attributes, tuple(map(bool, node.output)), *inputs)
+    key = (identity, serialised_attributes(node), tuple(map(bool, node.output)), *inputs)
     if (known := solver.recall(key)) is not None:
         return known
     reporter = solver.reporter(function.name, span, inputs)

@@ -10,6 +10,7 @@ from onnx import AttributeProto, GraphProto, NodeProto, TypeProto, ValueInfoProt
 
 from relsolve.dims import Condition
 from relsolve.frontend.ordering import in_order
+from relsolve.onnx.columns import batches
 from relsolve.onnx.structure import names_read
 from relsolve.types import FAILED, Diagnostic, Span, Type
 
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from relsolve.onnx.inference import Inference
 
 _NOTHING: dict[Hashable, tuple[Type, ...]] = {}
-_LARGEST_KEY = 1 << 14  # a larger attribute is a weight: not worth hashing, or keeping
 
 
 class Names(dict[str, Any]):
@@ -76,37 +76,34 @@ class Frame:
         if len(self.types) != self.num_given + defined:
             self._report_redefinition(nodes)
 
-    def _run_in_order(self, nodes: Iterable[NodeProto]) -> tuple[int, int]:
+    def _run_in_order(self, nodes: Sequence[NodeProto]) -> tuple[int, int]:
         """The hot loop. It stops at a node that reads a name not yet defined; it counts nodes and their outputs."""
         types = self.types
-        lookup = types.__getitem__
         apply = self.inference.nodes.apply
         # In a function body an attribute may refer to the caller's, and the opset may be another.
         recall = self.inference.solver.recall if self.arguments is None else _NOTHING.get
         done = extra = 0
-        for node in nodes:
-            outputs = node.output[:]
-            attributes: Any = node.attribute
-            if not attributes:
-                attributes = None
-            elif len(attributes) > 1:
-                attributes = tuple([attribute.SerializeToString() for attribute in attributes[:]])
-            elif len(attributes := attributes[0].SerializeToString()) > _LARGEST_KEY:
-                attributes = object()
-            try:
-                key = (node.op_type, node.domain, attributes, len(outputs), *map(lookup, node.input[:]))
-            except KeyError:
-                break
-            results = recall(key)
-            if results is None and (results := apply(self, node, key)) is None:
-                break
-            done += 1
-            if len(outputs) == 1 and (name := outputs[0]):
-                types[name] = results[0]
-            else:
-                named = [(name, result) for name, result in zip(outputs, results, strict=True) if name]
-                types.update(named)
-                extra += len(named) - 1
+        for *fields, flat_inputs, end in batches(nodes):
+            inputs = iter(flat_inputs)
+            for op_type, domain, attributes, outputs in zip(*fields, strict=True):
+                parts = [op_type, domain, attributes, len(outputs)]
+                try:
+                    for name in inputs:
+                        if name == end:
+                            break
+                        parts.append(types[name])
+                except KeyError:
+                    return done, done + extra
+                results = recall(key := tuple(parts))
+                if results is None and (results := apply(self, nodes[done], key)) is None:
+                    return done, done + extra
+                done += 1
+                if len(outputs) == 1 and (name := outputs[0]):
+                    types[name] = results[0]
+                else:
+                    named = [(name, result) for name, result in zip(outputs, results, strict=True) if name]
+                    types.update(named)
+                    extra += len(named) - 1
         return done, done + extra
 
     @cached_property
@@ -135,7 +132,7 @@ class Frame:
 
     def name(self, node: NodeProto) -> str:
         """A node goes by its name, or else by its first output's."""
-        name = node.name or next(iter(node.output), "")
+        name = node.name or next(iter(node.output[:]), "")
         return f"{self.call}/{name}" if self.call else str(name)
 
     def span(self, node: NodeProto) -> Span:
@@ -208,8 +205,7 @@ class Subgraph:
         results = frame.outputs(info.name for info in graph.output)
         if outer.arguments is None:
             # What was learnt here may be forgotten when the branch ends.
-            frame.types.update(
-                zip(list(frame.types), inference.solver.resolve(tuple(frame.types.values())), strict=True)
-            )
+            resolved = {each: inference.solver.resolve(each) for each in dict.fromkeys(frame.types.values())}
+            frame.types.update({name: resolved[each] for name, each in frame.types.items()})
             outer.inner[id(graph)] = frame
         return results

@@ -10,6 +10,7 @@ from onnx import AttributeProto, FunctionProto, NodeProto
 from relsolve.dims import if_else
 from relsolve.dims.expr import HAS_OPAQUE
 from relsolve.onnx import functions
+from relsolve.onnx.columns import serialised_attributes
 from relsolve.onnx.constants import MOST_INTEGERS
 from relsolve.onnx.graphs import Frame, Subgraph
 from relsolve.onnx.operators import (
@@ -82,8 +83,7 @@ class Nodes:
         inputs = key[4:]
         if frame.arguments is not None:
             node = functions.with_arguments(node, frame.arguments)
-            attributes = tuple([attribute.SerializeToString() for attribute in node.attribute])
-            key = (*key[:2], (attributes, *frame.opsets.items()), *key[3:])
+            key = (*key[:2], (serialised_attributes(node), *frame.opsets.items()), *key[3:])
             if (known := solver.recall(key)) is not None:
                 return known
         frame.distinct[id(node)] = node
