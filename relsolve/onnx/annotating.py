@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -111,10 +111,12 @@ def _add(graph: GraphProto, types: Mapping[str, Type], encoded: Mapping[Type, by
     graph.MergeFromString(_value_infos(types, list(map(tails.__getitem__, types.values()))))
 
 
-def _value_infos(names: Iterable[str], tails: list[bytes]) -> bytes:
+def _value_infos(names: Collection[str], tails: list[bytes]) -> bytes:
     """The list on the wire: one parse costs far less than a message for each value."""
-    # Protobuf gives bytes for a name that isn't UTF-8.
-    raws: list[Any] = [name.encode() if type(name) is str else name for name in names]
+    try:
+        raws: list[Any] = list(map(str.encode, names))
+    except TypeError:  # protobuf gives bytes for a name that isn't UTF-8
+        raws = [name.encode() if type(name) is str else name for name in names]
     lengths = list(map(len, raws))
     pieces = raws * 3
     pieces[0::3] = map(_heads, lengths, map(len, tails))

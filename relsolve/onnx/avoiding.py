@@ -39,19 +39,18 @@ class _Rewriter:
         for inner in [inner for node in nesting_nodes(frame) for inner in typed_graphs(frame, node)]:
             with inside(frame, inner) as can_run:
                 changed |= can_run and self.graph(inner)
-        if frame is frame.inference.main and all(
-            self._instead(frame, node) is None for node in frame.distinct.values()
-        ):
+        suspects = [node for node in frame.distinct.values() if node.op_type in _REWRITES]
+        if frame is frame.inference.main and all(self._instead(frame, node) is None for node in suspects):
             return changed
         frame.order = [*frame.order]  # a result reads its steps from here, later
-        replacements = {id(node): nodes for node in frame.order if (nodes := self._instead(frame, node))}
+        suspects = [node for node in frame.order if node.op_type in _REWRITES]
+        replacements = {id(node): nodes for node in suspects if (nodes := self._instead(frame, node))}
         replace_nodes(graph_of(frame), replacements)
         return changed or bool(replacements)
 
     def _instead(self, frame: Frame, node: NodeProto) -> list[NodeProto] | None:
         """What to write in a node's place; nothing if it can stay, and `None` if any node like it can."""
-        rewrite = _REWRITES.get(node.op_type)
-        return rewrite(self, frame, node) if rewrite and not standard(node.domain) and node.output[0] else None
+        return _REWRITES[node.op_type](self, frame, node) if not standard(node.domain) and node.output[0] else None
 
     def expand(self, frame: Frame, node: NodeProto) -> list[NodeProto] | None:
         """onnxruntime drops an Expand that enlarges no axis, though it may empty one. So a Slice empties it first."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from onnx import TensorProto, TensorShapeProto, TypeProto, helper
 
@@ -82,6 +82,8 @@ def field(tag: bytes, payload: bytes) -> bytes:
 
 def varint(number: int) -> bytes:
     """A number of at least 0 on the wire."""
+    if number < 0x80:
+        return SMALL_VARINTS[number]
     digits = bytearray()
     while number > 0x7F:
         digits.append(number & 0x7F | 0x80)
@@ -138,18 +140,25 @@ class TypeEncoder:
     def _tensor(self, dtype: DType | Unknown, shape: SharedShape) -> bytes:
         if dtype not in CODES:
             return b""
-        payload = _ELEMENT + SMALL_VARINTS[CODES[dtype]]
-        if shape is not None:
-            known = self._dims
-            payload += field(_SHAPE, b"".join([known[dim] if dim in known else self._dim(dim) for dim in shape]))
-        return field(_TENSOR, payload)
+        if shape is None:
+            return field(_TENSOR, _ELEMENT + SMALL_VARINTS[CODES[dtype]])
+        known = self._dims
+        dims = b"".join([known.get(dim) or self._dim(dim) for dim in shape])
+        return _before_dims(dtype, len(dims)) + dims
 
     def _dim(self, dim: Dim | None) -> bytes:
         assert dim is not None
-        simple = self._simplify(dim)
+        simple = dim if isinstance(dim, int) else self._simplify(dim)
         if isinstance(simple, int):
             payload = _VALUE + varint(simple) if 0 <= simple < 1 << 63 else b""
         else:
             payload = field(_PARAM, (simple.name or show(simple)).encode())
         encoded = self._dims[dim] = field(_DIM, payload)
         return encoded
+
+
+@lru_cache(maxsize=1 << 10)
+def _before_dims(dtype: DType, length: int) -> bytes:
+    """What precedes so many bytes of dims in a tensor's type."""
+    head = _ELEMENT + SMALL_VARINTS[CODES[dtype]] + _SHAPE + varint(length)
+    return _TENSOR + varint(len(head) + length) + head

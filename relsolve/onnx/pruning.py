@@ -20,6 +20,7 @@ from relsolve.onnx.nodes import standard
 from relsolve.onnx.scopes import can_run, graph_of, inside, typed_graphs
 from relsolve.onnx.structure import names_read, subgraphs
 from relsolve.solver.control.branches import branch
+from relsolve.solver.scope import Scope
 from relsolve.types import DType, TensorType, Type
 
 BRANCHES_MAY_DIFFER = 11  # before this opset, onnx takes the shape of either branch for that of both
@@ -48,6 +49,7 @@ class _Pruner:
         self._inference, self._solver, self._harmless_too = inference, inference.solver, harmless_too
         self.changed = False
         self._producers: dict[Frame, dict[str, NodeProto]] = {}
+        self._memos: dict[Scope | None, dict[Hashable, tuple[Type, ...]]] = {}  # of the last graph tried in each
         self._unfolded = self._functions_with_dead_code()
 
     @cached_property
@@ -158,9 +160,12 @@ class _Pruner:
         """Type a graph that never runs, as a runtime does when it loads the model."""
         solver = self._solver
         before = len(solver.diagnostics)
-        with branch(solver, None):
+        with branch(solver, None) as scope:
+            scope.memo = self._memos.pop(scope.parent, scope.memo)
             graph(*inputs)
             solver.propagate()
+        if not (scope.givens or scope.requirements or scope.failure):  # the next starts from the very same facts
+            self._memos[scope.parent] = scope.memo
         assert graph.last is not None
         graph.last.has_error = any(each.severity == "error" for each in solver.diagnostics[before:])
         del solver.diagnostics[before:]

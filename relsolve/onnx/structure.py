@@ -6,13 +6,18 @@ from collections.abc import Iterator
 
 from onnx import AttributeProto, GraphProto, NodeProto
 
+_GRAPH, _GRAPHS = AttributeProto.GRAPH, AttributeProto.GRAPHS
 
-def subgraphs(node: NodeProto) -> Iterator[GraphProto]:
+
+def subgraphs(node: NodeProto) -> list[GraphProto]:
     """The graphs in a node's attributes."""
-    for attribute in node.attribute:
-        if attribute.type == AttributeProto.GRAPH:
-            yield attribute.g
-        yield from attribute.graphs
+    found = []
+    for attribute in node.attribute[:]:
+        if (kind := attribute.type) == _GRAPH:
+            found.append(attribute.g)
+        elif kind == _GRAPHS:
+            found += attribute.graphs
+    return found
 
 
 def within(graph: GraphProto) -> Iterator[GraphProto]:
@@ -27,7 +32,7 @@ def names_defined(graph: GraphProto) -> list[str]:
     """A graph's own values, without those of its subgraphs."""
     given = [info.name for info in graph.input] + [tensor.name for tensor in graph.initializer]
     given += [tensor.values.name for tensor in graph.sparse_initializer]
-    return list(dict.fromkeys([*given, *[name for node in graph.node for name in node.output]]))
+    return list(dict.fromkeys([*given, *[name for node in graph.node for name in node.output[:]]]))
 
 
 def names_read(node: NodeProto) -> list[str]:

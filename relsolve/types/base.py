@@ -62,6 +62,8 @@ class _Failed(Type):
 FAILED: Final[Type] = _Failed()
 """The result of an operator that can't run. It agrees with every type, so that one cause is one error."""
 
+_FLAGGED: Final = (Type, Expr, Cond)
+
 
 def flags_in(parts: tuple[Any, ...]) -> int:
     """The flags of all the parts together."""
@@ -82,7 +84,7 @@ def leaves(item: object, mask: int = -1) -> Iterator[Type | Expr | Cond]:
         item = pending.pop()
         if type(item) is tuple:
             pending.extend(reversed(item))
-        elif isinstance(item, (Type, Expr, Cond)) and (mask == -1 or item.flags & mask) and id(item) not in seen:
+        elif isinstance(item, _FLAGGED) and (mask == -1 or item.flags & mask) and id(item) not in seen:
             seen.add(id(item))
             if isinstance(item, Type) and (parts := item.parts):
                 pending.extend(reversed(parts))
@@ -93,8 +95,8 @@ def leaves(item: object, mask: int = -1) -> Iterator[Type | Expr | Cond]:
 def map_leaves(item: Any, replace: Callable[[Any], Any], mask: int = -1) -> Any:
     """A type or a tuple, with `replace` applied to each of its `leaves`."""
     if type(item) is tuple:
-        return tuple([part if type(part) is int else map_leaves(part, replace, mask) for part in item])
-    if not isinstance(item, (Type, Expr, Cond)) or not (mask == -1 or item.flags & mask):
+        return tuple([part if part is None or type(part) is int else map_leaves(part, replace, mask) for part in item])
+    if not isinstance(item, _FLAGGED) or not (mask == -1 or item.flags & mask):
         return item
     if isinstance(item, Type) and (parts := item.parts):
         return item.with_parts(map_leaves(parts, replace, mask))
