@@ -22,6 +22,7 @@ class Category(NamedTuple):
 INTEGER = Category("integers", ("int", "uint"))
 INTEGER_OR_BOOL = Category("integers or booleans", (*INTEGER.kinds, "bool"))
 FLOATING = Category("real floating-point numbers", ("float",))
+INEXACT = Category("floating-point or complex numbers", ("float", "complex"))
 REAL = Category("real numbers", (*INTEGER.kinds, "float"))
 REAL_OR_BOOL = Category("real numbers or booleans", (*REAL.kinds, "bool"))
 NUMERIC = Category("numbers", (*REAL.kinds, "complex"))
@@ -34,6 +35,14 @@ _REAL_PARTS = {DType.COMPLEX32: DType.FLOAT16, DType.COMPLEX64: DType.FLOAT32, D
 def real_part(dtype: DType) -> DType:
     """The dtype of a number's real part, and of its magnitude."""
     return _REAL_PARTS.get(dtype, dtype)
+
+
+def complex_with(r: Reporter, dtype: DType) -> DType:
+    """The complex dtype with the same precision."""
+    pairs = {real: pair for pair, real in _REAL_PARTS.items()}
+    if real_part(dtype) not in pairs:
+        r.refuse("dtype-mismatch", f"operands are {' or '.join(pairs)}", f"it is given {dtype}")
+    return pairs[real_part(dtype)]
 
 
 def is_followed(operands: Sequence[Tensor], dtype: DType = DType.INT64) -> bool:

@@ -18,7 +18,7 @@ from relsolve import (
     any_of,
 )
 
-from ..checks import Category
+from ..checks import INEXACT, Category
 from ..dialect import Dialect
 from ..rules import layout
 from ..values import computed
@@ -29,7 +29,6 @@ Dims: TypeAlias = Dim | Sequence[Dim]
 Number: TypeAlias = bool | Dim | float | complex
 
 INDEX = DType.INT64
-INEXACT = Category("floating-point or complex numbers", ("float", "complex"))
 
 ATEN = Dialect("aten", promotion="torch", cast="to")
 operator, policy, promoted = ATEN.operator, ATEN.policy, ATEN.promoted

@@ -6,14 +6,13 @@ from typing import Any
 
 from relsolve import Dim, DType, Expr, Reporter, Scalar, Shape, Tensor, TensorType
 
-from ..checks import REAL
+from ..checks import INEXACT, REAL
 from ..rules import layout
 from ..rules.slicing import range_length
 from ..values import moves, numbers
 from .common import (
     ATEN,
     INDEX,
-    INEXACT,
     Number,
     converted,
     is_empty,

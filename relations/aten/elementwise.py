@@ -8,6 +8,7 @@ from relsolve import DType, Reporter, Shape, Tensor, TensorType, Type
 
 from ..checks import (
     FLOATING,
+    INEXACT,
     INTEGER,
     INTEGER_OR_BOOL,
     NUMERIC,
@@ -18,7 +19,6 @@ from ..checks import (
 from ..values import computed, scalars
 from ..values.bounds.counts import has_no_zero
 from .common import (
-    INEXACT,
     Number,
     common_dtype,
     converted,

@@ -5,12 +5,12 @@ from itertools import zip_longest
 
 from relsolve import Cond, DType, Reporter, Shape, Tensor, TensorType, Type, if_else
 
-from ..checks import NUMERIC
+from ..checks import INEXACT, NUMERIC
 from ..rules import layout
 from ..rules.einsum import einsum as summed
 from ..rules.linear import matmul as multiplied
 from ..values import moves
-from .common import INDEX, INEXACT, common_dtype, give_undecided, is_empty, one_dtype, operand, operator
+from .common import INDEX, common_dtype, give_undecided, is_empty, one_dtype, operand, operator
 from .elementwise import MULTIPLY
 from .layout import with_rank
 

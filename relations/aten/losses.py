@@ -4,11 +4,10 @@ import math
 
 from relsolve import Dim, DType, Reason, Reporter, Shape, Tensor, TensorType, Type
 
-from ..checks import FLOATING, real_part
+from ..checks import FLOATING, INEXACT, real_part
 from ..rules import layout
 from .common import (
     INDEX,
-    INEXACT,
     common_dtype,
     give_all,
     inexact_dtype,

@@ -18,11 +18,11 @@ from relsolve import (
     total,
 )
 
-from ..checks import real_part
+from ..checks import INEXACT, real_part
 from ..rules import layout
 from ..rules.matrices import SINGULAR, diagonal_shape, matrices, qr_shapes, solution_shape, squares, svd_shapes
 from ..values import moves
-from .common import INDEX, INEXACT, common_dtype, give_all, give_undecided, one_dtype, operator, policy, sizes, tensor
+from .common import INDEX, common_dtype, give_all, give_undecided, one_dtype, operator, policy, sizes, tensor
 from .layout import with_rank
 
 

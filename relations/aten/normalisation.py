@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, Type, product, same
 
-from ..checks import FLOATING
+from ..checks import FLOATING, INEXACT
 from ..rules import layout
-from .common import INEXACT, axis_of, give_all, is_empty, one_dtype, operator, require_dtype, require_filled, tensor
+from .common import axis_of, give_all, is_empty, one_dtype, operator, require_dtype, require_filled, tensor
 
 
 @operator("softmax _softmax _safe_softmax special_softmax log_softmax _log_softmax special_log_softmax")

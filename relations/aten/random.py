@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from relsolve import Dim, DType, Reporter, Tensor, TensorType, Type
 
-from ..checks import FLOATING
-from .common import INDEX, INEXACT, give_all, one_dtype, operator, policy, sizes
+from ..checks import FLOATING, INEXACT
+from .common import INDEX, give_all, one_dtype, operator, policy, sizes
 
 
 @operator("randint randint_like")

@@ -6,12 +6,11 @@ from typing import Literal
 
 from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, Type, maximum, product, total
 
-from ..checks import REAL, REAL_OR_BOOL, real_part
+from ..checks import INEXACT, REAL, REAL_OR_BOOL, real_part
 from ..rules import layout
 from ..values import computed
 from .common import (
     INDEX,
-    INEXACT,
     Axes,
     axes_of,
     axis_of,

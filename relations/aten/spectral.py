@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 from relsolve import Dim, DType, Reporter, Tensor, TensorType, same
 
-from ..checks import FLOATING, Category, real_part
+from ..checks import FLOATING, INEXACT, Category, complex_with, real_part
 from ..rules import layout
 from ..rules.fourier import transformed_shape
 from ..rules.windows import window_count
 from .common import (
-    INEXACT,
     Axes,
     axes_of,
     listed,
@@ -24,19 +23,11 @@ from .common import (
 from .images import padded
 
 _COMPLEX = Category("complex numbers", ("complex",))
-_PAIRS = {real_part(dtype): dtype for dtype in DType if dtype.kind == "complex"}
-
-
-def _complex(r: Reporter, dtype: DType) -> DType:
-    """The complex dtype with the same precision."""
-    if real_part(dtype) not in _PAIRS:
-        r.refuse("dtype-mismatch", f"operands are {' or '.join(_PAIRS)}", f"it is given {dtype}")
-    return _PAIRS[real_part(dtype)]
 
 
 @operator("complex")
 def complex_(r: Reporter, real: Tensor, imag: Tensor, out: Tensor) -> None:
-    r.assign(out, TensorType(_complex(r, one_dtype(r, FLOATING, real, imag)), r.broadcast(real.shape, imag.shape)))
+    r.assign(out, TensorType(complex_with(r, one_dtype(r, FLOATING, real, imag)), r.broadcast(real.shape, imag.shape)))
 
 
 @operator("polar")
@@ -62,12 +53,12 @@ def view_as_real(r: Reporter, x: Tensor, out: Tensor) -> None:
 @operator("view_as_complex view_as_complex_copy")
 def view_as_complex(r: Reporter, x: Tensor, out: Tensor) -> None:
     r.assert_eq(x.shape[r.axis(-1, x.rank)], 2, "the last axis has a real and an imaginary part")
-    r.assign(out, TensorType(_complex(r, one_dtype(r, FLOATING, x)), x.shape[:-1]))
+    r.assign(out, TensorType(complex_with(r, one_dtype(r, FLOATING, x)), x.shape[:-1]))
 
 
 def _transformed(r: Reporter, x: Tensor, axes: Sequence[int], lengths: Sequence[Dim | None], real: str) -> TensorType:
     dtype = r.known_dtype(x)
-    dtype = _complex(r, dtype if dtype.kind in INEXACT.kinds else policy(r).default_float)
+    dtype = complex_with(r, dtype if dtype.kind in INEXACT.kinds else policy(r).default_float)
     r.require(real != "input" or r.known_dtype(x).kind != "complex", "the signal is real")
     shape = transformed_shape(r, x.shape, axes, lengths, real)
     require_filled(r, shape, "the other axes are not empty")
@@ -176,7 +167,7 @@ def stft(
     bins = n_fft if is_complex or onesided is False else n_fft // 2 + 1
     shape = (*x.shape[:-1], bins, frames)
     as_pairs = return_complex is False
-    r.assign(out, TensorType(real_part(dtype), (*shape, 2)) if as_pairs else TensorType(_complex(r, dtype), shape))
+    r.assign(out, TensorType(real_part(dtype), (*shape, 2)) if as_pairs else TensorType(complex_with(r, dtype), shape))
 
 
 @operator("istft")

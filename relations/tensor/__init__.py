@@ -1,5 +1,29 @@
 """The `tensor` dialect: the Array API standard's functions. Where it leaves a choice, NumPy decides."""
 
-from . import creation, elementwise, indexing, linear, manipulation, reductions, searching, windows
+from . import (
+    creation,
+    elementwise,
+    fft,
+    indexing,
+    linalg,
+    linear,
+    manipulation,
+    reductions,
+    searching,
+    subscripts,
+    windows,
+)
 
-__all__ = ["creation", "elementwise", "indexing", "linear", "manipulation", "reductions", "searching", "windows"]
+__all__ = [
+    "creation",
+    "elementwise",
+    "fft",
+    "indexing",
+    "linalg",
+    "linear",
+    "manipulation",
+    "reductions",
+    "searching",
+    "subscripts",
+    "windows",
+]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TypeAlias, TypeVar
 
-from relsolve import Dim, DType, Expr, Reporter, Shape, Tensor, TensorType, Unknown
+from relsolve import Dim, DType, Expr, Reporter, Shape, Tensor, TensorType, TupleType, Type, Unknown
 
 from ..checks import ANYTHING, NUMERIC_OR_BOOL, Category, give
 from ..dialect import Dialect
@@ -55,6 +55,11 @@ def rearranged(
 ) -> None:
     """The result has the dtype of `x`, in another shape; `move(x, shape, *how)` follows its elements there."""
     give(r, out, lambda: x.dtype, shape, move and (lambda dims: move(x, dims, *how)))
+
+
+def give_all(r: Reporter, out: Type, *results: tuple[DType, Shape]) -> None:
+    """The result is a tuple of tensors."""
+    r.assign(out, TupleType([TensorType(*each) for each in results]))
 
 
 def listed(items: Item | Sequence[Item]) -> tuple[Item, ...]:

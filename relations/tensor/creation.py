@@ -64,7 +64,12 @@ def asarray(
     obj = known(r, obj)
     if isinstance(obj, TensorType) and not obj.weak:
         r.assign(out, obj.like(dtype))
-        return
+    else:
+        r.assign(out, array_of(r, obj, dtype))
+
+
+def array_of(r: Reporter, obj: Type, dtype: DType | None = None) -> TensorType:
+    """A Python number, or nested lists of numbers and tensors, as one tensor."""
     elements: list[Any] = []
     shape = _nested_shape(r, obj, elements)
     if dtype is None:
@@ -72,8 +77,9 @@ def asarray(
         dtype = policy(r).promote(*own) or r.fail("the elements have a common dtype")
     for each in elements:
         require_fits(r, each, dtype)
-    are_dims = dtype.is_integer and all(each.weak and each.dtype is DType.INT64 for each in elements)
-    r.assign(out, TensorType(dtype, shape, tuple([each.values[0] for each in elements]) if are_dims else None))
+    written_as = DType.INT64 if dtype.is_integer else DType.BOOL if dtype is DType.BOOL else None
+    are_known = written_as and all(each.weak and each.dtype is written_as for each in elements)
+    return TensorType(dtype, shape, tuple([each.values[0] for each in elements]) if are_known else None)
 
 
 def _nested_shape(r: Reporter, obj: Type, elements: list[Any]) -> Shape:

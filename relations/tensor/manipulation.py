@@ -1,15 +1,23 @@
 """Moving, joining and repeating elements."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any, Literal, TypeAlias
 
 from relsolve import Dim, Reporter, Shape, Tensor, TensorType, TupleType, Type, product, total
 
 from ..checks import ANYTHING, INTEGER, give, is_followed
 from ..rules import layout, reshape as reshaping
+from ..rules.slicing import slice_axis
+from ..rules.splitting import piece
 from ..values import moves
-from .common import Axes, Dims, axes_of, common_dtype, listed, operator, rearranged, sizes
+from .common import Axes, Dims, Number, axes_of, common_dtype, listed, operator, rearranged, sizes
 
 MOST_RESULTS = 10_000
+
+PadMode: TypeAlias = Literal[
+    "constant", "edge", "empty", "linear_ramp", "maximum", "mean", "median", "minimum", "reflect", "symmetric", "wrap"
+]
 
 
 @operator("reshape")
@@ -58,15 +66,71 @@ def stack(r: Reporter, arrays: Sequence[Tensor], out: Tensor, *, axis: int = 0) 
 def unstack(r: Reporter, x: Tensor, out: Type, *, axis: int = 0) -> None:
     """A tuple of the slices along `axis`, once its length is a known number."""
     axis = r.axis(axis, x.rank)
+    count = _result_count(r, out, x.shape[axis], "there is one result for each slice")
+    r.assign(out, TupleType([TensorType(x.dtype, layout.replaced(x.shape, axis))] * count))
+
+
+def _result_count(r: Reporter, out: Type, wanted: Dim, label: str) -> int:
+    """How many results there are, once `wanted` is a known number or their use tells."""
     stated = r.resolve(out)
     if isinstance(stated, TupleType):
-        r.assert_eq(x.shape[axis], len(stated.fields), "there is one result for each slice")
-    count = len(stated.fields) if isinstance(stated, TupleType) else r.constant(x.shape[axis])
+        r.assert_eq(wanted, len(stated.fields), label)
+    count = len(stated.fields) if isinstance(stated, TupleType) else r.constant(wanted)
     if count is None:
         r.wait()
     if count > MOST_RESULTS:
         r.refuse("too-large", f"it has at most {MOST_RESULTS} results", f"it has {count}")
-    r.assign(out, TupleType([TensorType(x.dtype, layout.replaced(x.shape, axis))] * count))
+    return count
+
+
+@operator("split")
+def split(r: Reporter, x: Tensor, out: Type, *, indices_or_sections: Dims, axis: int = 0) -> None:
+    """A tuple of so many equal sections, or of the pieces between the indices."""
+    axis = r.axis(axis, x.rank)
+    whole = x.shape[axis]
+    if isinstance(indices_or_sections, Sequence):
+        cuts = [slice_axis(r, whole, start, stop, 1) for start, stop in pairwise([None, *indices_or_sections, None])]
+    else:
+        r.require(indices_or_sections >= 1, "there is a section")
+        count = _result_count(r, out, indices_or_sections, "there is one result for each section")
+        r.assert_eq(whole % count, 0, "the axis divides into equal sections")
+        length = r.simplify(whole // count)
+        cuts = [(section * length, length) for section in range(count)]
+    r.assign(out, TupleType([piece(x, axis, first, length) for first, length in cuts]))
+
+
+@operator("pad")
+def pad(
+    r: Reporter,
+    x: Tensor,
+    out: Tensor,
+    *,
+    pad_width: Dim | Sequence[Dims],
+    mode: PadMode = "constant",
+    constant_values: Number | Sequence[Number | Sequence[Number]] | None = None,
+) -> None:
+    """`pad_width` broadcasts to a pair of amounts, before and after, for each axis."""
+    r.require(mode == "constant" or constant_values is None, '`constant_values` goes with the mode "constant"')
+
+    def shape() -> Shape:
+        amounts = _pairs(r, pad_width, r.same_rank(x, out), "pad_width")
+        if constant_values is not None:
+            _pairs(r, constant_values, x.rank, "constant_values")
+        for dim, (before, after) in zip(x.shape, amounts, strict=True):
+            r.require((before >= 0) & (after >= 0), "padding is not negative")
+            if mode not in ("constant", "empty"):
+                r.require((dim >= 1) | (before + after == 0), "there is something to repeat")
+        return r.simplify_all([dim + before + after for dim, (before, after) in zip(x.shape, amounts, strict=True)])
+
+    rearranged(r, x, out, shape)
+
+
+def _pairs(r: Reporter, given: Any, rank: int, name: str) -> list[tuple[Any, Any]]:
+    is_nested = isinstance(given, Sequence) and any(isinstance(each, Sequence) for each in given)
+    rows: list[Any] = list(given) if is_nested else [listed(given)]
+    widths = {len(row) if isinstance(row, Sequence) else 0 for row in rows}
+    r.require(widths in ({1}, {2}) and len(rows) in (1, rank), f"`{name}` is a number, a pair, or a pair for each axis")
+    return [(row[0], row[-1]) for row in (rows * rank if len(rows) == 1 else rows)]
 
 
 @operator("broadcast_to")

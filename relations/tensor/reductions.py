@@ -20,7 +20,7 @@ def _reduced(r: Reporter, x: Tensor, axis: Axes | None, keepdims: bool, *, nonem
     return layout.reduce(r, x.shape, axes, keep=keepdims)
 
 
-def _accumulator(r: Reporter, x: Tensor) -> DType:
+def accumulator(r: Reporter, x: Tensor) -> DType:
     """Narrow integers accumulate in the default integer, or in its unsigned twin."""
     dtype, default = NUMERIC_OR_BOOL.check(r, r.known_dtype(x)), policy(r).default_int
     if dtype.kind in ("float", "complex") or dtype.bits >= default.bits:
@@ -28,7 +28,8 @@ def _accumulator(r: Reporter, x: Tensor) -> DType:
     return DType(f"uint{default.bits}") if dtype.kind == "uint" else default
 
 
-def _average(r: Reporter, x: Tensor) -> DType:
+def average(r: Reporter, x: Tensor) -> DType:
+    """The dtype of a mean."""
     dtype = NUMERIC_OR_BOOL.check(r, r.known_dtype(x))
     return policy(r).true_divide(dtype, dtype) or r.fail(f"{dtype} can be divided")
 
@@ -50,7 +51,7 @@ def _accumulation(name: str, fold: computed.Fold) -> None:
     ) -> None:
         """Without the axes; with `keepdims`, 1 in their place."""
         move = _folding(r, fold, x) if dtype in (None, x.dtype) else None
-        give(r, out, lambda: dtype or _accumulator(r, x), lambda: _reduced(r, x, axis, keepdims), move)
+        give(r, out, lambda: dtype or accumulator(r, x), lambda: _reduced(r, x, axis, keepdims), move)
 
 
 def _extreme(name: str, fold: computed.Fold) -> None:
@@ -81,7 +82,7 @@ def position(r: Reporter, x: Tensor, out: Tensor, *, axis: int | None = None, ke
 @operator("mean")
 def mean(r: Reporter, x: Tensor, out: Tensor, *, axis: Axes | None = None, keepdims: bool = False) -> None:
     """The mean of integers is a float; that of no elements is NaN."""
-    give(r, out, lambda: _average(r, x), lambda: _reduced(r, x, axis, keepdims))
+    give(r, out, lambda: average(r, x), lambda: _reduced(r, x, axis, keepdims))
 
 
 @operator("std var")
@@ -95,7 +96,7 @@ def spread(
     keepdims: bool = False,
 ) -> None:
     """A real float, even for complex elements."""
-    give(r, out, lambda: real_part(_average(r, x)), lambda: _reduced(r, x, axis, keepdims))
+    give(r, out, lambda: real_part(average(r, x)), lambda: _reduced(r, x, axis, keepdims))
 
 
 @operator("all any")
@@ -126,7 +127,7 @@ def cumulative(
         along = axis_or_only(r, x, axis)
         return layout.replaced(x.shape, along, x.shape[along] + int(include_initial))
 
-    give(r, out, lambda: dtype or _accumulator(r, x), shape)
+    give(r, out, lambda: dtype or accumulator(r, x), shape)
 
 
 @operator("diff")

@@ -209,7 +209,7 @@ class _Canonicalizer(ScopedRewriter):
             return (
                 nodes.Slice(parts[0], parts[1], parts[2], span)
                 if isinstance(value, slice)
-                else nodes.Tuple(tuple(parts), span)
+                else nodes.Tuple(tuple(parts), span, isinstance(value, list))
             )
         constant = Constant(value, None, span)
         return self._named(constant, given.dim) if _is_compound(value) and isinstance(given, DimType) else constant

@@ -11,8 +11,10 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from relsolve.ir import nodes, primitives
+from relsolve.ir.attributes import AttributeReader
 from relsolve.ir.generics.instances import GenericFuncType, instantiate
 from relsolve.ir.inference import checked
+from relsolve.ir.infix import infix
 from relsolve.ir.nodes import Expression, Module, Node
 from relsolve.ir.operations import Operation
 from relsolve.ir.result import ProgramResult
@@ -50,7 +52,7 @@ class _Caster:
                 )
                 return replace(new, args=made[: len(args)], attrs=dict(zip(attrs, made[len(args) :], strict=True)))
             case nodes.Infix(symbol=symbol, args=args):
-                made = self._converted(symbol, lambda: primitives.infix(symbol, len(args)), args, new.args)
+                made = self._converted(symbol, lambda: infix(symbol, len(args)), args, new.args)
                 return replace(new, args=made)
             case nodes.Store(cell=cell, value=value):
                 made = self._converted(nodes.Store, lambda: primitives.STORE, (cell, value), (new.cell, new.value))
@@ -103,7 +105,7 @@ class _Caster:
             return {}
         sites: list[Site] = [(position, None) for position in range(len(given))]
         if isinstance(relation, Operation):
-            sites = [(each.position, each.field) for each in relation.split(given, reporter)[0]]
+            sites = [(each.position, each.field) for each in relation.split(given, AttributeReader(reporter))[0]]
         plan: Plan = {}
         for each in coercions:
             steps = plan.setdefault(sites[each.position], [])
@@ -122,7 +124,7 @@ def _through(value: Expression, coercions: Sequence[Coercion]) -> Expression:
 def _fields_through(value: Expression, coercions: Sequence[Sequence[Coercion]]) -> Expression:
     span = value.span
     if isinstance(value, nodes.Tuple):
-        return nodes.Tuple(tuple(map(_through, value.fields, coercions)), span)
+        return nodes.Tuple(tuple(map(_through, value.fields, coercions)), span, value.is_list)
     if isinstance(value, nodes.Var):
         fields = [nodes.Index(replace(value), nodes.Constant(i, None, span), span) for i in range(len(coercions))]
         return _fields_through(nodes.Tuple(tuple(fields), span), coercions)

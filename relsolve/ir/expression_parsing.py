@@ -13,6 +13,7 @@ from typing import Any
 from relsolve.dims.expr import MAX_MAGNITUDE
 from relsolve.dims.parsing import NotationError, Reader, syntax_tree
 from relsolve.ir import nodes
+from relsolve.ir.hints import refusal
 from relsolve.ir.nodes import FUNCTIONS, MAX_EXPRESSION_DEPTH, Constant, Expression, Infix
 from relsolve.report.source import SourceError
 from relsolve.types import Span, Type
@@ -22,8 +23,16 @@ from relsolve.types.parsing import read_type
 _SYMBOLS: dict[type[ast.AST], str] = {
     **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**"},
     **{ast.MatMult: "@", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.LShift: "<<", ast.RShift: ">>"},
-    **{ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Is: "=="},
-    **{ast.IsNot: "!=", ast.And: "and", ast.Or: "or", ast.USub: "-", ast.UAdd: "+", ast.Invert: "~", ast.Not: "not"},
+    **{ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Is: "is"},
+    **{
+        ast.IsNot: "is not",
+        ast.And: "and",
+        ast.Or: "or",
+        ast.USub: "-",
+        ast.UAdd: "+",
+        ast.Invert: "~",
+        ast.Not: "not",
+    },
 }
 _CONSTANTS = {"inf": math.inf, "nan": math.nan, "pi": math.pi, "e": math.e, "newaxis": None, **SPELLINGS}
 _USAGE = {
@@ -169,7 +178,7 @@ class ExpressionParser:
                 closure = nodes.Lambda(self.params(node.args), self.expression(node.body), span)
                 self.names -= hidden
                 return closure
-        raise self.error(node, "this kind of expression is not part of the language")
+        raise self.error(node, refusal(node, "expression"))
 
     def _chained(self, node: ast.expr, symbol: str, parts: Sequence[Expression], span: Span) -> Expression:
         if self._depth + len(parts) > MAX_EXPRESSION_DEPTH + 1:
@@ -181,18 +190,21 @@ class ExpressionParser:
             return Infix(_SYMBOLS[type(op)], self._all((left, right)), span)
         if not (isinstance(right, (ast.Tuple, ast.List, ast.Set)) and right.elts):
             raise self.error(right, "expected the options after `in`, such as (1, n)")
-        symbol, joint = ("==", "or") if isinstance(op, ast.In) else ("!=", "and")
-        return self._chained(right, joint, [Infix(symbol, self._all((left, each)), span) for each in right.elts], span)
+        # As a negation, since Python takes the truth value of the last comparison too.
+        symbol, joint = ("!=", "and") if isinstance(op, ast.In) else ("==", "or")
+        tests = [Infix(symbol, self._all((left, each)), span) for each in right.elts]
+        return Infix("not", (self._chained(right, joint, tests, span),), span)
 
     def _tuple(self, node: ast.expr, fields: Sequence[ast.expr], span: Span) -> Expression:
-        """`(*a, b)` is `a + (b,)`."""
+        """`(*a, b)` is `tuple(a) + (b,)`."""
+        is_list = isinstance(node, ast.List)
         pieces: list[Expression] = []
         for is_starred, run in groupby(fields, key=lambda each: isinstance(each, ast.Starred)):
             if is_starred:
-                pieces += [self.expression(each.value) for each in run]  # type: ignore[attr-defined]
+                pieces += [_spread(self.expression(each.value), is_list) for each in run]  # type: ignore[attr-defined]
             else:
-                pieces.append(nodes.Tuple(self._all(list(run)), span))
-        return self._chained(node, "+", pieces, span) if pieces else nodes.Tuple((), span)
+                pieces.append(nodes.Tuple(self._all(list(run)), span, is_list))
+        return self._chained(node, "+", pieces, span) if pieces else nodes.Tuple((), span, is_list)
 
     def _attribute(self, node: ast.Attribute, span: Span) -> Expression:
         if isinstance(node.value, ast.Name) and not self.is_bound(owner := node.value.id):
@@ -255,7 +267,7 @@ class ExpressionParser:
                 return nodes.Store(self.expression(cell), self.expression(value), span)
             case "float", [ast.Constant(value="inf" | "-inf" | "nan" as text)]:
                 return Constant(float(text), None, span)
-            case ("abs" | "len", [_]) | ("ceildiv", [_, _]) | ("min" | "max" | "broadcast", [_, *_]):
+            case ("abs" | "len" | "tuple" | "list", [_]) | ("ceildiv", [_, _]) | ("min" | "max" | "broadcast", [_, *_]):
                 return Infix(name, self._all(node.args), span)
             case _, [argument] if name in SPELLINGS:
                 operand = self.expression(argument)
@@ -265,6 +277,12 @@ class ExpressionParser:
         if name in _USAGE or name in FUNCTIONS or name in SPELLINGS:
             raise self.error(node, f"expected {_USAGE.get(name, f'{name}(value)')}")
         return None
+
+
+def _spread(value: Expression, is_list: bool) -> Expression:
+    whole = value.value if isinstance(value, nodes.Index) and isinstance(value.index, nodes.Slice) else value
+    is_shape = isinstance(whole, nodes.Member) and whole.name == "shape"
+    return value if is_shape and not is_list else Infix("list" if is_list else "tuple", (value,), value.span)
 
 
 def _is_number(node: Expression) -> bool:

@@ -17,7 +17,7 @@ NOWHERE: Final = Span()
 MAX_BLOCK_DEPTH: Final = 60  # an `elif`, and what follows an early `return`, count as a level
 MAX_EXPRESSION_DEPTH: Final = 150
 
-# The relation in the `tensor` dialect that each of Python's operators stands for.
+# The relation in the `tensor` dialect that each of Python's operators stands for, if any does.
 BINARY: Final = {
     "+": "add",
     "-": "subtract",
@@ -38,11 +38,13 @@ BINARY: Final = {
     "^": "bitwise_xor",
     "<<": "bitwise_left_shift",
     ">>": "bitwise_right_shift",
-    "and": "logical_and",
-    "or": "logical_or",
+    **dict.fromkeys(("and", "or", "is", "is not"), ""),
 }
-UNARY: Final = {"-": "negative", "+": "positive", "~": "bitwise_invert", "not": "logical_not"}
-FUNCTIONS: Final = {"min": "minimum", "max": "maximum", "abs": "abs", "ceildiv": "", "broadcast": "", "len": ""}
+UNARY: Final = {"-": "negative", "+": "positive", "~": "bitwise_invert", "not": ""}
+FUNCTIONS: Final = {
+    **{"min": "minimum", "max": "maximum", "abs": "abs"},
+    **dict.fromkeys(("ceildiv", "broadcast", "len", "tuple", "list"), ""),
+}
 
 
 class Node:
@@ -128,10 +130,11 @@ class Call(Expression):
 
 @dataclass(slots=True, eq=False)
 class Tuple(Expression):
-    """`(a, b)`."""
+    """`(a, b)`, or `[a, b]`."""
 
     fields: tuple[Expression, ...]
     span: Span = NOWHERE
+    is_list: bool = False
 
 
 @dataclass(slots=True, eq=False)

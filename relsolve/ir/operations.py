@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import nan
+from functools import cached_property
+from types import NoneType
 from typing import Any, NamedTuple
 
+from relsolve.ir.attributes import AttributeReader
 from relsolve.ir.generics.instances import has_failed
 from relsolve.solver.relation import Relation
 from relsolve.solver.reporter import Reporter
 from relsolve.solver.views import Stop, Suspend
-from relsolve.types import FuncType, TensorType, TupleType, Type, Unknown
-from relsolve.types.base import HAS_FAILED
+from relsolve.types import DType, FuncType, TensorType, TupleType, Type, Unknown
+from relsolve.types.base import HAS_FAILED, HAS_UNKNOWN
 from relsolve.types.constraints import NO_ATTRIBUTES, Attributes, RelationFunction
-from relsolve.types.static import ANY_FLOAT, DimType, LiteralType, SliceType, as_operand
+from relsolve.types.static import DimType, LiteralType, as_operand
 
 _NONE = LiteralType(None)
+_A_TENSOR = TensorType(DType.INT64, ())
 
 
 class Operand(NamedTuple):
@@ -24,6 +27,13 @@ class Operand(NamedTuple):
     type: Type | None
     position: int = -1
     field: int | None = None
+
+
+class _Direct(NamedTuple):
+    """A rule's direct form, and the attributes that the arguments after its operands fill."""
+
+    run: RelationFunction
+    attributes: tuple[str, ...]
 
 
 class Operation:
@@ -35,29 +45,72 @@ class Operation:
         self.hides_output = self._rule is not None
         self._outputs = len(self._rule.outputs) if self._rule else 1
         inputs = self._rule.inputs if self._rule else []
-        self._plain_arity = -1 if keywords or any(each.many for each in inputs) else len(inputs)
+        self._is_variadic = any(each.many for each in inputs)
+        self._direct: dict[tuple[int, int], _Direct] = {}  # by how many operands there are, and other arguments
 
     def __call__(self, args: Sequence[Any], num_inputs: int, attrs: Attributes, reporter: Reporter) -> bool:
-        *given, out = args
-        if any(each.flags & HAS_FAILED for each in given) and has_failed(*given):
-            reporter.failed = True
-            return True
-        outer = reporter.args, reporter.num_inputs
+        outer = reporter.args, reporter.num_inputs, reporter.stops
         try:
-            if num_inputs == self._plain_arity and all(type(each) is TensorType for each in given):
-                inputs, attributes = given, NO_ATTRIBUTES
-            else:
-                operands, attributes = self.split(given, reporter)
-                inputs = [each.type for each in operands]
-            reporter.args, reporter.num_inputs = (*inputs, *self._results(reporter, out)), len(inputs)
-            return self.relation(reporter.args, len(inputs), attributes, reporter)
+            return self._run_directly(args, reporter) or self._run(args, reporter)
         except Suspend:
             return False
         except Stop:
             reporter.failed = True
             return True
         finally:
-            reporter.args, reporter.num_inputs = outer
+            reporter.args, reporter.num_inputs, reporter.stops = outer
+
+    def _run(self, args: Sequence[Any], reporter: Reporter) -> bool:
+        *given, out = args
+        if any(each.flags & HAS_FAILED for each in given) and has_failed(*given):
+            raise Stop
+        values = AttributeReader(reporter)
+        operands, attributes = self.split(given, values)
+        inputs = [each.type for each in operands]
+        reporter.args, reporter.num_inputs = (*inputs, *self._results(reporter, out)), len(inputs)
+        finished = self.relation(reporter.args, len(inputs), attributes, reporter)
+        if finished and not reporter.failed:
+            values.settle_signs()
+        return finished
+
+    def _run_directly(self, args: Sequence[Any], reporter: Reporter) -> bool:
+        """The usual call, with no sorting of its arguments: known tensors, and then dims. False for any other."""
+        rule = self._rule
+        if rule is None or type(args[-1]) is not Unknown:
+            return False
+        if not self._is_variadic:
+            inputs, others = args[: len(rule.inputs)], args[len(rule.inputs) : -1]
+        elif type(args[0]) is TupleType:
+            inputs, others = args[0].parts, args[1:-1]
+        else:
+            return False
+        for each in inputs:
+            if type(each) is not TensorType or each.flags & HAS_UNKNOWN:
+                return False
+        counts = len(inputs), len(others)
+        direct = self._direct.get(counts) or self._prepared(rule, inputs, len(others))
+        if direct is None:
+            return False
+        attributes = NO_ATTRIBUTES
+        if others:
+            values = list(map(_plain_value, others))
+            attributes = dict(zip(direct.attributes, values, strict=True))
+            if NoneType in map(type, values) or not rule.accepts(attributes):
+                return False
+        reporter.args, reporter.num_inputs = (*inputs, args[-1]), counts[0]
+        return direct.run(reporter.args, counts[0], attributes, reporter)
+
+    def _prepared(self, rule: Relation, inputs: Sequence[Type], others: int) -> _Direct | None:
+        positional = others - len(self.keywords)
+        names = (*rule.attributes[: max(positional, 0)], *self.keywords)
+        are_attributes = len(set(names)) == len(names) == others and set(rule.required) <= {*names} <= {
+            *rule.attributes
+        }
+        if not are_attributes or self._outputs != 1 or self._indices or (self._is_variadic and len(rule.inputs) > 1):
+            return None
+        if run := rule.prepared(inputs):
+            self._direct[len(inputs), others] = _Direct(run, names)
+        return self._direct.get((len(inputs), others))
 
     def _results(self, reporter: Reporter, out: Type) -> Sequence[Type]:
         if self._outputs == 1:
@@ -67,14 +120,14 @@ class Operation:
             raise Stop
         return reporter.resolve(tuple(outputs))
 
-    def split(self, given: Sequence[Type], reporter: Reporter) -> tuple[list[Operand], dict[str, Any]]:
+    def split(self, given: Sequence[Type], values: AttributeReader) -> tuple[list[Operand], dict[str, Any]]:
         """The relation's inputs and attributes, from the types of the call's arguments."""
         count = len(given) - len(self.keywords)
         named = dict(zip(self.keywords, range(count, len(given)), strict=True))
-        rule = self._rule
+        rule, reporter = self._rule, values.reporter
         if rule is None:
             operands = [_operand(given[position], position) for position in range(count)]
-            return operands, {name: static_value(reporter, name, given[at]) for name, at in named.items()}
+            return operands, {name: values.value(name, given[at]) for name, at in named.items()}
 
         operands, spare, position = [], list[int](), 0
         for parameter in rule.inputs:
@@ -102,7 +155,15 @@ class Operation:
                 label = f"its attributes are among {known}" if known else "it has no attributes"
                 _refuse(reporter, "bad-attribute", label, f"it is given `{name}`")
         places = dict(zip(rule.attributes, spare, strict=False)) | named
-        return operands, {name: static_value(reporter, name, given[at]) for name, at in places.items()}
+        return operands, {
+            name: (values.index if name in self._indices else values.value)(name, given[at])
+            for name, at in places.items()
+        }
+
+    @cached_property
+    def _indices(self) -> list[str]:
+        """The attributes that may hold tensors."""
+        return [name for name in self._rule.attributes if self._rule.admits(name, _A_TENSOR)] if self._rule else []
 
 
 def _refuse(reporter: Reporter, code: str, label: str, detail: str = "") -> None:
@@ -148,25 +209,11 @@ def _holds_tensors(given: Type) -> bool:
     return isinstance(given, TensorType) and not given.weak
 
 
-def static_value(reporter: Reporter, name: str, given: Type) -> Any:
-    """The value of an attribute, from its type. An integer that only a run can tell is an opaque size."""
-    if isinstance(given, DimType):
+def _plain_value(given: Type) -> Any:
+    """A dim or a tuple of dims as its value; `None` for anything else."""
+    if type(given) is DimType:
         return given.dim
-    if isinstance(given, TupleType):
-        return tuple([static_value(reporter, name, field) for field in given.fields])
-    if isinstance(given, LiteralType):
-        return nan if given is ANY_FLOAT else given.value
-    if isinstance(given, SliceType):
-        return slice(*[static_value(reporter, name, part) for part in given.parts])
-    if isinstance(given, FuncType):
-        return given
-    if isinstance(given, Unknown) or (
-        isinstance(given, TensorType) and (not given.ranked or isinstance(given.dtype, Unknown))
-    ):
-        raise Suspend
-    if isinstance(given, TensorType) and given.rank == 0:
-        if given.values and given.values[0] is not None:
-            return given.values[0]
-        if getattr(given.dtype, "is_integer", False):
-            return reporter.opaque()
-    _refuse(reporter, "bad-attribute", f"attribute `{name}` is a constant or a dim", f"it is a {given}")
+    if type(given) is not TupleType:
+        return None
+    dims = [each.dim for each in given.fields if type(each) is DimType]
+    return tuple(dims) if len(dims) == len(given.fields) else None

@@ -14,6 +14,7 @@ from relsolve.errors import InputError
 from relsolve.files import read_text
 from relsolve.ir import nodes
 from relsolve.ir.expression_parsing import ExpressionParser
+from relsolve.ir.hints import refusal
 from relsolve.ir.nodes import MAX_BLOCK_DEPTH, Block, Let, Module, Pattern, Statement
 from relsolve.report.source import SourceError
 from relsolve.types import Span, TupleType, Type
@@ -244,23 +245,25 @@ class _Parser(ExpressionParser):
                 test = self.expression(node.test)
                 yield nodes.While(test, self._block(node.body), test.span)
             case _:
-                raise self.error(node, "this kind of statement is not part of the language")
+                raise self.error(node, refusal(node, "statement"))
 
     def _assignment(self, target: ast.expr, value: ast.expr, annotation: Type | None, span: Span) -> Let:
+        given = self.expression(value, target.id if isinstance(target, ast.Name) else "")
+        while isinstance(target, ast.Subscript) and annotation is None:  # `x[i] = v` binds `x` anew
+            whole, index = self.expression(target.value), self.expression(target.slice)
+            given, target = nodes.Op("tensor.setitem", (whole, given), {"index": index}, span), target.value
         if isinstance(target, ast.Name):
-            let = Let(target.id, self.expression(value, target.id), annotation or self._declared.get(target.id), span)
             self.names.add(target.id)
-            return let
+            return Let(target.id, given, annotation or self._declared.get(target.id), span)
         if isinstance(target, ast.Attribute) and target.attr == "value" and annotation is None:
-            return Let("_", nodes.Store(self.expression(target.value), self.expression(value), span), None, span)
-        given = self.expression(value)
+            return Let("_", nodes.Store(self.expression(target.value), given, span), None, span)
         return Let(self._target(target), given, annotation, span)
 
     def _target(self, node: ast.expr) -> Pattern:
         if isinstance(node, (ast.Tuple, ast.List)):
             return nodes.TuplePattern(tuple(map(self._target, node.elts)), self.span(node))
         if not isinstance(node, ast.Name):
-            raise self.error(node, "expected a name or a tuple of names: values don't change, but for a `ref`")
+            raise self.error(node, "expected a name or a tuple of names; `x[i] = v` is a statement of its own")
         self.names.add(node.id)
         return nodes.Bind(node.id, self.span(node))
 

@@ -23,7 +23,7 @@ _LEVELS = (
     "or",
     "and",
     "not",
-    "== != < <= > >=",
+    "== != < <= > >= is",
     "|",
     "^",
     "&",
@@ -35,6 +35,7 @@ _LEVELS = (
     "atom",
 )
 _BINDING = {symbol: level for level, symbols in enumerate(_LEVELS) for symbol in symbols.split()}
+_BINDING["is not"] = _BINDING["is"]
 _ATOM = _BINDING["atom"]
 _INDENT = "    "
 
@@ -82,6 +83,10 @@ def _lines(node: Node) -> Iterator[str]:
     match node:
         case nodes.Let(target="_", annotation=None) if not isinstance(node.value, nodes.Constant):
             yield _expression(node.value)
+        case nodes.Let(target=str(name), annotation=None, value=nodes.Op(name="tensor.setitem") as write) if [
+            each.name for each in write.args[:1] if isinstance(each, nodes.Var)
+        ] == [name] and (len(write.args), *write.attrs) == (2, "index"):
+            yield f"{name}[{_index(_expanded(write.attrs['index']))}] = {_expression(write.args[1])}"
         case nodes.Let(target=str(name)):
             yield f"{_annotated(name, node.annotation)} = {_expression(node.value)}"
         case nodes.Let(target=Pattern() as target):
@@ -125,8 +130,8 @@ def _lines(node: Node) -> Iterator[str]:
                 yield f"{_INDENT}{name}: {TupleType(fields)}"
 
 
-def _tupled(texts: Sequence[str]) -> str:
-    return f"({', '.join(texts)}{',' * (len(texts) == 1)})"
+def _tupled(texts: Sequence[str], *, is_list: bool = False) -> str:
+    return f"[{', '.join(texts)}]" if is_list else f"({', '.join(texts)}{',' * (len(texts) == 1)})"
 
 
 def _pattern(pattern: Pattern) -> str:
@@ -161,6 +166,8 @@ def _bare(node: Expression) -> tuple[str, int]:
             text = f"{dtype}({_expression(operand)})"
         case nodes.Op():
             text = f"{node.name}({_arguments(node.args, node.attrs)})"
+        case nodes.Infix(symbol="tuple" | "list" as kind, args=[operand]):  # a program may have a `list` of its own
+            text = _tupled([f"*{_expression(operand, _BINDING['|'])}"], is_list=kind == "list")
         case nodes.Infix(symbol=symbol) if symbol in FUNCTIONS:
             text = f"{symbol}({_arguments(node.args)})"
         case nodes.Infix(symbol=symbol, args=[operand]):
@@ -174,7 +181,7 @@ def _bare(node: Expression) -> tuple[str, int]:
         case nodes.Call():
             text = f"{_expression(node.callee, _ATOM)}({_arguments(node.args, node.keywords)})"
         case nodes.Tuple():
-            text = _tupled([_expression(each) for each in node.fields])
+            text = _tupled([_expression(each) for each in node.fields], is_list=node.is_list)
         case nodes.Index():
             text = f"{_operand(node.value)}[{_index(_expanded(node.index))}]"
         case nodes.Slice():
@@ -210,7 +217,7 @@ def _operand(node: Expression) -> str:
 
 
 def _index(node: Expression) -> str:
-    if isinstance(node, nodes.Tuple) and node.fields:
+    if isinstance(node, nodes.Tuple) and node.fields and not node.is_list:
         return ", ".join(
             _index(each) if isinstance(each, nodes.Slice) else _expression(each) for each in node.fields
         ) + "," * (len(node.fields) == 1)
@@ -230,7 +237,7 @@ def _expanded(node: Expression) -> Expression:
     if isinstance(value, (Expr, Cond)):
         return ExpressionParser(text := show(value), "").expression(syntax_tree(text))
     if isinstance(value, (tuple, list)):
-        return nodes.Tuple(tuple([_expanded(nodes.Constant(each)) for each in value]))
+        return nodes.Tuple(tuple([_expanded(nodes.Constant(each)) for each in value]), is_list=isinstance(value, list))
     if isinstance(value, slice):
         return nodes.Slice(nodes.Constant(value.start), nodes.Constant(value.stop), nodes.Constant(value.step))
     return node

@@ -17,8 +17,8 @@ from relsolve.ir.environment import Binding, Unit
 from relsolve.ir.generics.closures import shown
 from relsolve.ir.generics.instances import GenericFuncType
 from relsolve.ir.generics.names import free_names
+from relsolve.ir.infix import tensor_name
 from relsolve.ir.nodes import Module, Node
-from relsolve.ir.primitives import tensor_name
 from relsolve.ir.traversal import walk
 from relsolve.ir.waiting import describe_all, unknown_type_warnings
 from relsolve.ir.wiring import wiring_of
@@ -26,6 +26,7 @@ from relsolve.result.gaps import gaps_of
 from relsolve.result.result import Result, Signature, Step, contract_of
 from relsolve.types import Diagnostic, FuncType, Span, Type
 from relsolve.types.compound import TypeParam
+from relsolve.types.open_tensor import has_open_tensor
 from relsolve.types.static import DimType
 from relsolve.types.wording import renamed
 
@@ -226,7 +227,8 @@ def _names(bindings: Sequence[Binding]) -> dict[Binding, str]:
 
 def _param(param: nodes.Param, given: Type) -> str:
     is_own_dim = isinstance(given, DimType) and getattr(given.dim, "name", None) == param.name
-    return f"{param.name}: {'int' if is_own_dim else given}" + (f" = {param.default}" if param.default else "")
+    stated = "int" if is_own_dim else param.annotation if has_open_tensor(param.annotation) else given
+    return f"{param.name}: {stated}" + (f" = {param.default}" if param.default else "")
 
 
 def _operator(node: nodes.Expression) -> str:

@@ -181,6 +181,11 @@ class Relation:
             expected[name].admits(value) for name, value in attrs.items()
         )
 
+    def admits(self, name: str, value: Any) -> bool:
+        """Whether the annotation of an attribute asks for such a value by its kind."""
+        expected = self._expectations.get(name)
+        return expected is not None and expected.admits(value) and not expected.admits(object())
+
     def _check(self, attrs: Attributes, reporter: Reporter) -> None:
         for name, value in attrs.items():
             expected = self._expectations.get(name)
@@ -265,7 +270,8 @@ def relation_names(dialect: str) -> list[str]:
 
 def _load_dialect(name: str) -> None:
     dialect = name.rpartition(".")[0]
-    for module in _dialect_modules(tuple(sys.path)).get(dialect, ()) if dialect else ():
+    installed = _dialect_modules(tuple(sys.path)) if dialect else {}
+    for module in installed.get(dialect) or installed.get(dialect.partition(".")[0], []):  # as for `tensor.linalg`
         try:
             import_module(module)
         except Exception as error:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from relsolve.dims import Expr
 from relsolve.solver.unknowns import variables
-from relsolve.types import FAILED, Compound, FuncType, TensorType, Unknown
+from relsolve.types import FAILED, Compound, FuncType, TensorType, TupleType, Unknown
 from relsolve.types.base import HAS_UNKNOWN
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def unify(reporter: Reporter, first: Any, second: Any, label: str) -> bool:
             if type(shapes[0]) is type(shapes[1]) is tuple and len(shapes[0]) != len(shapes[1]):
                 return mismatch("rank-mismatch", in_any_branch=not solver.gradual)
             pending += [shapes, (a.dtype, b.dtype)]
-        elif isinstance(a, Compound) and a.head == b.head:
+        elif isinstance(a, Compound) and (a.head == b.head or type(a) is TupleType):
             pending.append((a.parts, b.parts))
         elif type(a) is tuple and len(a) == len(b):
             pending += reversed(list(zip(a, b, strict=True)))

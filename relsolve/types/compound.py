@@ -73,12 +73,14 @@ def _listed(types: Iterable[object]) -> str:
 
 
 class TupleType(Compound):
-    """`(A, B)`."""
+    """`(A, B)`. A list has such a type too, and unifies with a tuple. `head` tells them apart where Python does."""
 
     __slots__ = ()
+    LIST: ClassVar = "list"
+    LIST_OR_TUPLE: ClassVar = "list or tuple"
 
-    def __new__(cls, fields: Iterable[Type]) -> Self:
-        return cls.of(None, tuple(fields))
+    def __new__(cls, fields: Iterable[Type], head: Hashable = None) -> Self:
+        return cls.of(head, tuple(fields))
 
     @property
     def fields(self) -> tuple[Type, ...]:

@@ -10,12 +10,21 @@ from relsolve.dims.parsing import NotationError, Reader, syntax_tree, unexpected
 from relsolve.types.base import Type, Unknown
 from relsolve.types.compound import FuncType, RefType, TupleType, TypeCall
 from relsolve.types.dtypes import SPELLINGS
+from relsolve.types.open_tensor import OpenTensor, has_open_tensor
 from relsolve.types.static import ANY_FLOAT, DimType, LiteralType
-from relsolve.types.tensor import TensorType
+from relsolve.types.tensor import Shape, TensorType
 
 
 def parse_type(text: str) -> Type:
     """The type that `text` spells. Each `_`, `...` and `Tensor` in it is an unknown of its own."""
+    found = parse_annotation(text)
+    if has_open_tensor(found):
+        raise NotationError("`...` stands beside dims only in the annotations of a program", syntax_tree(text))
+    return found
+
+
+def parse_annotation(text: str) -> Type:
+    """The same for a program, in which a tensor may leave some of its axes open: `float32[..., d]`."""
     node = syntax_tree(text)
     try:
         return read_type(node, Reader(), {})
@@ -67,11 +76,19 @@ def read_type(node: ast.expr, dims: Reader, named: Mapping[str, Type]) -> Type:
     raise unexpected(node, "a type, such as float32[n, 3]")
 
 
-def _tensor(name: str, args: list[ast.expr], dims: Reader) -> TensorType:
-    if len(args) == 1 and isinstance(args[0], ast.Constant) and args[0].value is Ellipsis:
-        return TensorType(SPELLINGS.get(name), None)
-    shape = [dims.dim(arg) for arg in args]
+def _tensor(name: str, args: list[ast.expr], dims: Reader) -> Type:
+    ellipses = [at for at, arg in enumerate(args) if isinstance(arg, ast.Constant) and arg.value is Ellipsis]
+    if not ellipses:
+        return TensorType(SPELLINGS.get(name), _sizes(args, dims))
+    if len(ellipses) > 1:
+        raise NotationError("a shape has at most one `...`", args[ellipses[1]])
+    unranked, at = TensorType(SPELLINGS.get(name), None), ellipses[0]
+    return OpenTensor(unranked, _sizes(args[:at], dims), _sizes(args[at + 1 :], dims)) if args[1:] else unranked
+
+
+def _sizes(args: list[ast.expr], dims: Reader) -> Shape:
+    shape = tuple([dims.dim(arg) for arg in args])
     for arg, dim in zip(args, shape, strict=True):
         if (dim < 0) is True:
             raise NotationError(f"a dim can't be negative: `{dim}`", arg)
-    return TensorType(SPELLINGS.get(name), shape)
+    return shape

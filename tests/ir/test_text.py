@@ -67,7 +67,7 @@ REFUSED = {
     "print('hello')": "1:1: expected a function",
     "def f():\n  return [x for x in y]": "2:10: this kind of expression",
     "def f():\n  with x: pass": "2:3: this kind of statement",
-    "def f(x):\n  x[0] = 1": "2:3: expected a name",
+    "def f(x):\n  x[0], y = 1, 2": "2:3: expected a name",
     "def f(*x): pass": "1:8: a parameter is a name",
     "def f(x, x): pass": "1:10: there is already a parameter",
     "def f(): pass\ndef f(): pass": "2:1: `f` is already defined",

@@ -1,5 +1,7 @@
 """The operators of the `tensor` dialect, as NumPy runs them."""
 
+from operator import attrgetter
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -39,6 +41,12 @@ def _diff(x, prepend=None, append=None, **attrs):
     return np.diff(x, **ends, **attrs)
 
 
+def _setitem(x, value, index):
+    written = np.array(x)
+    written[index] = value
+    return written
+
+
 _SPELLED_OTHERWISE = {
     "arange": lambda start, stop=None, step=1, **rest: np.arange(start, stop, step, **rest),
     "astype": lambda x, dtype: np.asarray(x).astype(dtype),
@@ -50,6 +58,9 @@ _SPELLED_OTHERWISE = {
     "getitem": lambda x, index: x[index],
     "pool": _pool,
     "searchsorted": lambda a, v, sorter=None, **attrs: np.searchsorted(a, v, sorter=sorter, **attrs),
+    "setitem": _setitem,
+    "split": lambda x, *args, **attrs: tuple(np.split(x, *args, **attrs)),
+    "linalg.matrix_power": lambda x, n: np.linalg.matrix_power(x, n),
     "stack": lambda *arrays, **attrs: np.stack(arrays, **attrs),
     "tile": lambda x, repetitions: np.tile(x, repetitions),
 }
@@ -57,4 +68,4 @@ _SPELLED_OTHERWISE = {
 
 def numpy_operator(name):
     """`function(*inputs, **attributes)`."""
-    return _SPELLED_OTHERWISE.get(name) or getattr(np, name)
+    return _SPELLED_OTHERWISE.get(name) or attrgetter(name)(np)

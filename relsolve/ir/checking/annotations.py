@@ -18,6 +18,7 @@ from relsolve.ir.origins import trace
 from relsolve.types import FAILED, Compound, FuncType, Span, TensorType, Type, TypeCall, TypeRelation, Unknown
 from relsolve.types.base import HAS_UNKNOWN, UNSOLVED, leaves
 from relsolve.types.compound import TypeParam
+from relsolve.types.open_tensor import OpenTensor, filled
 from relsolve.types.static import DimType
 
 
@@ -92,7 +93,7 @@ def parameter_type(checker: Checker, param: Param) -> Type:
             checker.solver.declare(dim)
             if isinstance(declared, TensorType) and (dim >= 0) is not True:
                 checker.solver.scope.give(dim >= 0)
-    return declared
+    return filled(declared, None, [])  # type: ignore[no-any-return]
 
 
 def bound_of(checker: Checker, node: Node, annotation: Type, actual: Type) -> Type:
@@ -100,8 +101,21 @@ def bound_of(checker: Checker, node: Node, annotation: Type, actual: Type) -> Ty
     if not is_well_formed(checker, annotation, node.span):
         return FAILED
     values, new = _known_names(checker, annotation)
-    match_dims(annotation, checker.solver.unknowns.resolve(actual), new, values)
-    return _instance(checker, node, annotation, {name: hole() for name in new} | values, new)
+    actual = checker.solver.unknowns.resolve(actual)
+    match_dims(annotation, actual, new, values)
+    return _closed(
+        checker, node, _instance(checker, node, annotation, {name: hole() for name in new} | values, new), actual
+    )
+
+
+def _closed(checker: Checker, node: Node, annotation: Type, actual: Type) -> Type:
+    """The annotation with the value's own axes in place of those that it leaves open."""
+    unchecked: list[OpenTensor] = []
+    closed: Type = filled(annotation, actual, unchecked)
+    if unchecked and actual is not FAILED:
+        reporter = checker.solver.reporter("annotation", node.span, (actual,))
+        reporter.gap(f"only a run can tell that a value is {unchecked[0]}", on=...)
+    return closed
 
 
 def within(checker: Checker, node: Node, value: Expression, actual: Type, annotation: Type, subject: str) -> Type:
@@ -140,7 +154,7 @@ def cast_type(checker: Checker, node: MatchCast, actual: Type) -> Type:
     match_dims(node.type, actual, new, values)
     unmatched: dict[Name, Any] = {name: hole() for name in new if name not in values}
     values |= unmatched
-    target = Renaming(values)(node.type)
+    target = _closed(checker, node, Renaming(values)(node.type), actual)
     if actual is not FAILED:
         solver.add(TypeRelation(match_cast, (actual, target), 1, span=node.span))
         solver.propagate()
@@ -150,4 +164,4 @@ def cast_type(checker: Checker, node: MatchCast, actual: Type) -> Type:
             solver.bind(dim.atom, solver.fresh_opaque(reporter), reporter)
             solver.propagate()
         values[name] = solver.unknowns.resolve(dim)
-    return solver.unknowns.resolve(_instance(checker, node, node.type, values, new))  # type: ignore[no-any-return]
+    return solver.unknowns.resolve(filled(_instance(checker, node, node.type, values, new), actual, []))  # type: ignore[no-any-return]

@@ -8,6 +8,7 @@ from functools import partial
 from relsolve.dims import Condition, negate
 from relsolve.ir import nodes, primitives
 from relsolve.ir.checking.checker import Checker
+from relsolve.ir.checking.operators import tested_type
 from relsolve.ir.environment import Binding, Environment, Flow
 from relsolve.ir.generics.joins import Incompatible, ProgramPolicy, join_results
 from relsolve.ir.generics.subtyping import fit
@@ -24,7 +25,7 @@ _BOOL = TensorType(DType.BOOL, ())
 
 def condition_of(checker: Checker, node: Expression) -> Condition | None:
     """The condition on dims that a test stands for; `None` if data decide."""
-    given = checker.solver.unknowns.resolve(checker.expression(node))
+    given = checker.solver.unknowns.resolve(tested_type(checker, node))
     if isinstance(given, DimType):
         return given.dim != 0
     if checker.sketching and given.flags & HAS_UNKNOWN:

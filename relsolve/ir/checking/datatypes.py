@@ -15,12 +15,15 @@ from relsolve.ir.nodes import Node, Pattern
 from relsolve.solver.reporter import Reporter
 from relsolve.types import FAILED, Span, TupleType, Type, TypeCall, Unknown
 from relsolve.types.compound import TypeParam
+from relsolve.types.open_tensor import has_open_tensor
 
 
 def check_datatype(checker: Checker, datatype: nodes.DataType) -> None:
     """Report a field whose type is malformed, or uses a type parameter that the declaration lacks."""
     for fields in datatype.constructors.values():
         is_well_formed(checker, TupleType(fields), datatype.span)
+        if has_open_tensor(fields):
+            checker.error("unsupported", "a field's type has a rank, or is `...` with no dims", datatype.span)
         for name in free_names(fields):
             if isinstance(name, TypeParam) and name.name not in datatype.params:
                 checker.error("unknown-name", f"`{name}` is not a parameter of `{datatype.name}`", datatype.span)

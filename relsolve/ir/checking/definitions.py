@@ -8,13 +8,14 @@ from relsolve.ir import nodes
 from relsolve.ir.call_graph import CallGraph
 from relsolve.ir.checking.bodies import closures
 from relsolve.ir.checking.checker import Checker
-from relsolve.ir.checking.functions import declare_function, function_type, is_open
+from relsolve.ir.checking.functions import declare_function, function_type, has_open_axes, is_open
 from relsolve.ir.generics.closures import Closure
 from relsolve.ir.generics.instances import GenericFuncType
 from relsolve.ir.nodes import Function
-from relsolve.types import FAILED, Compound, FuncType, Type
+from relsolve.types import FAILED, Compound, FuncType, TensorType, TupleType, Type
 from relsolve.types.base import HAS_UNKNOWN
 from relsolve.types.compound import TypeParam
+from relsolve.types.static import DimType
 
 
 def define(checker: Checker, functions: Sequence[Function], graph: CallGraph | None = None) -> None:
@@ -67,11 +68,10 @@ def _defined(checker: Checker, node: Function, closure: Closure, is_recursive: b
 
 def top_level_type(node: Function, closure: Closure, signature: FuncType) -> FuncType:
     """The signature, if that says all that a call could learn from the body; otherwise the closure."""
-    takes_functions = any(map(_holds_function, signature.params))
-    may_tell_more = is_open(node) or takes_functions or signature.result.flags & HAS_UNKNOWN
+    may_tell_more = is_open(node) or any(map(_hides_more, signature.params)) or signature.result.flags & HAS_UNKNOWN
     waits = isinstance(signature, GenericFuncType) and signature.relations
     has_defaults = any(each.default for each in node.params)
-    if has_defaults or (node.body is not None and (may_tell_more or waits)):
+    if has_defaults or has_open_axes(node) or (node.body is not None and (may_tell_more or waits)):
         return _signed(closure, signature)
     return signature
 
@@ -80,5 +80,12 @@ def _signed(closure: Closure, signature: FuncType) -> Closure:
     return Closure(closure.head, signature, closure.captured)
 
 
-def _holds_function(given: Type) -> bool:
-    return isinstance(given, FuncType) or (isinstance(given, Compound) and any(map(_holds_function, given.parts)))
+def _hides_more(given: Type) -> bool:
+    """Whether an argument can tell more than this type: which function it is, or that it is a list of integers."""
+    if isinstance(given, TupleType) and any(isinstance(each, DimType) or _is_index(each) for each in given.fields):
+        return True
+    return isinstance(given, FuncType) or (isinstance(given, Compound) and any(map(_hides_more, given.parts)))
+
+
+def _is_index(given: Type) -> bool:
+    return isinstance(given, TensorType) and getattr(given.dtype, "kind", "") in ("int", "uint", "bool")

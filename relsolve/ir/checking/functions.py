@@ -23,6 +23,7 @@ from relsolve.solver.control.branches import branch
 from relsolve.solver.solver import shorten
 from relsolve.types import FAILED, FuncType, TensorType, Type, Unknown
 from relsolve.types.base import HAS_UNKNOWN, leaves
+from relsolve.types.open_tensor import has_open_tensor
 
 _AT_ANY_CALL = ("unknown-name", "unknown-operator", "bad-arity", "unsupported")
 
@@ -46,6 +47,11 @@ class Isolation(NamedTuple):
 def is_open(function: Function) -> bool:
     """Whether it leaves the type, dtype or rank of a parameter to its callers."""
     return any(each.annotation is None or each.annotation.flags & HAS_UNKNOWN for each in function.params)
+
+
+def has_open_axes(function: Function) -> bool:
+    """Whether a parameter is like `float32[..., d]`, which says more than a signature can."""
+    return has_open_tensor(tuple(each.annotation for each in function.params))
 
 
 def qualified(scope_name: str, function: Function) -> str:

@@ -9,6 +9,7 @@ from functools import partial
 
 from relsolve.ir.checking.bodies import Invocation, check_body
 from relsolve.ir.checking.checker import Checker
+from relsolve.ir.checking.functions import has_open_axes
 from relsolve.ir.checking.summaries import UNSETTLED, Summaries, Summary, apply_summary
 from relsolve.ir.generics.calls import call
 from relsolve.ir.generics.closures import Application, LateCall
@@ -28,7 +29,7 @@ def invoke(checker: Checker, invocation: Invocation) -> Application:
     """What a call gives. One that is like an earlier one of its scope costs a look-up."""
     reporter, definition, closure, args = invocation
     solver = checker.solver
-    if definition.node.body is None:
+    if definition.node.body is None and not has_open_axes(definition.node):
         return call(reporter, closure.signature, args)
     if has_failed(*args):
         return Application(FAILED)

@@ -17,12 +17,11 @@ from relsolve.ir.checking.invocations import invoke
 from relsolve.ir.checking.loops import check_loop
 from relsolve.ir.checking.operators import infix_type, member_type, operator_type, primitive_type
 from relsolve.ir.checking.statements import check_block
-from relsolve.ir.checking.values import constant_type, ref_type, variable_type
+from relsolve.ir.checking.values import constant_type, ref_type, tuple_type, variable_type
 from relsolve.ir.generics.instances import GenericFuncType
 from relsolve.ir.generics.names import free_names
 from relsolve.ir.nodes import Module
 from relsolve.prover.ladder import Ladder
-from relsolve.types import TupleType
 from relsolve.types.static import SliceType
 
 _RULES: dict[type, Callable[[Checker, Any], Any]] = {
@@ -31,7 +30,7 @@ _RULES: dict[type, Callable[[Checker, Any], Any]] = {
     nodes.Op: operator_type,
     nodes.Infix: infix_type,
     nodes.Call: call_type,
-    nodes.Tuple: lambda checker, node: TupleType([checker.expression(field) for field in node.fields]),
+    nodes.Tuple: lambda checker, node: tuple_type(node, map(checker.expression, node.fields)),
     nodes.Index: lambda checker, node: primitive_type(checker, primitives.INDEX, node, node.value, node.index),
     nodes.Slice: lambda checker, node: SliceType(*map(checker.expression, (node.start, node.stop, node.step))),
     nodes.Member: member_type,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from relsolve.dims import Cond, Expr
@@ -56,7 +57,9 @@ def constant_type(checker: Checker, node: nodes.Constant) -> Type:
 def value_type(checker: Checker, value: Any, node: Node) -> Type:
     """The type of a Python value, in which a symbol is the dim of that name."""
     if type(value) in (tuple, list):
-        return TupleType([value_type(checker, each, node) for each in value])
+        return TupleType(
+            [value_type(checker, each, node) for each in value], TupleType.LIST if type(value) is list else None
+        )
     if isinstance(value, slice):
         return SliceType(*[value_type(checker, each, node) for each in (value.start, value.stop, value.step)])
     if isinstance(value, (Expr, Cond)):
@@ -69,6 +72,11 @@ def value_type(checker: Checker, value: Any, node: Node) -> Type:
         if isinstance(value, (bool, Cond)):
             return primitives.boolean(value)
     return type_of_value(value)
+
+
+def tuple_type(node: nodes.Tuple, fields: Iterable[Type]) -> Type:
+    """The type of a tuple or a list whose fields have these types."""
+    return TupleType(fields, TupleType.LIST if node.is_list else None)
 
 
 def ref_type(checker: Checker, node: nodes.NewRef) -> Type:

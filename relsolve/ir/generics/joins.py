@@ -41,6 +41,8 @@ class ProgramPolicy(JoinPolicy):
 
     def special(self, joiner: Joiner, first: Type, second: Type) -> Type | None:
         reporter = joiner.reporter
+        if isinstance(first, TupleType) and isinstance(second, TupleType) and first.head != second.head:
+            return joiner.join(*[TupleType(each.fields, TupleType.LIST_OR_TUPLE) for each in (first, second)])
         if (
             self.vague
             and not (isinstance(first, TupleType) and alike(first, second))
@@ -190,7 +192,7 @@ def _is_parametric(function: FuncType) -> bool:
 
 def _without_values(given: Type) -> Type:
     if isinstance(given, TupleType):
-        return TupleType(map(_without_values, given.fields))
+        return TupleType(map(_without_values, given.fields), given.head)
     return given.like() if isinstance(given, TensorType) else given
 
 

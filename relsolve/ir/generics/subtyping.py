@@ -18,6 +18,7 @@ from relsolve.solver.unknowns import Variable, variables
 from relsolve.types import FAILED, Compound, DType, FuncType, TensorType, TupleType, Type, Unknown
 from relsolve.types.base import UNSOLVED
 from relsolve.types.constraints import Attributes
+from relsolve.types.open_tensor import OpenTensor
 from relsolve.types.promotion import Scalar
 from relsolve.types.static import ANY_FLOAT, DimType, as_operand
 
@@ -52,7 +53,7 @@ def blurred(reporter: Reporter, given: Type) -> Type:
     if isinstance(given, TensorType):
         return given.like()
     if isinstance(given, TupleType):
-        return TupleType([blurred(reporter, field) for field in given.fields])
+        return TupleType([blurred(reporter, field) for field in given.fields], given.head)
     return instantiate(reporter, given) if isinstance(given, FuncType) else given
 
 
@@ -61,6 +62,9 @@ def match_dims(pattern: Any, actual: Any, names: Collection[Name], found: dict[N
     if type(pattern) is Expr:
         if (atom := pattern.atom) is not None and atom in names and isinstance(actual, (int, Expr)):
             found.setdefault(atom, actual)
+    elif type(pattern) is OpenTensor and type(actual) is TensorType and isinstance(actual.shape, tuple):
+        _, first, last = pattern.parts
+        match_dims(first + last, actual.shape[: len(first)] + actual.shape[::-1][: len(last)][::-1], names, found)
     elif type(pattern) is not type(actual) or type(pattern) is GenericFuncType:
         return
     elif type(pattern) is tuple:
@@ -92,7 +96,7 @@ def fit(reporter: Reporter, actual: Type, bound: Type, label: str, *, exact: boo
         actual = size
     elif isinstance(actual, TupleType) and isinstance(bound, TupleType) and len(actual.fields) == len(bound.fields):
         pairs = zip(actual.fields, bound.fields, strict=True)
-        return TupleType([fit(reporter, *pair, label, exact=exact) for pair in pairs])
+        return TupleType([fit(reporter, *pair, label, exact=exact) for pair in pairs], actual.head)
     elif isinstance(actual, FuncType) and isinstance(bound, FuncType) and len(actual.params) == len(bound.params):
         function = instantiate(reporter, actual)  # the names of a generic bound stay rigid
         for given, param in zip(bound.params, function.params, strict=True):
@@ -107,7 +111,11 @@ def _as_size(reporter: Reporter, given: Type) -> DimType | None:
     given = reporter.solver.unknowns.resolve(given)
     if not (isinstance(given, TensorType) and given.rank == 0 and getattr(given.dtype, "is_integer", False)):
         return None
-    return DimType(reporter.opaque() if not given.values or given.values[0] is None else given.values[0])
+    if given.values and given.values[0] is not None:
+        return DimType(given.values[0])
+    if getattr(given.dtype, "kind", "") == "int":
+        reporter.gap("an integer that is taken for a size may be negative", on=...)
+    return DimType(reporter.opaque())
 
 
 def match_cast(args: Sequence[Any], num_inputs: int, attrs: Attributes, reporter: Reporter) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 
 from relsolve import Cond, DimType, Expr, TensorType, evaluate
 from relsolve.ir import nodes
+from relsolve.types.open_tensor import OpenTensor
 from tests.oracles.numpy_operators import numpy_operator
 
 FAILURES = (ValueError, IndexError, ZeroDivisionError, AssertionError, TypeError)
@@ -16,9 +17,10 @@ BINARY = {
     **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "//": operator.floordiv},
     **{"%": operator.mod, "**": operator.pow, "@": operator.matmul, "&": operator.and_, "|": operator.or_},
     **{"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
-    **{"min": min, "max": max, "ceildiv": lambda a, b: -(-a // b)},
+    **{"min": min, "max": max, "is": operator.is_, "is not": operator.is_not, "ceildiv": lambda a, b: -(-a // b)},
 }
 UNARY = {"-": operator.neg, "+": operator.pos, "~": operator.invert, "not": operator.not_, "abs": abs, "len": len}
+UNARY |= {"tuple": tuple, "list": list}
 
 
 class TooLong(Exception):
@@ -68,6 +70,10 @@ class Interpreter:
         pairs = []
         if isinstance(annotation, DimType):
             pairs = [(annotation.dim, value)]
+        elif isinstance(annotation, OpenTensor):
+            (_, first, last), shape = annotation.parts, np.shape(value)
+            assert len(shape) >= len(first + last)
+            pairs = [*zip(first, shape, strict=False), *zip(last[::-1], shape[::-1], strict=False)]
         elif isinstance(annotation, TensorType) and annotation.ranked:
             pairs = list(zip(annotation.shape, np.shape(value), strict=True))
         for dim, size in pairs:
@@ -80,7 +86,7 @@ class Interpreter:
         if isinstance(value, (Expr, Cond)):
             names = [each.args[0] for each in value.symbols]
             return evaluate(value, {name: scope.get(("dim", name), scope.get(name)) for name in names})
-        return tuple(self.constant(each, scope) for each in value) if isinstance(value, (tuple, list)) else value
+        return type(value)(self.constant(each, scope) for each in value) if isinstance(value, (tuple, list)) else value
 
     def block(self, statements, scope):
         for node in statements:
@@ -156,7 +162,7 @@ class Interpreter:
             case nodes.Call():
                 return self.value(node.callee, scope)(*values(*node.args), **by_name(node.keywords))
             case nodes.Tuple():
-                return tuple(values(*node.fields))
+                return (list if node.is_list else tuple)(values(*node.fields))
             case nodes.Index():
                 return operator.getitem(*values(node.value, node.index))
             case nodes.Slice():

@@ -1,0 +1,43 @@
+"""What to write in place of the Python, and the NumPy, that the language doesn't have."""
+
+from __future__ import annotations
+
+import ast
+
+from relsolve.solver.relation import find_relation
+
+_COMPREHENSION = "write out the elements, or use a `for` loop"
+_FOR_SYNTAX: dict[type[ast.AST], str] = {
+    ast.Break: "make the test part of a `while`",
+    ast.Continue: "put the rest of the body under an `if`",
+    ast.Raise: 'write `assert test, "why"`',
+    ast.Import: "operators such as `tensor.sum` need no import",
+    ast.ImportFrom: "operators such as `tensor.sum` need no import",
+    ast.Global: "keep a value that changes in a `ref`",
+    ast.Nonlocal: "keep a value that changes in a `ref`",
+    ast.ListComp: _COMPREHENSION,
+    ast.GeneratorExp: _COMPREHENSION,
+    ast.NamedExpr: "bind the name in a statement of its own",
+}
+# The `tensor` operators that do the work of NumPy's and PyTorch's functions and methods.
+_RENAMED = {
+    **dict.fromkeys(("view", "flatten", "ravel"), "reshape"),
+    **dict.fromkeys(("transpose", "permute", "swapaxes"), "permute_dims"),
+    **dict.fromkeys(("concatenate", "cat", "hstack", "vstack", "append"), "concat"),
+    **{"dot": "matmul", "unsqueeze": "expand_dims", "expand": "broadcast_to", "to": "astype", "clamp": "clip"},
+    **{"array": "asarray", "copy": "asarray", "clone": "asarray", "power": "pow", "unique": "unique_values"},
+    **{"cumsum": "cumulative_sum", "cumprod": "cumulative_prod", "norm": "linalg.vector_norm", "chunk": "split"},
+    **{"fft2": "fft.fftn", "ifft2": "fft.ifftn", "rfft2": "fft.rfftn", "irfft2": "fft.irfftn"},
+}
+
+
+def refusal(node: ast.AST, kind: str) -> str:
+    """The message for a statement or an expression that is not read."""
+    hint = _FOR_SYNTAX.get(type(node))
+    return f"this kind of {kind} is not part of the language" + (f": {hint}" if hint else "")
+
+
+def tensor_operator_for(name: str) -> str | None:
+    """The full name of the operator that does what a function or a method of this name does, if there is one."""
+    options = (_RENAMED.get(name, name), f"linalg.{name}", f"fft.{name}")
+    return next((f"tensor.{each}" for each in options if find_relation(f"tensor.{each}")), None)
