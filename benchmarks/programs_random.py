@@ -1,5 +1,7 @@
 """Hold the types, errors and contracts of random `.rel` programs against running them on NumPy.
 
+Each seed also gives one statement of everyday array code, and every fourth program goes through the passes.
+
 python -m benchmarks.programs_random [--count N] [--seed N] [--show]
 """
 
@@ -8,13 +10,18 @@ import sys
 
 from benchmarks.isolation import try_seeds
 from relsolve import ir
+from tests.oracles.programs import statements
 from tests.oracles.programs.agreement import disagreements, runs
+from tests.oracles.programs.passes import pass_faults
 from tests.oracles.programs.writer import Writer
 
 
 def attempt(seed, tally):
     module = ir.parse(Writer(seed).program())
-    return disagreements(ir.infer(module), list(runs(module)), tally)
+    result, outcomes = ir.infer(module), list(runs(module))
+    yield from disagreements(result, outcomes, tally)
+    yield from pass_faults(result, outcomes) if seed % 4 == 0 else ()
+    yield from statements.disagreements(seed, tally)
 
 
 def main():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -25,6 +25,7 @@ class Job(NamedTuple):
     fixed_defaults: bool = False
     portable: bool = False
     fold: bool = False
+    passes: Sequence[str] = ()
 
 
 def _model(job: Job) -> Result:
@@ -68,11 +69,11 @@ def _is_model(text: str) -> bool:
 def _program(job: Job) -> Result:
     from relsolve.ir import infer
 
-    result = infer(job.path, **job.options)
+    result = infer(job.path, passes=job.passes, **job.options)
     if result.ok and not result.types:  # as a failed export leaves
         raise InputError(f"{job.path}: it defines no function")
     if job.output and result.ok:
-        writing = replacing if front_end_for(job.output) is _program else writing_report
+        writing = replacing if is_program(job.output) else writing_report
         with writing(job.output) as stream:
             stream.write(result.text.encode())
     return result
@@ -97,6 +98,11 @@ FILE_HELP = f"an ONNX model, or a file that ends in {' or '.join(FRONT_ENDS)}"
 def front_end_for(path: Path) -> Callable[[Job], Result]:
     """Any suffix that has no row, or none, means ONNX, as it does to `onnx.load`."""
     return FRONT_ENDS.get(path.suffix.lower(), _model)
+
+
+def is_program(path: Path) -> bool:
+    """Whether it is the name of a `.rel` program."""
+    return front_end_for(path) is _program
 
 
 def may_be_model(path: Path) -> bool:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from relsolve.cli.failures import reason
-from relsolve.cli.front_ends import FILE_HELP, Job, front_end_for, may_be_model
 from relsolve.cli.outcomes import Outcome, as_json, as_text, shown, tally, unusable
+from relsolve.cli.front_ends import FILE_HELP, Job, front_end_for, is_program, may_be_model
 from relsolve.cli.plugins import load_plugin
 from relsolve.cli.sizes import by_name, dim_option, shape_option
 from relsolve.cli.terminal import Progress, paint
@@ -34,6 +34,9 @@ def result_of(args: argparse.Namespace, path: Path, ladder: Ladder | None = None
     fold = getattr(args, "fold", False)
     if fold and not (output and may_be_model(path)):
         raise InputError("--fold is for an ONNX model, and needs -o")
+    passes = getattr(args, "passes", ())
+    if passes and not is_program(path):
+        raise InputError("--pass is for a .rel program")
     if args.stats:
         from relsolve.lab.counting import counting
 
@@ -45,7 +48,7 @@ def result_of(args: argparse.Namespace, path: Path, ladder: Ladder | None = None
         "strict": args.strict,
         "ladder": ladder or Ladder.named(args.prover),
     }
-    return front_end(Job(path, output, options, args.fixed_defaults, args.portable, fold))
+    return front_end(Job(path, output, options, args.fixed_defaults, args.portable, fold, passes))
 
 
 def _prepared(args: argparse.Namespace) -> list[str]:
@@ -85,6 +88,14 @@ def add_commands(commands: Any) -> None:
     infer.add_argument("file", type=Path, metavar="FILE", help=FILE_HELP)
     infer.add_argument("-o", "--output", type=Path, metavar="OUT", help="write the annotated model or program here")
     infer.add_argument("--fold", action="store_true", help="with -o, remove what an ONNX model computes from sizes")
+    infer.add_argument(
+        "--pass",
+        action="append",
+        default=[],
+        dest="passes",
+        choices=("checks", "canonical", "casts"),
+        help="rewrite a .rel program first; may be repeated",
+    )
     infer.set_defaults(run=partial(shown, _infer))
     explain = commands.add_parser("explain", help="why a value has its type, or why a dim is constrained")
     explain.add_argument("file", type=Path, metavar="FILE", help=FILE_HELP)

@@ -1,6 +1,6 @@
 """A small functional IR, its text form, and the passes over it."""
 
-from relsolve.ir.builder import Builder
+from relsolve.ir.building.builder import Builder
 from relsolve.ir.canonical import canonicalize_shapes
 from relsolve.ir.checks import insert_checks
 from relsolve.ir.inference import infer, infer_expression

@@ -9,10 +9,12 @@ from itertools import count
 from typing import Any
 
 from relsolve.dims import Dim, Expr, symbol
-from relsolve.dims.expr import HAS_HOLE, HAS_PARTIAL, Atom
+from relsolve.dims.expr import HAS_HOLE, HAS_PARTIAL
 from relsolve.ir import nodes
-from relsolve.ir.generics.names import Renaming, free_names
-from relsolve.ir.inference import checked
+from relsolve.ir.call_graph import bound_name
+from relsolve.ir.generics.names import Renaming
+from relsolve.ir.identifiers import written_names
+from relsolve.ir.modules import checked
 from relsolve.ir.nodes import Constant, Expression, Let, MatchCast, Module, Node, Var
 from relsolve.ir.primitives import static_condition
 from relsolve.ir.result import ProgramResult
@@ -53,28 +55,24 @@ def _binding(value: Expression, dim: Dim, span: Span) -> MatchCast:
     return MatchCast(value, DimType(dim), span)
 
 
-def _written_names(root: Node) -> Iterator[str]:
-    for node in walk(root):
-        yield from (name for slot in ("name", "target", "index") if isinstance(name := getattr(node, slot, None), str))
-        held = [getattr(node, slot, None) for slot in ("annotation", "returns", "type", "condition")]
-        for name in free_names((*held, node.value if isinstance(node, Constant) else None)):
-            if isinstance(name, Atom):
-                yield name.args[0]
+def _is_movable(node: Expression) -> bool:
+    return all(isinstance(each, _WITHOUT_EFFECTS) for each in walk(node))
 
 
 class _Canonicalizer(ScopedRewriter):
     def __init__(self, result: ProgramResult) -> None:
         super().__init__(result)
         self._global_names = {each.name for each in result.module.functions}
-        self._global_names.update(name for each in result.module.constants for name in _written_names(each))
+        self._global_names.update(name for each in result.module.constants for name in written_names(each))
         self._ahead: list[Node] = []  # bindings that go before the present statement
         self._after: list[Node] = []
         self._statement: Node | None = None
+        self._changing: set[str | None] | None = None  # what the loop assigns, in the test of a `while`
         self._symbols: dict[Dim, str] = {}
         self._may_hoist = self._is_sure_to_run = True
 
     def top_level(self, function: nodes.Function) -> Any:
-        taken = set(_written_names(function))
+        taken = set(written_names(function))
         self._symbols = {}
         self._unused = (
             name for number in count() if (name := f"s{number}") not in taken and name not in self._global_names
@@ -165,8 +163,10 @@ class _Canonicalizer(ScopedRewriter):
         self._ahead.append(Let("_", _binding(value, symbol(name), value.span), None, value.span))
 
     def statement(self, node: nodes.Statement) -> Replacement:
-        may_hoist = not isinstance(node, nodes.While)  # its test runs again and again
-        with self._setting(_statement=node, _ahead=[], _after=[], _may_hoist=may_hoist, _is_sure_to_run=True):
+        changing = {bound_name(each) for each in walk(node)} if isinstance(node, nodes.While) else None
+        with self._setting(
+            _statement=node, _ahead=[], _after=[], _changing=changing, _may_hoist=True, _is_sure_to_run=True
+        ):
             new = self.visit(node)
             return [*self._ahead, new, *self._after]
 
@@ -175,6 +175,9 @@ class _Canonicalizer(ScopedRewriter):
             return self._known_binding(node, node.type.dim)
         if isinstance(node, (nodes.Infix, Constant, nodes.IfElse)) and (new := self._dim_expression(node)):
             return new
+        return self._inside(node)
+
+    def _inside(self, node: Any) -> Any:
         if isinstance(node, nodes.Lambda):
             with self._setting(_may_hoist=False):
                 return super().visit(node)
@@ -199,7 +202,7 @@ class _Canonicalizer(ScopedRewriter):
         given = self._type(node)
         if isinstance(node, Constant):
             return self._spread(node.value, given, node.span) if any(map(_is_compound, _dims_in(node.value))) else None
-        if isinstance(node, nodes.Infix) and static_condition(given) is not None:
+        if isinstance(node, nodes.Infix) and static_condition(given) is not None and _is_movable(node):
             return node
         return self._named(node, given.dim) if isinstance(given, DimType) else None
 
@@ -215,7 +218,12 @@ class _Canonicalizer(ScopedRewriter):
         return self._named(constant, given.dim) if _is_compound(value) and isinstance(given, DimType) else constant
 
     def _named(self, node: Expression, meaning: Dim) -> Expression:
-        is_movable = all(isinstance(each, _WITHOUT_EFFECTS) for each in walk(node))
+        is_movable = _is_movable(node)
+        varies = self._changing and not (is_movable and self._changing.isdisjoint(written_names(node)))
+        if not is_movable:  # the operators in it have arguments of their own
+            node = self._inside(node)
+        if varies:  # the test of a `while` runs again and again, and a symbol has one value
+            return node
         if isinstance(meaning, int):
             return Constant(meaning, None, node.span) if is_movable else node
         if is_movable and meaning not in self.names and self._can_hoist(meaning):

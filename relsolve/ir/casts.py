@@ -13,8 +13,8 @@ from typing import Any, TypeAlias
 from relsolve.ir import nodes, primitives
 from relsolve.ir.attributes import AttributeReader
 from relsolve.ir.generics.instances import GenericFuncType, instantiate
-from relsolve.ir.inference import checked
 from relsolve.ir.infix import infix
+from relsolve.ir.modules import checked
 from relsolve.ir.nodes import Expression, Module, Node
 from relsolve.ir.operations import Operation
 from relsolve.ir.result import ProgramResult

@@ -10,7 +10,7 @@ from typing import Any
 from relsolve.ir import nodes
 from relsolve.ir.environment import Unit
 from relsolve.ir.generics.subtyping import Doubt
-from relsolve.ir.inference import checked
+from relsolve.ir.modules import checked
 from relsolve.ir.nodes import Expression, MatchCast, Module, Node
 from relsolve.ir.result import ProgramResult
 from relsolve.ir.scoping import ScopedRewriter

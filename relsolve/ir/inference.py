@@ -1,25 +1,19 @@
-"""Checking a whole program."""
+"""Inference for a whole program, with the options of every front end."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 
-from relsolve.dims import Condition, parse_condition, symbols_of
-from relsolve.dims.expr import Atom
-from relsolve.errors import InputError
+from relsolve.dims import Condition
 from relsolve.frontend.checking import Assumptions, Shapes, check
-from relsolve.ir.call_graph import CallGraph
-from relsolve.ir.checking.checker import Checker
-from relsolve.ir.checking.definitions import define
-from relsolve.ir.checking.rules import start_checking
-from relsolve.ir.generics.names import free_names
-from relsolve.ir.nodes import Expression, Function, Module, Param, Requires, Return
+from relsolve.ir.modules import check_module
+from relsolve.ir.nodes import Expression, Function, Module, Param, Return
 from relsolve.ir.parsing import load
+from relsolve.ir.passes import passes_named
 from relsolve.ir.result import ProgramResult
 from relsolve.prover.ladder import Ladder
 from relsolve.types import Type, parse_type
-from relsolve.types.static import DimType
 
 
 def infer(
@@ -30,56 +24,26 @@ def infer(
     dims: Mapping[str, int] | None = None,
     shapes: Shapes | None = None,
     strict: bool = False,
+    passes: str | Iterable[str] = (),
 ) -> ProgramResult:
     """The types, contracts and diagnostics of a module, or of a `.rel` file. It never raises for a type error.
 
     An assumption holds in each function that nothing calls and whose parameters have all its dims. If only called
     functions have them, their callers must meet it.
+
+    `passes`, of "checks", "canonical" and "casts", rewrite a well-typed program in turn, for the result.
     """
     module = program if isinstance(program, Module) else load(program)
-    return check(lambda assumed, _: _infer(module, assumed, ladder), assume, dims=dims, shapes=shapes, strict=strict)
+    rewrites = passes_named(passes)
 
+    def read(assumed: Sequence[Condition | str], _: object) -> ProgramResult:
+        return check_module(module, assumed, ladder)
 
-def _infer(module: Module, assume: Sequence[Condition | str], ladder: Ladder | str | None) -> ProgramResult:
-    conditions = [parse_condition(each) if isinstance(each, str) else each for each in assume]
-    if len({each.name for each in module.functions}) < len(module.functions):
-        raise InputError("two functions of the module have the same name")
-    try:
-        graph = CallGraph(module.functions)
-        checker, entry_points = start_checking(module, ladder), graph.entry_points()
-        checker.entry_points = set(entry_points)
-        for condition in conditions:
-            _assign(condition, checker, module.functions, checker.entry_points)
-        define(checker, module.functions, graph)
-    except RecursionError:
-        raise InputError(f"{module.span.file}: the program is nested too deeply".removeprefix(": ")) from None
-    return ProgramResult(checker, module, entry_points, conditions)
-
-
-def _assign(condition: Condition, checker: Checker, functions: Sequence[Function], entry_points: set[str]) -> None:
-    names = {each.args[0] for each in symbols_of(condition)}
-    owners = [each for each in functions if names <= _dims(each)]
-    if names and not owners and names <= set().union(*map(_dims, functions)):
-        raise InputError(f"no one function has all the dims of the assumption `{condition}`")
-    entries = [each for each in owners if each.name in entry_points]
-    for function in entries:
-        checker.assumptions.setdefault(function.name, []).append(condition)
-    for function in () if entries else owners:
-        checker.demands.setdefault(function.name, []).append(Requires(condition, function.span))
-
-
-def _dims(function: Function) -> set[str]:
-    annotations = tuple(param.annotation for param in function.params)
-    named = {name.args[0] for name in free_names(annotations) if isinstance(name, Atom)}
-    return named | {param.name for param in function.params if isinstance(param.annotation, DimType)}
-
-
-def checked(program: Module | ProgramResult) -> ProgramResult:
-    """The result that a pass works from. A pass takes only a well-typed program."""
-    result = infer(program) if isinstance(program, Module) else program
-    for each in result.diagnostics:
-        if each.severity == "error":
-            raise InputError(f"{each.span}: the program is ill typed: {each.message}".removeprefix(": "))
+    result = check(read, assume, dims=dims, shapes=shapes, strict=strict)
+    if not rewrites or not result.ok:
+        return result
+    for rewrite in rewrites:
+        result = check_module(rewrite(result), result.contract.assumptions, ladder)
     return result
 
 

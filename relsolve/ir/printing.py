@@ -11,6 +11,7 @@ from relsolve.dims.parsing import syntax_tree
 from relsolve.ir import nodes
 from relsolve.ir.expression_parsing import ExpressionParser
 from relsolve.ir.generics.names import free_names
+from relsolve.ir.identifiers import with_identifiers
 from relsolve.ir.nodes import FUNCTIONS, Expression, Node, Pattern
 from relsolve.ir.traversal import walk
 from relsolve.types import DType, TupleType, Type
@@ -43,7 +44,7 @@ _INDENT = "    "
 def to_text(node: Node) -> str:
     """The text of a module, a statement, an expression or a pattern."""
     if isinstance(node, nodes.Module):
-        return _module(node)
+        return _module(with_identifiers(node))
     if isinstance(node, Expression):
         return _expression(node)
     return _pattern(node) if isinstance(node, Pattern) else "\n".join(_lines(node))
@@ -86,7 +87,7 @@ def _lines(node: Node) -> Iterator[str]:
         case nodes.Let(target=str(name), annotation=None, value=nodes.Op(name="tensor.setitem") as write) if [
             each.name for each in write.args[:1] if isinstance(each, nodes.Var)
         ] == [name] and (len(write.args), *write.attrs) == (2, "index"):
-            yield f"{name}[{_index(_expanded(write.attrs['index']))}] = {_expression(write.args[1])}"
+            yield f"{name}[{_index(expanded(write.attrs['index']))}] = {_expression(write.args[1])}"
         case nodes.Let(target=str(name)):
             yield f"{_annotated(name, node.annotation)} = {_expression(node.value)}"
         case nodes.Let(target=Pattern() as target):
@@ -148,7 +149,7 @@ def _arguments(args: Sequence[Expression], keywords: Mapping[str, Expression] | 
 
 
 def _expression(node: Expression, binding: int = 0) -> str:
-    text, level = _bare(_expanded(node))
+    text, level = _bare(expanded(node))
     return text if level >= binding else f"({text})"
 
 
@@ -183,7 +184,7 @@ def _bare(node: Expression) -> tuple[str, int]:
         case nodes.Tuple():
             text = _tupled([_expression(each) for each in node.fields], is_list=node.is_list)
         case nodes.Index():
-            text = f"{_operand(node.value)}[{_index(_expanded(node.index))}]"
+            text = f"{_operand(node.value)}[{_index(expanded(node.index))}]"
         case nodes.Slice():
             text = f"slice({_arguments((node.start, node.stop, node.step))})"
         case nodes.Member():
@@ -231,13 +232,13 @@ def _index(node: Expression) -> str:
     return ":".join(texts).removesuffix(":" * (not texts[2]))
 
 
-def _expanded(node: Expression) -> Expression:
+def expanded(node: Expression) -> Expression:
     """A constant that has parts, as the nodes that its text parses to."""
     value = node.value if isinstance(node, nodes.Constant) and node.dtype is None else None
     if isinstance(value, (Expr, Cond)):
         return ExpressionParser(text := show(value), "").expression(syntax_tree(text))
     if isinstance(value, (tuple, list)):
-        return nodes.Tuple(tuple([_expanded(nodes.Constant(each)) for each in value]), is_list=isinstance(value, list))
+        return nodes.Tuple(tuple([expanded(nodes.Constant(each)) for each in value]), is_list=isinstance(value, list))
     if isinstance(value, slice):
         return nodes.Slice(nodes.Constant(value.start), nodes.Constant(value.stop), nodes.Constant(value.step))
     return node

@@ -77,6 +77,8 @@ class ScopedRewriter:
             )
         elif isinstance(node, (nodes.Case, nodes.For, nodes.While)):
             new = replace(map_children(replace(node, body=()), self.visit), body=self.block(node.body))
+        elif isinstance(node, nodes.Infix) and node.symbol in ("and", "or"):  # the right side may not run
+            new = replace(node, args=(self.visit(node.args[0]), *map(self._in_scope, node.args[1:])))
         elif isinstance(node, (nodes.IfElse, nodes.Lambda)):
             new = map_children(node, self._in_scope)
         else:

@@ -4,7 +4,12 @@ import itertools
 import random
 from typing import NamedTuple
 
-HEADINGS = ["x, y"] * 4 + ["x: Tensor, y", "x: float32[...], y: float32[_]", "x: float32[m], y: float32[n]"]
+HEADINGS = ["x, y"] * 4 + [
+    "x: Tensor, y",
+    "x: float32[..., d], y",
+    "x: float32[...], y: float32[_]",
+    "x: float32[m], y: float32[n]",
+]
 
 
 class Scope(NamedTuple):
@@ -45,7 +50,16 @@ class Writer:
         on_rank = [f"{array}.ndim == 1", f"{array}.ndim > 1 and {array}.shape[1] > 1"] * self.ranks_vary
         guarded = f"len({array}) > 0 and {array}[0] > 0" if not self.ranks_vary else "flag"
         return self.pick(
-            "flag", f"{a} > 1", f"{a} > 0", f"{a} == {b}", f"{a} < {b}", f"flag or {a} > 2", guarded, *on_rank
+            "flag",
+            f"{a} > 1",
+            f"{a} > 0",
+            f"{a} == {b}",
+            f"{a} < {b}",
+            f"flag or {a} > 2",
+            guarded,
+            *on_rank,
+            f"{a} > 0 and len(tensor.ones(({b} + 1,))) > 2",
+            f"flag and not {array}[:1] > 1",
         )
 
     def function_value(self, scope):
@@ -72,6 +86,8 @@ class Writer:
             *(f"{a} + {b}", f"{a} * 2", f"{a} / ({k} + 0.5)", f"{a} * ({k})", f"tensor.concat(({a}, {b}))"),
             *(f"{a}[1:]", f"{a}[1:]", f"{a}[::2]", f"{a}[:{k}]", f"{a} + {b}[{k}]", f"tensor.unique_values({a})"),
             *(f"tensor.ones(({k},), dtype=float32)", f"tensor.reshape({a}, (2, -1))[0]", a),
+            *(f"{a}[[0, {k}]]", f"{a}[{a} > 1]", f"{a}[tensor.arange({k})]", f"tensor.pad({a}, (1, {k}))"),
+            *(f"tensor.split({a}, 2)[1]", f"tensor.fft.irfft({a})", f"{a} * ({k} or 1)"),
             *[f"{a}[None]", f"tensor.reshape({a}, (-1,))", f"({a}[0] if {a}.ndim > 1 else {a})"] * self.ranks_vary,
             *[f"{each}({a})" for each in scope.functions * 4],
         ]
@@ -103,7 +119,10 @@ class Writer:
         lines = []
         for _ in range(self.random.randint(1, 1 + min(depth, 1) * 2)):
             kind, name = self.random.random() * (1 if depth else 0.55), f"v{next(self.numbers)}"
-            if kind < 0.3:
+            if kind < 0.04:
+                place = self.pick(self.integer(scope), ":", "1:", f"[0, {self.integer(scope)}]")
+                lines.append(f"{self.pick(*scope.arrays)}[{place}] = {self.pick('1', *scope.arrays)}")
+            elif kind < 0.3:
                 lines.append(f"{self.pick(*scope.arrays)} = {self.array(scope)}")
             elif kind < 0.42:
                 lines.append(f"{name} = {self.array(scope)}")
@@ -149,7 +168,7 @@ class Writer:
         for name, extra in helpers:
             is_recursive = self.random.random() < 0.4
             recurs_to = self.pick((name, extra), (name, extra), *helpers) if is_recursive else None
-            params = self.pick(*HEADINGS[: 5 if self.ranks_vary else None]) + self.pick(", flag", ", flag: bool")
+            params = self.pick(*HEADINGS[: 6 if self.ranks_vary else None]) + self.pick(", flag", ", flag: bool")
             last = {"": "", "f": ", f", "k": ", k=2"}[extra]
             lines += self.function(f"{name}({params}{last})", extra, self.pick(0, 1, 1, 2), recurs_to)
             self.helpers.append((name, extra))

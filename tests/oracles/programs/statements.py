@@ -81,7 +81,7 @@ class Statement:
     def solving(self):
         x, other = self.operand(2), lambda: self.operand(1)
         return "y = tensor.linalg." + self.pick(
-            *[f"{name}({x})" for name in "inv cholesky det slogdet eigh eigvalsh svdvals matrix_rank".split()],
+            *[f"{name}({x})" for name in ["inv", "cholesky", "det", "slogdet", "eigh", "eigvalsh", "svdvals", "matrix_rank"]],
             f"qr({x}, mode='{self.pick('reduced', 'complete')}')", f"svd({x}, full_matrices={self.pick(True, False)})",
             f"diagonal({x}, offset={self.integer()})", f"trace({x})", f"matrix_power({x}, {self.pick(0, 2, -1)})",
             *[f"matrix_norm({x}, keepdims={self.pick(True, False)}, "
@@ -97,13 +97,15 @@ class Statement:
         axes = self.pick("None", "(0,)", "(-1, 0)")
         lengths = "None" if axes == "None" else self.pick("None", lambda: f"[{', '.join(self.some(length, 1, 2))}]")
         return "y = tensor.fft." + self.pick(
-            *[f"{name}({x}, n={self.pick(None, length)}, axis={self.pick(0, -1)})" for name in "fft ifft rfft irfft hfft ihfft".split()],
-            *[f"{name}({self.operand(2)}, s={lengths}, axes={axes})" for name in "fftn rfftn irfftn".split()],
+            *[f"{name}({x}, n={self.pick(None, length)}, axis={self.pick(0, -1)})" for name in ["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"]],
+            *[f"{name}({self.operand(2)}, s={lengths}, axes={axes})" for name in ["fftn", "rfftn", "irfftn"]],
             f"fftshift({x})", f"fftfreq({length()})", f"rfftfreq({length()}, d=0.5)",
         )  # fmt: skip
 
     def program(self):
-        line = self.pick(*[self.reading] * 3, *[self.writing] * 2, self.testing, self.cutting, *[self.solving] * 2, self.transforming)
+        line = self.pick(
+            *[self.reading] * 3, *[self.writing] * 2, self.testing, self.cutting, *[self.solving] * 2, self.transforming
+        )
         params = [f"{name}: {dtype}[{', '.join(shape) or '()'}]" for name, (dtype, shape) in self.params.items()]
         return f"def main({', '.join(['n: int', 'm: int', *params])}):\n    {line}\n    return y\n"
 
@@ -136,6 +138,8 @@ def disagreements(seed, tally):
                 return
         else:
             if not admitted or not has_type(value, stated, sizes):
-                fault = f"{stated} is a false type" if admitted else f"shut out: {result.diagnostics or contract.requires}"
+                fault = (
+                    f"{stated} is a false type" if admitted else f"shut out: {result.diagnostics or contract.requires}"
+                )
                 yield f"{sizes} {fault}\n{text}"
                 return
