@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from relsolve import Dim, DType, Reporter, Scalar, Shape, Tensor, TensorType, TupleType, Type, as_operand
 
@@ -11,6 +11,8 @@ from ..rules import layout
 from ..rules.slicing import range_length
 from ..values import computed, moves
 from .common import TENSOR, Dims, Number, operator, policy, require_fits, sizes
+
+Fill: TypeAlias = Number | TensorType
 
 
 def _dtype_for(r: Reporter, *numbers: Number) -> DType:
@@ -27,12 +29,21 @@ def filled(r: Reporter, out: Tensor, *, shape: Dims, dtype: DType | None = None,
 
 @operator("full")
 def full(
-    r: Reporter, out: Tensor, *, shape: Dims, fill_value: Number, dtype: DType | None = None, device: str | None = None
+    r: Reporter, out: Tensor, *, shape: Dims, fill_value: Fill, dtype: DType | None = None, device: str | None = None
 ) -> None:
     """A tensor of this shape, whose dtype by default suits the value."""
-    dtype = dtype or _dtype_for(r, fill_value)
-    require_fits(r, TensorType.of_literal(fill_value), dtype)  # type: ignore[arg-type]
-    r.assign(out, TensorType(dtype, sizes(r, shape)))
+    dims = sizes(r, shape)
+    r.assign(out, TensorType(_filled_with(r, fill_value, dims, dtype), dims))
+
+
+def _filled_with(r: Reporter, value: Fill, shape: Shape | None, dtype: DType | None) -> DType:
+    """The value fits the dtype, which is its own unless told, and broadcasts to the shape."""
+    fill: Any = value if isinstance(value, TensorType) else TensorType.of_literal(value)
+    if not fill.ranked or (fill.rank and shape is None):
+        r.wait()
+    layout.broadcast_to(r, fill.shape, (1,) * (fill.rank - len(shape or ())) + (shape or ()))
+    require_fits(r, fill, dtype := dtype or TENSOR.dtype_of(r, fill))
+    return dtype
 
 
 @operator("empty_like ones_like zeros_like")
@@ -43,11 +54,11 @@ def filled_like(r: Reporter, x: Tensor, out: Tensor, *, dtype: DType | None = No
 
 @operator("full_like")
 def full_like(
-    r: Reporter, x: Tensor, out: Tensor, *, fill_value: Number, dtype: DType | None = None, device: str | None = None
+    r: Reporter, x: Tensor, out: Tensor, *, fill_value: Fill, dtype: DType | None = None, device: str | None = None
 ) -> None:
     """A tensor of the operand's shape."""
     r.assign(out, x.like(dtype))
-    require_fits(r, TensorType.of_literal(fill_value), dtype or r.known_dtype(x))  # type: ignore[arg-type]
+    _filled_with(r, fill_value, x.shape if x.ranked else None, dtype or r.known_dtype(x))
 
 
 @operator("asarray from_dlpack")

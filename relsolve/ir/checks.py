@@ -14,7 +14,7 @@ from relsolve.ir.modules import checked
 from relsolve.ir.nodes import Expression, MatchCast, Module, Node
 from relsolve.ir.result import ProgramResult
 from relsolve.ir.scoping import ScopedRewriter
-from relsolve.types import Type
+from relsolve.types import Span, Type
 
 
 def insert_checks(program: Module | ProgramResult) -> Module:
@@ -52,7 +52,7 @@ class _Inserter(ScopedRewriter):
         if unit and original in unit.unproved:
             annotation, doubt = unit.unproved[original]
             if doubt.stands(unit.solver.ladder):
-                return replace(new, value=MatchCast(new.value, annotation, original.span))
+                return replace(new, value=_cast(new.value, annotation, original.span))
         if unit and isinstance(original, nodes.Call) and unit.unproved_arguments.get(original):
             check = partial(self._argument, unit, unit.unproved_arguments[original])
             values = map(check, original.keywords.values(), new.keywords.values())
@@ -66,5 +66,9 @@ class _Inserter(ScopedRewriter):
         if original not in unproved or not unproved[original][1].stands(unit.solver.ladder):
             return new
         wanted = self.annotation(unit.solver.unknowns.resolve(unproved[original][0]))
-        is_checked = isinstance(new, MatchCast) and str(new.type) == str(wanted)
-        return new if is_checked else MatchCast(new, wanted, original.span)
+        return _cast(new, wanted, original.span)
+
+
+def _cast(value: Expression, wanted: Type, span: Span) -> Expression:
+    is_checked = isinstance(value, MatchCast) and str(value.type) == str(wanted)
+    return value if is_checked else MatchCast(value, wanted, span)

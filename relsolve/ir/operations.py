@@ -12,13 +12,12 @@ from relsolve.ir.generics.instances import has_failed
 from relsolve.solver.relation import Relation
 from relsolve.solver.reporter import Reporter
 from relsolve.solver.views import Stop, Suspend
-from relsolve.types import DType, FuncType, TensorType, TupleType, Type, Unknown
+from relsolve.types import FuncType, TensorType, TupleType, Type, Unknown
 from relsolve.types.base import HAS_FAILED, HAS_UNKNOWN
 from relsolve.types.constraints import NO_ATTRIBUTES, Attributes, RelationFunction
 from relsolve.types.static import DimType, LiteralType, as_operand
 
 _NONE = LiteralType(None)
-_A_TENSOR = TensorType(DType.INT64, ())
 
 
 class Operand(NamedTuple):
@@ -163,7 +162,7 @@ class Operation:
     @cached_property
     def _indices(self) -> list[str]:
         """The attributes that may hold tensors."""
-        return [name for name in self._rule.attributes if self._rule.admits(name, _A_TENSOR)] if self._rule else []
+        return [name for name in self._rule.attributes if self._rule.takes_tensor_as(name)] if self._rule else []
 
 
 def _refuse(reporter: Reporter, code: str, label: str, detail: str = "") -> None:

@@ -99,7 +99,12 @@ class ProgramResult(Result):
         entries = set(self.entry_points)
         taken = {name.args[0] for each in entries for name in free_names(self._params(each)) if isinstance(name, Atom)}
         parts = [(part, None if name in entries else taken) for name, part in self.contracts.items()]
-        inputs = {name: self.types[name] for name in self.inputs}
+        inputs = {
+            f"{node.name}.{name}": unit.stated(given)
+            for node in self.module.functions
+            if node.name in entries and (unit := self._checker.units[node.name])
+            for name, given in unit.frames[node].params.items()
+        }
         return ProgramContract(parts, self._assumptions, inputs, ok=all(each.ok for each in self._solvers.values()))
 
     def _params(self, function: str) -> tuple[Type, ...]:

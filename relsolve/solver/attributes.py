@@ -53,7 +53,14 @@ def expectation(annotation: Any) -> Expectation:
 def _any_of(annotations: Sequence[Any]) -> Expectation:
     options = [expectation(each) for each in annotations]
     plain = frozenset(each for each in annotations if isinstance(each, type))
-    return Expectation(
-        " or ".join(each.description for each in options),
-        lambda value: type(value) in plain or any(each.admits(value) for each in options),
-    )
+    tests = [each.admits for each in reversed(options)]  # what is not plain is mostly a sequence, which comes last
+
+    def admits(value: Any) -> bool:
+        if type(value) in plain:
+            return True
+        for test in tests:  # noqa: SIM110 (a generator would take three times as long)
+            if test(value):
+                return True
+        return False
+
+    return Expectation(" or ".join(each.description for each in options), admits)

@@ -177,14 +177,15 @@ class Relation:
     def accepts(self, attrs: Attributes) -> bool:
         """Whether the attributes, all of which the rule names, fit their annotations and include the required ones."""
         expected = self._expectations
-        return all(name in attrs for name in self.required) and all(
-            expected[name].admits(value) for name, value in attrs.items()
-        )
+        for name, value in attrs.items():
+            if not expected[name].admits(value):
+                return False
+        return all(map(attrs.__contains__, self.required))
 
-    def admits(self, name: str, value: Any) -> bool:
-        """Whether the annotation of an attribute asks for such a value by its kind."""
+    def takes_tensor_as(self, name: str) -> bool:
+        """Whether the annotation of this attribute names tensors, as that of an index does."""
         expected = self._expectations.get(name)
-        return expected is not None and expected.admits(value) and not expected.admits(object())
+        return expected is not None and expected.admits(TensorType(None, None)) and not expected.admits(object())
 
     def _check(self, attrs: Attributes, reporter: Reporter) -> None:
         for name, value in attrs.items():

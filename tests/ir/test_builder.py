@@ -3,9 +3,10 @@
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from relsolve import Builder, Constant, Index, InputError, ir, symbol
+from relsolve import Builder, Constant, Index, InputError, Span, ir, parse_type, symbol
 from tests.ir.programs import required, returned
 
 n = symbol("n")
@@ -56,3 +57,107 @@ def test_the_toy_front_end(capsys):
     runpy.run_path(str(path), run_name="__main__")
     printed = capsys.readouterr().out
     assert "requires" in printed and "^^^" in printed and len(path.read_text().splitlines()) < 100
+
+
+def alike(builder):
+    """The result, whose module and whose text check as it did."""
+    built = builder.finish()
+    assert built.ok, built.diagnostics
+    for again in (ir.infer(built.module), ir.infer(ir.parse(built.text))):
+        assert (returned(again), required(again)) == (returned(built), required(built))
+    return built
+
+
+def test_names_may_be_any_text_and_errors_cite_the_span():
+    builder = Builder()
+    with builder.function("main", {"input.1": "f32[n]", "input_1": "f32[3]", "class": "int", "_1": None}) as params:
+        x, other, size, _ = params
+        builder.let(size, "0")
+        y = builder.op("tensor.concat", (x, other), name="/fc/out:0")
+        builder.ret((y, builder.op("tensor.negative", x), builder.op("tensor.negative", other)))
+    assert str(alike(builder).types["main./fc/out:0"]) == "float32[n + 3]"
+    with builder.function("broken", {"x": "f32[2, 3]"}) as (x,):
+        builder.op("tensor.matmul", x, x, name="scores", span=Span(file="net.py", line=7, column=2))
+    (error,) = builder.finish().diagnostics
+    assert (error.span.name, str(error.span)) == ("scores", "net.py:7:2")
+
+
+def test_numpy_values():
+    builder = Builder()
+    with builder.function("main", {"x": "f16[n, 6]"}) as (x,):
+        y = builder.op("tensor.reshape", x, (n, np.int64(2), np.int32(3)))
+        y = builder.op("tensor.sum", y, axis=np.int64(1), keepdims=np.False_, dtype=np.float16)
+        y = builder.op("tensor.getitem", builder.op("tensor.matmul", y, np.ones((3, 50), "float16")), np.array([0, 4]))
+        shaped = builder.op("tensor.reshape", y, np.array([-1, 4]))
+        builder.ret(
+            (y, shaped, builder.op("tensor.add", y, np.float32(1)), builder.op("tensor.full", 2, np.float32(1)))
+        )
+    built = alike(builder)
+    assert returned(built) == "(float16[2, 50], float16[25, 4], float32[2, 50], float32[2])"
+    assert required(built) == ["n >= 5"]
+
+
+def test_the_dims_of_a_type_can_be_used_though_they_have_no_name():
+    builder = Builder()
+    with builder.function("main", {"x": "f32[n]"}) as (x,):
+        unique = builder.op("tensor.unique_values", x)
+        (count,) = builder.type_of(unique).shape
+        longer = builder.op("tensor.ones", (count + n,))
+        builder.ret(builder.op("tensor.add", longer, builder.op("tensor.concat", (unique, x))))
+    assert alike(builder).contract.complete
+
+
+def test_branches_and_loops():
+    builder = Builder()
+    with builder.function("main", {"x": "f32[n]", "y": "f32[m]"}) as (x, y):
+        first = builder.if_else(n > 0, lambda: builder.op("tensor.getitem", x, 0), lambda: np.float32(0))
+
+        def appended(index, grown):
+            (length,) = builder.type_of(grown).shape
+            row = builder.op("tensor.multiply", y, builder.op("tensor.getitem", x, index))
+            return builder.op("tensor.concat", (builder.op("tensor.reshape", grown, (length,)), row))
+
+        grown = builder.for_loop(n, appended, x, name="grown")
+        halved = builder.while_loop(
+            lambda value: builder.op("tensor.greater", builder.op("tensor.sum", value), 1),
+            lambda value: builder.op("tensor.divide", value, 2),
+            y,
+        )
+        builder.ret((first, grown, halved))
+    built = alike(builder)
+    assert (returned(built), required(built)) == ("(float32, float32[n*(m + 1)], float32[m])", [])
+
+
+def leaked(builder, x):
+    inner = []
+    builder.if_else(n > 0, lambda: inner.append(builder.op("tensor.abs", x)) or x, lambda: x)
+    builder.ret(inner[0])
+
+
+MISUSES = {
+    "not a value": lambda builder, x: builder.op("tensor.add", x, {}),
+    "name of an operator": lambda builder, x: builder.op(x, x),
+    "expected a name": lambda builder, x: builder.op("tensor.abs", x, name=3),
+    "expected a Span": lambda builder, x: builder.op("tensor.abs", x, span=(1, 2)),
+    "expected a type": lambda builder, x: builder.let(x, annotation=3),
+    "expected a statement": lambda builder, x: builder.add(x),
+    "expected a variable": lambda builder, x: builder.type_of("x"),
+    "no dtype": lambda builder, x: builder.let(np.array([None])),
+    "not in the shape": lambda builder, x: builder.op("tensor.ones", parse_type("f32[_]").shape),
+    "Python function": lambda builder, x: builder.if_else(True, x, x),
+    "not by `ret`": lambda builder, x: builder.if_else(n > 0, lambda: builder.ret(x), lambda: x),
+    "has ended": leaked,
+    "after the `with`": lambda builder, x: builder.finish(),
+}
+
+
+@pytest.mark.parametrize(("message", "misuse"), MISUSES.items(), ids=MISUSES)
+def test_misuse_is_an_input_error_that_leaves_the_builder_usable(message, misuse):
+    builder = Builder()
+    with pytest.raises(InputError, match=message), builder.function("main", {"x": "f32[n]"}) as (old,):
+        misuse(builder, old)
+    with builder.function("main", {"x": "f32[n]"}) as (x,):
+        with pytest.raises(InputError, match="another function"):
+            builder.op("tensor.abs", old)
+        builder.ret(x)
+    assert returned(alike(builder)) == "float32[n]"

@@ -16,6 +16,7 @@ from relsolve.ir.environment import Environment
 from relsolve.ir.nodes import MAX_EXPRESSION_DEPTH, Constant, Expression, Var
 from relsolve.ir.printing import expanded
 from relsolve.ir.traversal import rewrite
+from relsolve.solver.relation import Relation, find_relation
 from relsolve.types import DType, Span, TensorType, Type
 from relsolve.types.parsing import parse_annotation
 from relsolve.types.static import DimType
@@ -25,7 +26,7 @@ _PLAIN = (bool, int, float, complex, str, DType, type(None), EllipsisType)
 
 
 class Home(Span):
-    """The span of each variable that a builder hands out, which tells the function that it belongs to."""
+    """The span of each variable that a builder hands out, which tells the block that it belongs to."""
 
     __slots__ = ()
 
@@ -45,20 +46,25 @@ def as_name(given: object) -> str:
 
 
 class Arguments:
-    """Makes expressions for the function whose variables have the span `home`."""
+    """Makes expressions where the blocks that `homes` stand for are open."""
 
-    def __init__(self, checker: Checker, home: Home) -> None:
-        self._checker, self.home = checker, home
+    def __init__(self, checker: Checker) -> None:
+        self._checker, self.homes = checker, list[Home]()
+
+    def argument(self, value: Any, operator: str, slot: int | str) -> Expression:
+        """An operator's argument, by position or by name. A NumPy scalar is a number where no tensor can stand."""
+        node, rule = self.expression(value), find_relation(operator)
+        if isinstance(node, Constant) and node.dtype and node is not value and not _takes_tensor(rule, slot):
+            return Constant(node.value)
+        return node
 
     def expression(self, value: Any, depth: int = 0) -> Expression:
         """A node of its own for each use. A NumPy scalar keeps its dtype, unless it is part of a tuple or a slice."""
         if depth > MAX_EXPRESSION_DEPTH:
             raise InputError(f"an expression may nest {MAX_EXPRESSION_DEPTH} deep")
         if isinstance(value, Var):
-            if isinstance(value.span, Home) and value.span is not self.home:
-                raise InputError(f"`{value.name}` is a variable of another function, `{value.span.name}`")
-            if isinstance(value.span, Home) and not self._checker.env.variable(value.name):
-                raise InputError(f"`{value.name}` is a variable of a branch or a loop that has ended")
+            if isinstance(value.span, Home) and not any(value.span is each for each in self.homes):
+                raise InputError(f"`{value.name}` is a variable of another function, or of a block that has ended")
             return replace(value)
         if isinstance(value, Expression):
             return value
@@ -103,6 +109,17 @@ class Arguments:
                 if self._checker.env.variable(name) is binding:
                     yield Var(name), self._checker.unit.stated(binding.type)
             env = env.parent
+
+
+def _takes_tensor(rule: object, slot: int | str) -> bool:
+    if not isinstance(rule, Relation):
+        return isinstance(slot, int)
+    inputs = [each.name for each in rule.inputs]
+    if isinstance(slot, int):
+        if any(each.many for each in rule.inputs):
+            return True
+        slot = [*inputs, *rule.attributes][slot] if slot < len(inputs) + len(rule.attributes) else ""
+    return slot in inputs or rule.takes_tensor_as(slot)
 
 
 def _from_numpy(value: Any, *, keeps_dtype: bool) -> Expression:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import count
 from typing import Any, cast
 
 from relsolve.dims import Cond, Condition, Expr, negate, parse_condition
@@ -68,8 +69,8 @@ class Builder:
         self._checker = start_checking(self._declarations, ladder)
         self._functions: dict[str, Function] = {}
         self._block: _OpenBlock | None = None
-        self._arguments = Arguments(self._checker, Home())
-        self._numbered = 0
+        self._arguments = Arguments(self._checker)
+        self._numbers, self._taken = count(), set[str | None]()  # for names that are made, and those that are given
 
     @contextmanager
     def function(
@@ -88,12 +89,12 @@ class Builder:
         declared = tuple(nodes.Param(as_name(each), as_annotation(params[each]), Span(each)) for each in params)
         node = Function(name, declared, (), as_annotation(returns), _conditions(requires), Span(name))
         self._block = block = _OpenBlock()
-        self._arguments, self._numbered = Arguments(checker, Home(name)), 0
+        self._arguments.homes, self._numbers, self._taken = [Home()], count(), set(params)
         try:
             with isolated(checker, node) as isolation:
                 opened = open_function(checker, node)
                 with inside_function(checker, opened):
-                    variables = [cast(Var, self._typed(Var(each, self._arguments.home))) for each in params]
+                    variables = [cast(Var, self._typed(Var(each, self._arguments.homes[-1]))) for each in params]
                     block.variables.update(variables)
                     yield variables
                     result = result_of(checker, node, block.flow)
@@ -102,7 +103,7 @@ class Builder:
             declare_function(checker, node, top_level_type(node, closures_of(checker, [node])[0], signature))
             self._functions[name] = node
         finally:
-            self._block = None
+            self._block, self._arguments.homes = None, []
             if name not in self._functions:
                 del checker.units[name]
 
@@ -112,17 +113,15 @@ class Builder:
         return self._block
 
     def _new_name(self) -> str:
-        env = self._checker.env
-        while True:
-            name = f"_{self._numbered}"
-            self._numbered += 1
-            if name not in env.variables and not (self._open_block().is_nested and env.variable(name)):
-                return name
+        while (name := f"_{next(self._numbers)}") in self._taken:
+            pass
+        return name
 
     def _place(self, name: str | None, span: Span | None) -> Span:
         if span is not None and not isinstance(span, Span):
             raise InputError(f"expected a Span, but got {span!r}")
-        return (span or Span())._replace(name=self._new_name() if name is None else as_name(name))
+        self._taken.add(name := self._new_name() if name is None else as_name(name))
+        return (span or Span())._replace(name=name)
 
     def op(self, operator: str, /, *args: Any, **attrs: Any) -> Var:
         """Add a call of an operator, such as `op("tensor.reshape", x, (n, -1), name="y")`; return its result.
@@ -135,35 +134,36 @@ class Builder:
         if attrs and ("name" in attrs or "span" in attrs):
             own = getattr(find_relation(operator), "attributes", ())
             span = self._place(*[None if each in own else attrs.pop(each, None) for each in ("name", "span")])
-            if checker.env.variable(span.name):
-                keywords = {key: self._arguments.expression(each, 1) for key, each in attrs.items()}
-                return self.let(Op(operator, self._expressions(args), keywords, span), span.name, span=span)
         else:
             span = _new_span((self._new_name(), "", 0, 0, 0, 0))
         name, types, variables = span.name, checker.unit.types, block.variables
         operands, given = [], []
         try:
             for each in args:
-                operands.append(typed := each if type(each) is Var and each in variables else self._typed(each))
+                typed = each if type(each) is Var and each in variables else self._typed(each, operator, len(operands))
+                operands.append(typed)
                 given.append(types[typed])
             for keyword in attrs:
-                attrs[keyword] = typed = self._typed(attrs[keyword], 1)
+                attrs[keyword] = typed = self._typed(attrs[keyword], operator, keyword)
                 given.append(types[typed])
             node = Op(operator, tuple(operands), attrs, span)
             types[node] = found = apply_operator(checker, node, given)
         except OverflowError as error:
             raise InputError(f"{operator} `{name}`: {error}") from None
         block.statements.append(Let(name, node, None, span))
+        if name in self._taken and checker.env.variable(name):  # it changes its meaning
+            variables.clear()
+            block.constants.clear()
         # The variable is typed here, once, rather than at each use.
-        variable = Var(name, self._arguments.home)
+        variable = Var(name, self._arguments.homes[-1])
         checker.reads[variable] = checker.bind(name, found, span, node)
         types[variable] = found
         variables.add(variable)
         return variable
 
-    def _typed(self, value: Any, depth: int = 0) -> Expression:
+    def _typed(self, value: Any, operator: str = "", slot: int | str = 0) -> Expression:
         """An argument as an expression whose type is recorded. Equal constants of a block share a node."""
-        checker, kind, block = self._checker, type(value), cast(_OpenBlock, self._block)
+        checker, kind, block = self._checker, type(value), self._open_block()
         key = None
         if kind is tuple or kind is list:
             kinds = set(map(type, value))
@@ -177,7 +177,7 @@ class Builder:
             key = value
         node = block.constants.get(key)
         if node is None:
-            node = self._arguments.expression(value, depth) if key is None else nodes.Constant(kind(value))
+            node = self._arguments.argument(value, operator, slot) if key is None else nodes.Constant(kind(value))
             if not checker.expression(node).flags & HAS_FAILED and key is not None:
                 block.constants[key] = node
         return node
@@ -200,7 +200,7 @@ class Builder:
         self._open_block()
         span = self._place(name, span)
         self.add(Let(span.name, self._arguments.expression(value), as_annotation(annotation), span))
-        return Var(span.name, self._arguments.home)
+        return Var(span.name, self._arguments.homes[-1])
 
     def add(self, statement: Statement) -> None:
         """Add any statement."""
@@ -210,7 +210,8 @@ class Builder:
         if block.is_nested and isinstance(statement, nodes.Return):
             raise InputError("a branch or a loop's body gives its value by returning it in Python, not by `ret`")
         block.statements.append(statement)
-        if any(self._checker.env.variable(bound_name(each) or "") for each in walk(statement)):
+        self._taken.update(names := set(map(bound_name, walk(statement))))
+        if any(name and self._checker.env.variable(name) for name in names):
             block.variables, block.constants = set(), {}  # a name changes its meaning
         block.flow = check_block(self._checker, (statement,))
 
@@ -236,7 +237,7 @@ class Builder:
         guards = (None, None) if condition is None else (condition, negate(condition))
         sides = [self._nested(guard, build, span) for guard, build in zip(guards, (then, otherwise), strict=True)]
         self.add(nodes.If(tested, sides[0], sides[1], span))
-        return Var(span.name, self._arguments.home)
+        return Var(span.name, self._arguments.homes[-1])
 
     def for_loop(
         self,
@@ -253,7 +254,7 @@ class Builder:
         if not 1 <= len(limits) <= 3:
             raise InputError("a loop has 1 to 3 bounds, as `range` has")
         span = self._place(name, span)
-        value, index = self.let(initial, span.name, span=span), Var(self._new_name(), self._arguments.home)
+        value, index = self.let(initial, span.name, span=span), Var(self._new_name(), self._arguments.homes[-1])
 
         def build() -> Any:
             reporter = self._checker.solver.reporter("for", span)
@@ -290,11 +291,13 @@ class Builder:
         """The statements that `build` adds, and one that binds its value. They count once the whole block is added."""
         outer = self._block
         self._block = block = _OpenBlock(is_nested=True)
+        self._arguments.homes.append(Home())
         try:
             with on_trial(self._checker, guard):
                 self.let(build(), result.name, span=result)
         finally:
             self._block = outer
+            self._arguments.homes.pop()
         return tuple(block.statements)
 
     def type_of(self, variable: Var) -> Type:

@@ -63,12 +63,14 @@ def value_type(checker: Checker, value: Any, node: Node) -> Type:
     if isinstance(value, slice):
         return SliceType(*[value_type(checker, each, node) for each in (value.start, value.stop, value.step)])
     if isinstance(value, (Expr, Cond)):
-        dims = {name: checker.named_dim(name.args[0]) for name in sorted(value.symbols)}
-        for name, dim in dims.items():
-            if dim is None:
+        others = {}
+        for name in sorted(value.symbols):
+            if (dim := checker.named_dim(name.args[0])) is None:
                 return checker.unknown("unknown-name", "dim", name.args[0], [], node.span)
-        if any(not isinstance(dim, Expr) or dim.atom != name for name, dim in dims.items()):
-            value = Renaming(dims)(value)
+            if dim is not name.dim:
+                others[name] = dim
+        if others:
+            value = Renaming(others)(value)
         if isinstance(value, (bool, Cond)):
             return primitives.boolean(value)
     return type_of_value(value)

@@ -12,6 +12,7 @@ from tests.oracles.programs.interpreter import FAILURES, Interpreter
 
 DIMS = ("n", "n", "m", "m", "1", "2", "3", "3")
 DTYPES = ("float32", "float32", "float32", "float64", "float16", "int32", "int64", "uint8", "bool", "complex64")
+OF_ONE_MATRIX = ("inv", "cholesky", "det", "slogdet", "eigh", "eigvalsh", "svdvals", "matrix_rank")
 SIZES = list(itertools.product(range(4), repeat=2))
 
 
@@ -40,7 +41,8 @@ class Statement:
 
     def item(self):
         return self.pick(
-            *[self.integer] * 2, ":", ":", "1:", "::2", "None", "...", "True", "n > 1", "[]", "[True, False]", "[[0], [1]]",
+            *[self.integer] * 2, ":", ":", "1:", "::2", "None", "...", "True", "n > 1", "[]",
+            "[True, False]", "[[0], [1]]",
             lambda: f"[{self.integer()}, {self.integer()}]", lambda: f"({self.integer()},)", "tensor.arange(n)",
             *[lambda: self.operand(0, 2, self.pick("int64", "int32", "bool", "bool"))] * 3,
         )  # fmt: skip
@@ -81,12 +83,13 @@ class Statement:
     def solving(self):
         x, other = self.operand(2), lambda: self.operand(1)
         return "y = tensor.linalg." + self.pick(
-            *[f"{name}({x})" for name in ["inv", "cholesky", "det", "slogdet", "eigh", "eigvalsh", "svdvals", "matrix_rank"]],
+            *[f"{name}({x})" for name in OF_ONE_MATRIX],
             f"qr({x}, mode='{self.pick('reduced', 'complete')}')", f"svd({x}, full_matrices={self.pick(True, False)})",
             f"diagonal({x}, offset={self.integer()})", f"trace({x})", f"matrix_power({x}, {self.pick(0, 2, -1)})",
             *[f"matrix_norm({x}, keepdims={self.pick(True, False)}, "
               f"ord={self.pick(repr('fro'), repr('nuc'), 1, -1, 2, -2, 3, 'tensor.inf', '-tensor.inf')})"] * 3,
-            *[f"vector_norm({x}, axis={self.pick(None, 0, (0, -1))}, ord={self.pick(0, 1, -1, 'tensor.inf', '-tensor.inf')})"] * 2,
+            *[f"vector_norm({x}, axis={self.pick(None, 0, (0, -1))}, "
+              f"ord={self.pick(0, 1, -1, 'tensor.inf', '-tensor.inf')})"] * 2,
             lambda: f"pinv({self.operand(2, 3, 'float32')})",
             *[lambda: f"solve({x}, {other()})"] * 2, lambda: f"outer({self.operand(1, 1)}, {other()})",
             *[lambda: f"cross({self.operand(1, 2, 'int32')}, {other()}, axis={self.pick(-1, -1, 0, -2)})"] * 2,
@@ -97,7 +100,8 @@ class Statement:
         axes = self.pick("None", "(0,)", "(-1, 0)")
         lengths = "None" if axes == "None" else self.pick("None", lambda: f"[{', '.join(self.some(length, 1, 2))}]")
         return "y = tensor.fft." + self.pick(
-            *[f"{name}({x}, n={self.pick(None, length)}, axis={self.pick(0, -1)})" for name in ["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"]],
+            *[f"{name}({x}, n={self.pick(None, length)}, axis={self.pick(0, -1)})"
+              for name in ["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"]],
             *[f"{name}({self.operand(2)}, s={lengths}, axes={axes})" for name in ["fftn", "rfftn", "irfftn"]],
             f"fftshift({x})", f"fftfreq({length()})", f"rfftfreq({length()}, d=0.5)",
         )  # fmt: skip
