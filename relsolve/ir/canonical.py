@@ -21,7 +21,7 @@ from relsolve.ir.result import ProgramResult
 from relsolve.ir.scoping import ScopedRewriter
 from relsolve.ir.traversal import Replacement, walk
 from relsolve.types import Compound, Span, Type
-from relsolve.types.base import map_leaves
+from relsolve.types.base import leaves, map_leaves
 from relsolve.types.static import DimType
 
 _WITHOUT_EFFECTS = (Var, Constant, nodes.Infix, nodes.Index, nodes.Member, nodes.Slice, nodes.Tuple, nodes.IfElse)
@@ -125,12 +125,13 @@ class _Canonicalizer(ScopedRewriter):
         def named(dim: Any) -> Any:
             if not _is_compound(dim) or (meaning := self._meaning(node, dim)) is None:
                 return dim
-            if isinstance(meaning, int):
-                return meaning
-            if meaning not in self.names:
-                name = self.names[meaning] = self._symbol(meaning)
-                checks.append(Let("_", _binding(Constant(symbol(name)), dim, node.span), None, node.span))
-            return symbol(self.names[meaning])
+            is_new = not isinstance(meaning, int) and meaning not in self.names
+            if is_new:
+                self.names[meaning] = self._symbol(meaning)
+            plain = meaning if isinstance(meaning, int) else symbol(self.names[meaning])
+            if is_new or self._introduces(node, dim, annotation):
+                checks.append(Let("_", _binding(Constant(plain), dim, node.span), None, node.span))
+            return plain
 
         return map_leaves(annotation, named)
 
@@ -140,6 +141,8 @@ class _Canonicalizer(ScopedRewriter):
 
         def named(dim: Any) -> Any:
             if unit is None or not _is_compound(dim) or (meaning := self._meaning(node, dim)) is None:
+                return dim
+            if not isinstance(node, nodes.Return) and self._introduces(node, dim, annotation):
                 return dim
             if isinstance(meaning, int):
                 return meaning
@@ -154,6 +157,11 @@ class _Canonicalizer(ScopedRewriter):
             return symbol(self.names[meaning])
 
         return map_leaves(annotation, named)
+
+    def _introduces(self, node: Node, dim: Expr, annotation: Type | None) -> bool:
+        """Whether a compound dim binds a name that stands alone nowhere in the annotation."""
+        unit, alone = self.result.unit_of(node), {getattr(each, "name", None) for each in leaves(annotation)}
+        return any(each.args[0] in unit.introduced[node] and each.args[0] not in alone for each in dim.symbols if unit)
 
     def _can_hoist(self, meaning: Expr) -> bool:
         return self._may_hoist and (self._is_sure_to_run or not meaning.flags & HAS_PARTIAL)

@@ -10,11 +10,12 @@ from typing import Any
 from relsolve.ir import nodes
 from relsolve.ir.environment import Unit
 from relsolve.ir.generics.subtyping import Doubt
-from relsolve.ir.modules import checked
+from relsolve.ir.modules import check_module, checked
 from relsolve.ir.nodes import Expression, MatchCast, Module, Node
 from relsolve.ir.result import ProgramResult
 from relsolve.ir.scoping import ScopedRewriter
-from relsolve.types import Span, Type
+from relsolve.types import Span, TensorType, Type
+from relsolve.types.base import HAS_UNKNOWN
 
 
 def insert_checks(program: Module | ProgramResult) -> Module:
@@ -23,12 +24,17 @@ def insert_checks(program: Module | ProgramResult) -> Module:
     A variable's value, a returned value or an argument gets a `match_cast`. A function asserts what it `@requires`
     if some call can't prove it.
     """
-    return _Inserter(checked(program)).module()
+    result = checked(program)
+    # A cast teaches less than an annotation does, so a later annotation may have been proved only by this one.
+    while (module := _Inserter(result).module()) != result.module:
+        result = check_module(module, result.contract.assumptions)
+    return module
 
 
 class _Inserter(ScopedRewriter):
     def __init__(self, result: ProgramResult) -> None:
         super().__init__(result)
+        self._externals = {each.name for each in result.module.functions if each.body is None}
         self._doubted = {
             function
             for each in result.module.functions
@@ -53,12 +59,24 @@ class _Inserter(ScopedRewriter):
             annotation, doubt = unit.unproved[original]
             if doubt.stands(unit.solver.ladder):
                 return replace(new, value=_cast(new.value, annotation, original.span))
+        if isinstance(original, nodes.Let) and (learnt := self._learnt(original.value)):
+            return replace(new, value=_cast(new.value, learnt, original.span))
         if unit and isinstance(original, nodes.Call) and unit.unproved_arguments.get(original):
             check = partial(self._argument, unit, unit.unproved_arguments[original])
             values = map(check, original.keywords.values(), new.keywords.values())
             keywords = dict(zip(original.keywords, values, strict=True))
             return replace(new, args=tuple(map(check, original.args, new.args)), keywords=keywords)
         return new
+
+    def _learnt(self, value: Expression) -> Type | None:
+        """The type of an external function's result, if only its later uses tell that."""
+        unit = self.result.unit_of(value)
+        if not (unit and isinstance(value, nodes.Call) and str(value.callee) in self._externals):
+            return None
+        given = unit.types[value]
+        known = unit.solver.unknowns.resolve(given)
+        is_narrowed = isinstance(given, TensorType) and str(given) != str(known)
+        return self.annotation(known) if is_narrowed and given.flags & HAS_UNKNOWN else None
 
     def _argument(
         self, unit: Unit, unproved: Mapping[Node, tuple[Type, Doubt]], original: Expression, new: Expression

@@ -137,7 +137,7 @@ class Builder:
         else:
             span = _new_span((self._new_name(), "", 0, 0, 0, 0))
         name, types, variables = span.name, checker.unit.types, block.variables
-        operands, given = [], []
+        operands, given = list[Expression](), []
         try:
             for each in args:
                 typed = each if type(each) is Var and each in variables else self._typed(each, operator, len(operands))
