@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from relsolve.cli.failures import reason
-from relsolve.cli.outcomes import Outcome, as_json, as_text, shown, tally, unusable
 from relsolve.cli.front_ends import FILE_HELP, Job, front_end_for, is_program, may_be_model
+from relsolve.cli.outcomes import Outcome, as_json, as_text, shown, tally, unusable
 from relsolve.cli.plugins import load_plugin
 from relsolve.cli.sizes import by_name, dim_option, shape_option
 from relsolve.cli.terminal import Progress, paint

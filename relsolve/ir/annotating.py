@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from relsolve.dims.expr import SIZE, Atom
 from relsolve.ir import nodes
+from relsolve.ir.checking.definitions import may_be_index_list
 from relsolve.ir.generics.instances import has_failed, is_variable
 from relsolve.ir.generics.names import free_names
 from relsolve.ir.nodes import Module, Node
 from relsolve.ir.scoping import ScopedRewriter
-from relsolve.types import Compound, TensorType, Type, Unknown
+from relsolve.types import Compound, TensorType, TupleType, Type, Unknown
 from relsolve.types.static import DimType
 
 if TYPE_CHECKING:
@@ -24,10 +26,18 @@ def annotated(result: ProgramResult) -> Module:
 
 
 class _Annotator(ScopedRewriter):
+    @cached_property
+    def _has_lists(self) -> bool:
+        units = {self.result.unit_of(each) for each in self.result.module.functions}
+        types = (each for unit in units if unit for each in unit.types.values())
+        return any(isinstance(each, TupleType) and each.head for each in types)
+
     def function(self, node: nodes.Function) -> nodes.Function:
         unit = self.result.unit_of(node)
         if unit is None or node.body is None:
             return node
+        if any(may_be_index_list(each.annotation) for each in node.params) and self._has_lists:
+            return node  # its types were found for a tuple, and a call may pass a list
         frame, resolve = unit.frames[node], unit.solver.unknowns.resolve
         for name in free_names(resolve(tuple(frame.params.values()))):
             if isinstance(name, Atom) and name.kind == SIZE:

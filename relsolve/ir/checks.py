@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -45,6 +45,8 @@ class _Inserter(ScopedRewriter):
 
     def function(self, node: nodes.Function) -> nodes.Function:
         new = super().function(node)
+        if new.body is not None and node.name in self.result.entry_points:
+            new = replace(new, body=(*self._arrivals(node), *new.body))
         if new.body is None or node not in self._doubted:
             return new
         asserted = {str(each.test) for each in new.body if isinstance(each, nodes.Assert)}
@@ -53,13 +55,25 @@ class _Inserter(ScopedRewriter):
             new, body=(*[nodes.Assert(each, "", each.span) for each in tests if str(each) not in asserted], *new.body)
         )
 
+    def _arrivals(self, node: nodes.Function) -> Iterator[nodes.Let]:
+        """A check of each loosely annotated parameter whose uses narrow it."""
+        for param in node.params:
+            if param.annotation and (learnt := self._learnt(param)):
+                yield nodes.Let(
+                    param.name, MatchCast(nodes.Var(param.name, param.span), learnt, param.span), None, param.span
+                )
+
     def rebuilt(self, original: Node, new: Any) -> Any:
         unit = self.result.unit_of(original)
         if unit and original in unit.unproved:
             annotation, doubt = unit.unproved[original]
             if doubt.stands(unit.solver.ladder):
                 return replace(new, value=_cast(new.value, annotation, original.span))
-        if isinstance(original, nodes.Let) and (learnt := self._learnt(original.value)):
+        if (
+            isinstance(original, nodes.Let)
+            and self._is_external(original.value)
+            and (learnt := self._learnt(original.value))
+        ):
             return replace(new, value=_cast(new.value, learnt, original.span))
         if unit and isinstance(original, nodes.Call) and unit.unproved_arguments.get(original):
             check = partial(self._argument, unit, unit.unproved_arguments[original])
@@ -68,15 +82,22 @@ class _Inserter(ScopedRewriter):
             return replace(new, args=tuple(map(check, original.args, new.args)), keywords=keywords)
         return new
 
-    def _learnt(self, value: Expression) -> Type | None:
-        """The type of an external function's result, if only its later uses tell that."""
-        unit = self.result.unit_of(value)
-        if not (unit and isinstance(value, nodes.Call) and str(value.callee) in self._externals):
+    def _is_external(self, value: Expression) -> bool:
+        return (
+            isinstance(value, nodes.Call)
+            and isinstance(value.callee, nodes.Var)
+            and value.callee.name in self._externals
+        )
+
+    def _learnt(self, node: Node) -> Type | None:
+        """The type of a tensor from outside, if only the annotations that it meets later tell its dtype or rank."""
+        unit = self.result.unit_of(node)
+        if unit is None or not (unit.unproved or any(unit.unproved_arguments.values())):
             return None
-        given = unit.types[value]
+        given = unit.types[node]
         known = unit.solver.unknowns.resolve(given)
-        is_narrowed = isinstance(given, TensorType) and str(given) != str(known)
-        return self.annotation(known) if is_narrowed and given.flags & HAS_UNKNOWN else None
+        is_narrowed = isinstance(given, TensorType) and given.flags & HAS_UNKNOWN and str(given) != str(known)
+        return self.annotation(known) if is_narrowed else None
 
     def _argument(
         self, unit: Unit, unproved: Mapping[Node, tuple[Type, Doubt]], original: Expression, new: Expression

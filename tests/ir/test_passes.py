@@ -5,7 +5,9 @@ from textwrap import dedent
 import pytest
 
 from relsolve import InputError, ir
+from relsolve.cli import main
 from tests.ir.programs import check, required, returned, well_typed
+from tests.oracles.programs.passes import REWRITES
 
 
 def passed(transform, text):
@@ -119,3 +121,68 @@ def test_compound_dims_in_parameters_keep_their_meaning(x, y, expected):
 def test_a_pass_refuses_an_ill_typed_program():
     with pytest.raises(InputError, match=r"test\.rel:2:10: the program is ill typed"):
         ir.insert_checks(check("def main():\n  return x"))
+
+
+KEPT = {
+    "uses that teach a type": f"""{CALLEES}
+def main(x: f32[n], p: Tensor):
+    t = load()
+    a: f32[n] = t
+    b: f32[n] = t
+    u = load()
+    c: f32[n] = p
+    return t + 1, four(u), four(u), p + 1
+""",
+    "names in compound dims": """
+def main(x: f32[n], y: f32[6]):
+    z: f32[2*q] = x
+    w: f32[2*r] = y
+    return q, r
+""",
+    "higher-order functions": """
+A = TypeVar()
+def twice(f: Fn[[A], A], x: A) -> A:
+    return f(f(x))
+def dropping(k):
+    return lambda v: v[k:]
+def main(x: f32[n], y: i32[m]):
+    g = lambda v: v + 1
+    pair = (g, dropping(n // 2))
+    return twice(g, x), pair[1](y), pair[0](y)
+""",
+    "writes": """
+def main(x: f32[n], i: i32[m]):
+    x[i] = i
+    return x[[0, n - 1]], tensor.pad(x, (n + 1, 2)), (n + 1) in (2, m)
+""",
+}
+
+
+@pytest.mark.parametrize("transform", REWRITES.values(), ids=REWRITES)
+@pytest.mark.parametrize("text", KEPT.values(), ids=KEPT)
+def test_what_a_pass_prints_has_the_same_types(text, transform):
+    assert returned(well_typed(passed(transform, text))) == returned(well_typed(text))
+
+
+def test_compound_dims_behind_and_and_in_the_test_of_a_loop():
+    text = """
+        def main(x: f32[n], y: f32[m]):
+            if m > 0 and len(tensor.ones((n // m,))) > 1:
+                while len(x) < len(tensor.ones((2 * m,))) and tensor.any(tensor.ones((len(x) + 1,))):
+                    x = tensor.concat((x, y))
+    """
+    after = passed(ir.canonicalize_shapes, text)
+    assert "tensor.ones((match_cast(n // m, Dim[s0]),))" in after
+    assert "match_cast(2 * m, Dim[s1])\n" in after and "tensor.ones((len(x) + 1,))" in after
+
+
+def test_infer_runs_passes_by_name(tmp_path, capsys):
+    source, written = tmp_path / "in.rel", tmp_path / "out.rel"
+    source.write_text("def main(x: f32[n], i: i32[m]) -> f64[4]:\n  return tensor.unique_values(x[: n + 1] + i)\n")
+    names = ["checks", "canonical", "casts"]
+    assert main(["infer", str(source), "-o", str(written), *[f"--pass={each}" for each in names]]) == 0
+    assert written.read_text() == ir.infer(source, passes=names).text
+    assert all(part in written.read_text() for part in ("float64[4])", "Dim[s0]", "tensor.astype("))
+    assert main(["infer", "model.onnx", "--pass", "casts"]) == 2 and "for a .rel" in capsys.readouterr().err
+    with pytest.raises(InputError, match="no pass 'fold'"):
+        ir.infer(source, passes="fold")

@@ -6,6 +6,7 @@ import pytest
 
 from relsolve import ir
 from tests.oracles.programs.agreement import disagreements, runs
+from tests.oracles.programs.passes import pass_faults
 from tests.oracles.programs.writer import Writer
 
 
@@ -21,15 +22,7 @@ def test_types_errors_and_contracts_agree_with_numpy(seed):
 @pytest.mark.parametrize("seed", range(60, 75))
 def test_what_each_pass_prints_checks_and_runs_as_the_program_does(seed):
     result = ir.infer(ir.parse(Writer(seed).program()))
-    returns = [(sizes, returned) for sizes, _, returned in runs(result.module) if returned]
-    for transform in (lambda checked: checked.typed, ir.insert_checks, ir.canonicalize_shapes) if result.ok else ():
-        module = transform(result)
-        again = ir.infer(ir.parse(str(module)))
-        assert again.ok and again.module == module
-        outcomes = list(runs(again.module))
-        assert not list(disagreements(again, outcomes, Counter()))
-        assert [(sizes, returned) for sizes, _, returned in outcomes if returned] == returns
-        assert transform is not ir.canonicalize_shapes or transform(again) == module
+    assert not list(pass_faults(result, list(runs(result.module))))
 
 
 def test_the_oracle_sees_each_kind_of_fault():

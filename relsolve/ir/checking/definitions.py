@@ -15,7 +15,7 @@ from relsolve.ir.nodes import Function
 from relsolve.types import FAILED, Compound, FuncType, TensorType, TupleType, Type
 from relsolve.types.base import HAS_UNKNOWN
 from relsolve.types.compound import TypeParam
-from relsolve.types.static import DimType
+from relsolve.types.static import DimType, as_operand
 
 
 def define(checker: Checker, functions: Sequence[Function], graph: CallGraph | None = None) -> None:
@@ -68,7 +68,8 @@ def _defined(checker: Checker, node: Function, closure: Closure, is_recursive: b
 
 def top_level_type(node: Function, closure: Closure, signature: FuncType) -> FuncType:
     """The signature, if that says all that a call could learn from the body; otherwise the closure."""
-    may_tell_more = is_open(node) or any(map(_hides_more, signature.params)) or signature.result.flags & HAS_UNKNOWN
+    hides_more = any(_holds_function(each) or may_be_index_list(each) for each in signature.params)
+    may_tell_more = is_open(node) or hides_more or signature.result.flags & HAS_UNKNOWN
     waits = isinstance(signature, GenericFuncType) and signature.relations
     has_defaults = any(each.default for each in node.params)
     if has_defaults or has_open_axes(node) or (node.body is not None and (may_tell_more or waits)):
@@ -80,12 +81,17 @@ def _signed(closure: Closure, signature: FuncType) -> Closure:
     return Closure(closure.head, signature, closure.captured)
 
 
-def _hides_more(given: Type) -> bool:
-    """Whether an argument can tell more than this type: which function it is, or that it is a list of integers."""
-    if isinstance(given, TupleType) and any(isinstance(each, DimType) or _is_index(each) for each in given.fields):
+def _holds_function(given: Type) -> bool:
+    return isinstance(given, FuncType) or (isinstance(given, Compound) and any(map(_holds_function, given.parts)))
+
+
+def may_be_index_list(given: object) -> bool:
+    """Whether a value of this type may hold a list of integers, which indexes otherwise than a tuple of them does."""
+    if isinstance(given, TupleType) and any(map(_is_index, given.fields)):
         return True
-    return isinstance(given, FuncType) or (isinstance(given, Compound) and any(map(_hides_more, given.parts)))
+    return isinstance(given, Compound) and any(map(may_be_index_list, given.parts))
 
 
 def _is_index(given: Type) -> bool:
-    return isinstance(given, TensorType) and getattr(given.dtype, "kind", "") in ("int", "uint", "bool")
+    dtype = as_operand(given).dtype if isinstance(given, (DimType, TensorType)) else None
+    return getattr(dtype, "kind", "") in ("int", "uint", "bool")

@@ -1,8 +1,10 @@
 """Holding what the passes print, and the typed program, against the program that they were given."""
 
+from collections import Counter
+
 from relsolve import DimType, Expr, evaluate, ir
 from relsolve.ir.passes import PASSES
-from tests.oracles.programs.agreement import SIZES, has_type
+from tests.oracles.programs.agreement import SIZES, disagreements, runs
 
 REWRITES = {"typed": lambda result: result.typed, **PASSES}
 
@@ -25,7 +27,6 @@ def compound_arguments(result):
 
 def pass_faults(result, outcomes):
     """Each rewrite that doesn't parse back, changes on a second run, or checks otherwise than the program."""
-    main = result.module.functions[-1]
     for name, rewrite in REWRITES.items() if result.ok else ():
         module = rewrite(result)
         again = ir.infer(ir.parse(str(module)))
@@ -37,12 +38,19 @@ def pass_faults(result, outcomes):
         if admitted(again) != admitted(result):
             yield f"{name}: the contract changes"
         before, after = (each.types["main"].result for each in (result, again))
-        if not all(has_type(run.finished[main], after, sizes) for sizes, run, returned in outcomes if returned):
-            yield f"{name}: {after} is a false type"
+        if name != "casts":  # the interpreter has no `kernel.cast`
+            reruns = list(runs(again.module))
+            yield from (f"{name}: {fault}" for fault in disagreements(again, reruns, Counter()))
+            if _returning(reruns) != _returning(outcomes):
+                yield f"{name}: it runs at other sizes"
         if _outline(before, admitted(result)) != _outline(after, admitted(result)):
             yield f"{name}: {before} becomes {after}"
         if name == "canonical" and (left := list(compound_arguments(again))):
             yield f"canonical: `{left[0]}` is left"
+
+
+def _returning(outcomes):
+    return [sizes for sizes, _, returned in outcomes if returned]
 
 
 def _outline(known, sizes):
