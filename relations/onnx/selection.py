@@ -59,7 +59,7 @@ def reverse_sequence(r: Reporter, x: Tensor, lengths: Tensor, out: Tensor, *, ba
 def require_lengths(r: Reporter, lengths: Tensor, batch: Dim, time: Dim) -> None:
     """Each sequence of a batch has a length, which is within the time axis."""
     require_shape(r, lengths, (batch,), "there is one length for each sequence")
-    in_range, is_exact = within(r, lengths, 0, time)
-    if not is_exact:
+    in_range, suffices = within(r, lengths, 0, time)
+    if suffices is not True:
         r.gap("its lengths depend on data", on=[lengths])
     r.require((batch == 0) | in_range, "the lengths are within the time axis")

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from relsolve import (
+    Cond,
     Condition,
     Dim,
     DType,
@@ -50,9 +51,12 @@ def within_axis(
 def _require_within(
     r: Reporter, indices: Any, least: Dim, length: Dim, unless_empty: Shape, column: int | None
 ) -> None:
-    in_range, is_exact = r.once(within, indices, least, length - 1, unless_empty, column)
-    if not is_exact:
-        r.gap(Reason.UNKNOWN_INDICES if isinstance(length, int) else "its indices depend on data", on=[indices])
+    in_range, suffices = r.once(within, indices, least, length - 1, unless_empty, column)
+    if suffices is not True:
+        reason = Reason.UNKNOWN_INDICES if isinstance(length, int) else "its indices depend on data"
+        if column is None and isinstance(suffices, Cond) and all(each.kind == "size" for each in suffices.symbols):
+            reason = f"its indices depend on data, but always fit if {suffices}"
+        r.gap(reason, on=[indices])
         in_range = r.decide(in_range & (length >= 1))
     if in_range is not True:
         none_read = [dim == 0 for dim in indices.shape + unless_empty]
@@ -61,10 +65,10 @@ def _require_within(
 
 def within(
     r: Reporter, x: Tensor, least: Dim, most: Dim, unless_empty: Shape = (), column: int | None = None
-) -> tuple[Condition, bool]:
-    """What it takes for the integers to be within limits, if there are any; and whether that is also enough."""
-    in_range, is_exact = _within(r, bounds(r, x, column), least, most)
-    if not is_exact and x.recipe is not None:
+) -> tuple[Condition, Condition]:
+    """What it takes for the integers to be within limits, if there are any; and with what more that is enough."""
+    in_range, suffices = _within(r, bounds(r, x, column), least, most)
+    if suffices is not True and x.recipe is not None:
         # These settle signs, such as that of `n - 1`.
         has_room = least <= most
         is_read = r.decide(all_of([has_room, *[dim >= 1 for dim in x.shape + unless_empty]]))
@@ -72,17 +76,18 @@ def within(
             return has_room, True
         if is_read is not True:
             with guarded(r, is_read):
-                in_range, is_exact = _within(r, bounds(r, x, column), least, most)
+                in_range, suffices = _within(r, bounds(r, x, column), least, most)
             in_range = r.decide(in_range & has_room)
-    return in_range, is_exact
+    return in_range, suffices
 
 
-def _within(r: Reporter, found: Bounds | None, least: Dim, most: Dim) -> tuple[Condition, bool]:
+def _within(r: Reporter, found: Bounds | None, least: Dim, most: Dim) -> tuple[Condition, Condition]:
     if found is None:
         return True, False
     ends = (found.low, found.low.value >= least), (found.high, found.high.value <= most)
     needs = [fits for end, fits in ends if end.place is not None]
-    return r.decide(all_of(needs)), all(end.place is not None or r.proves(fits) for end, fits in ends)
+    enough = all_of([fits for end, fits in ends if end.place is None and not r.proves(fits)])
+    return r.decide(all_of(needs)), enough
 
 
 def picked_shape(r: Reporter, indices: Sequence[Tensor], masks: Collection[DType] = (DType.BOOL,)) -> Shape:

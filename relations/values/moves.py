@@ -24,7 +24,12 @@ def _moved(x: Tensor, shape: Shape, values: Values | None, rule: Rule, *argument
     if ends and same(*ends) and values is None:
         return TensorType(x.dtype, shape, None, ends)
     result = made(x.dtype, shape, rule, x, *arguments, extent=ends if keeps_all and values is None else None)
-    return result if values is None else TensorType(x.dtype, shape, values, None, result.recipe)
+    return _with_values(result, values)
+
+
+def _with_values(x: TensorType, values: Values | None) -> TensorType:
+    """The recipe stays, since it bounds the elements that are blank."""
+    return x if values is None else TensorType(x.dtype, x.shape, values, None, x.recipe)
 
 
 def reshape(x: Tensor, shape: Shape) -> TensorType:
@@ -64,8 +69,9 @@ def concat(parts: Sequence[Tensor], shape: Shape, axis: int) -> TensorType:
             values = tuple([each for row in range(rows) for piece, n in runs for each in piece[row * n : row * n + n]])
     dtype = parts[0].dtype
     # A column of indices has its bounds whatever the others are.
-    if values is None and (any if dtype is DType.INT64 else all)(map(is_informed, parts)):
-        return made(dtype, shape, moved.joined, axis % len(shape), *parts)
+    is_unlisted = values is None or any([part.recipe is not None for part in parts])
+    if is_unlisted and (any if dtype is DType.INT64 else all)(map(is_informed, parts)):
+        return _with_values(made(dtype, shape, moved.joined, axis % len(shape), *parts), values)
     return TensorType(dtype, shape, values)
 
 

@@ -11,7 +11,6 @@ from relsolve.frontend.claims import Claims, Declared, first_few, legal
 from relsolve.onnx.graphs import Frame
 from relsolve.onnx.inference import Inference
 from relsolve.onnx.protos import DTYPES, label_of
-from relsolve.onnx.structure import subgraphs
 from relsolve.types import Diagnostic, Span
 
 
@@ -28,12 +27,15 @@ def disputes(trusting: Inference, wary: Inference) -> list[Diagnostic]:
     return [each for each in found if each.span not in false_anyway]
 
 
-def _falsehoods(frame: Frame, known: Sequence[Condition] = (), indices: Sequence[Expr] = ()) -> Iterator[Diagnostic]:
+def _falsehoods(
+    frame: Frame, known: Sequence[Condition] = (), indices: Sequence[Expr] = (), where: str = ""
+) -> Iterator[Diagnostic]:
     """In a graph and those within it. `known` holds where it runs, and `indices` number its loops' iterations."""
     graph, is_main = frame.graph, frame is frame.inference.main
     assert graph is not None
     claims = Claims(frame.inference.solver, frame.inference.labels, known, indices)
     read: dict[bytes, Declared] = {}
+    reported: set[str] = set()
     given = () if is_main else graph.input[2:] if indices else graph.input
     for is_output, infos in ((is_main, graph.output), (False, graph.value_info), (False, given)):
         for info in infos:
@@ -42,13 +44,17 @@ def _falsehoods(frame: Frame, known: Sequence[Condition] = (), indices: Sequence
             if (key := info.type.SerializeToString()) not in read:
                 read[key] = declared_type(info.type)
             if found := claims.falsehood(str(info.name), read[key], actual, is_output=is_output):
-                yield found
+                reported.add(found.span.name)
+                yield found._replace(message=where + found.message, detail=(*found.detail, where)) if where else found
     for node in graph.node if frame.inner else ():
-        for body in subgraphs(node):
+        for attribute, body in [(each.name, each.g) for each in node.attribute if each.HasField("g")]:
             if (inner := frame.inner.get(id(body))) and not inner.scope.failure:
                 numbers = inner.types[body.input[0].name].values if node.op_type == "Loop" else ()
                 conditions = () if inner.scope is frame.scope and not numbers else inner.conditions
-                yield from _falsehoods(inner, [*known, *conditions], [*indices, *numbers])
+                place = f"in the {attribute.replace('_', ' ')} of {node.op_type} `{node.name or node.output[0]}`, "
+                for found in _falsehoods(inner, [*known, *conditions], [*indices, *numbers], place):
+                    if found.span.name not in reported.intersection(node.output):  # a branch may use its If's names
+                        yield found
 
 
 def _false_ranks(inference: Inference) -> Iterator[Diagnostic]:

@@ -153,7 +153,7 @@ def _portability(further: Sequence[Requirement], paint: Paint) -> list[str]:
 
 def _gaps(gaps: Sequence[Gap]) -> list[str]:
     causes: dict[str, list[Cause]] = {}
-    for gap in {gap.cause.span: gap for gap in gaps}.values():
+    for gap in {(gap.cause.span, gap.reason): gap for gap in gaps}.values():
         causes.setdefault(gap.reason, []).append(gap.cause)
     rows = [f"at {operators(each)}: {reason}" for reason, each in causes.items()]
     return (

@@ -33,6 +33,17 @@ IDIOMS = {
         "d = Abs(offsets)  near = Less(d, two)  k = Where(near, d, two)  y = Gather(table, k)",
         "float32[a, b]",
     ),
+    "a choice on what a tensor of zeros enters": (
+        """zeros = ConstantOfShape<value = int64[1] {0}>(dims)  d = Max(offsets, zeros)  near = Less(d, two)
+        k = Where(near, d, two)  y = Gather(table, k)""",
+        "float32[a, b]",
+    ),
+    "a few pairs from the end of a range": (
+        """p = Constant<value_ints = [-1, -2]>()  two_last = Gather(j, p)
+        u = Unsqueeze(two_last, A1)  first = Constant<value = int64[2, 1] {0, 0}>()
+        pairs = Concat<axis = 1>(first, u)  y = GatherND(x, pairs)""",
+        "float32[2]",
+    ),
     "negative indices made positive": (
         "under = Less(j, zero)  up = Add(j, b)  k = Where(under, up, j)  y = Gather(z, k)",
         "float32[b]",
@@ -106,6 +117,22 @@ def test_a_test_of_one_input_bounds_no_other():
     graph = """(int64[n] p, int64[n] q, float[m] t) => (y) <int64 zero = {0}, int64 two = {2}> {
         u = Max(p, zero)  v = Max(q, zero)  near = Less(u, two)  k = Where(near, v, two)  y = Gather(t, k) }"""
     assert [gap.kind for gap in relsolve.onnx.infer(model(graph), assume="m >= 3").contract.gaps] == ["data"]
+
+
+def test_a_token_that_arithmetic_counts_from_the_back_is_a_token():
+    graph = """(int64[n] ids) => (y) <int64 zero = {0}, int64 four = {4}, float[4] table = {1, 2, 3, 4}> {
+        under = Less(ids, zero)  flag = Cast<to = 7>(under)  shift = Mul(flag, four)  k = Add(ids, shift)
+        y = Gather(table, k) }"""
+    assert relsolve.onnx.infer(model(graph)).contract.complete
+
+
+def test_positions_that_skip_padding_say_where_they_always_fit():
+    graph = """(int64[n] ids) => (y) <int64 zero = {0}, float[4] table = {1, 2, 3, 4}> {
+        pads = Equal(ids, zero)  real = Not(pads)  flags = Cast<to = 7>(real)  k = CumSum(flags, zero)
+        y = Gather(table, k) }"""
+    (gap,) = relsolve.onnx.infer(model(graph)).contract.gaps
+    assert (gap.kind, gap.reason) == ("data", "its indices depend on data, but always fit if n <= 3")
+    assert relsolve.onnx.infer(model(graph), assume="n <= 3").contract.complete
 
 
 def test_a_loop_whose_ends_settle_nothing_keeps_its_gap():

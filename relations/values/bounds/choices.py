@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from relsolve import DType, Tensor, TensorType
+from relsolve import DType, Tensor, TensorType, same
 
 from .. import numbers, scalars
 from . import arithmetic, moved
@@ -59,7 +59,7 @@ def _implied(reader: Reader, test: Any, box: Box, *, holds: bool) -> Known:
 
 
 _DESCRIBING = {progression, chosen, arithmetic.computed, arithmetic.cast, moved.reshaped, moved.transposed}
-_DESCRIBING |= {moved.broadcast, moved.joined}
+_DESCRIBING |= {moved.broadcast, moved.joined, moved.taken, arithmetic.accumulated, arithmetic.summed}
 
 
 def _is_identified(x: Any, box: Box) -> bool:
@@ -68,6 +68,8 @@ def _is_identified(x: Any, box: Box) -> bool:
     while pending:
         each = pending.pop()
         if isinstance(each.recipe, range) or (each.values and all(value is not None for value in each.values)):
+            continue
+        if each.extent is not None and same(*each.extent):
             continue
         if each.recipe is None or not _describes(*each.recipe):
             return False
