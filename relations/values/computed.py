@@ -29,7 +29,7 @@ from relsolve import (
 from . import numbers, scalars
 from .bounds import arithmetic, choices, moved
 from .bounds.counts import count_nonzero
-from .bounds.reader import element_bounds, is_informed, limited, made, settled
+from .bounds.reader import Bounds, element_bounds, is_informed, limited, made, settled
 from .elements import integers, small_count, spread
 
 Fold = Callable[[Sequence[Dim]], Dim]
@@ -122,13 +122,15 @@ def cast(r: Reporter, x: Tensor, dtype: DType) -> TensorType:
     if dtype in (DType.INT32, DType.INT64) and x.dtype in numbers.FOLLOWED_FLOATS and x.recipe is not None:
         for position, found in enumerate(element_bounds(r, bounded)):
             if values[position] is None:
-                values[position] = _rounded_size(r, is_natural=bool(found and r.proves(found.low.value >= 0)))
+                values[position] = _rounded_size(r, found)
     return TensorType(dtype, x.shape, tuple(values), None, bounded.recipe)
 
 
-def _rounded_size(r: Reporter, *, is_natural: bool) -> Dim:
+def _rounded_size(r: Reporter, found: Bounds | None) -> Any:
     """A name for an integer that has no formula, so that all its uses agree. An opaque size is never negative."""
-    return r.opaque() if is_natural else r.opaque() - r.opaque()
+    if found is None or not r.proves(found.low.value >= 0):
+        return r.opaque() - r.opaque()
+    return r.opaque(at_least=found.low.value) if found.only is None else found.only
 
 
 def reduce(r: Reporter, fold: Fold, x: Tensor, shape: Shape, axes: Sequence[int] | None = None) -> TensorType:

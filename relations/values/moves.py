@@ -69,7 +69,7 @@ def concat(parts: Sequence[Tensor], shape: Shape, axis: int) -> TensorType:
             values = tuple([each for row in range(rows) for piece, n in runs for each in piece[row * n : row * n + n]])
     dtype = parts[0].dtype
     # A column of indices has its bounds whatever the others are.
-    is_unlisted = values is None or any([part.recipe is not None for part in parts])
+    is_unlisted = values is None or any(part.recipe is not None for part in parts)
     if is_unlisted and (any if dtype is DType.INT64 else all)(map(is_informed, parts)):
         return _with_values(made(dtype, shape, moved.joined, axis % len(shape), *parts), values)
     return TensorType(dtype, shape, values)

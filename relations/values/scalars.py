@@ -9,7 +9,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from relsolve import Dim, DType, Expr, Reporter, maximum, minimum, negate
+from relsolve import Dim, DType, Expr, Reporter, maximum, minimum, negate, product
 
 from . import numbers
 
@@ -104,11 +104,30 @@ def logarithm(r: Reporter, dtype: DType, value: Any) -> Any:
 
 
 def square_root(r: Reporter, dtype: DType, value: Any) -> Any:
+    if isinstance(value, numbers.Real):
+        return _root_of_square(r, value)
     return numbers.cast(r, math.sqrt(value), dtype) if isinstance(value, float) and value >= 0 else None
 
 
+def _root_of_square(r: Reporter, value: numbers.Real) -> numbers.Real | None:
+    """The side of a square grid, from the number of its cells."""
+    count = r.simplify(value.numerator)
+    if not value.is_integer or not isinstance(count, Expr):
+        return None
+    monomial, factor = max(count.terms, key=lambda term: len(term[0]))
+    if len(monomial) % 2:
+        return None
+    leading = math.isqrt(abs(factor)) * product([atom.dim for atom in monomial[::2]])
+    offset = math.isqrt(abs(count.const))
+    sides = [side for side in (leading + offset, leading - offset) if r.proves(side * side == count)]
+    return numbers.Real(r.simplify(abs(sides[0])), 1, value.limits) if sides else None
+
+
 def power(r: Reporter, dtype: DType, base: Any, exponent: Any) -> Any:
-    if isinstance(base, (int, float)) and isinstance(exponent, float) and exponent == 0.5:
+    is_root = isinstance(exponent, float) and exponent == 0.5
+    if is_root and isinstance(base, numbers.Real):
+        return _root_of_square(r, base)
+    if is_root and isinstance(base, (int, float)):
         # `pow` is sure to be exact only where the root is.
         is_square = 0 <= base < 1 << 53 and math.isqrt(int(base)) ** 2 == base
         return type(base)(math.isqrt(int(base))) if is_square else None

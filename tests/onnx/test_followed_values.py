@@ -141,6 +141,20 @@ def test_a_loop_whose_ends_settle_nothing_keeps_its_gap():
     assert [gap.kind for gap in relsolve.onnx.infer(model(HEAD + body)).contract.gaps] == ["shortfall"]
 
 
+@pytest.mark.parametrize("root", ["Sqrt(count)", "Pow(count, half)"])
+def test_the_side_of_a_grid(root):
+    proto = model(f"""(float[h, w] x) => (y) <float half = {{0.5}}, int64[2] ones = {{1, 1}}, int64[2] far = {{99, 99}}> {{
+        inner = Slice(x, ones, far)  cells = Size(inner)  count = Cast<to = 1>(cells)  real = {root}
+        side = Cast<to = 7>(real)  sides = Mul(side, ones)  y = Reshape(inner, sides) }}""")
+    square = relsolve.onnx.infer(proto, assume=["h == w", "2 <= h <= 99"])
+    assert square.contract.complete and outputs_of(square) in (["float32[h - 1, h - 1]"], ["float32[w - 1, w - 1]"])
+    assert outputs_of(relsolve.onnx.infer(proto, assume=["2 <= h <= 99", "2 <= w <= 99"])) == [
+        "float32[cast_0, cast_0]"
+    ]
+    assert relsolve.onnx.infer(proto, dims={"h": 3, "w": 9}).ok
+    assert not relsolve.onnx.infer(proto, dims={"h": 3, "w": 5}).ok
+
+
 def test_a_rounded_size_is_the_same_at_each_use():
     graph = """(float[n] x) => (y) <float f = {0.91875}, int64[1] no = {0}, int64[1] all = {50}> {
         n = Shape(x)  real = Cast<to = 1>(n)  scaled = Mul(real, f)  size = Cast<to = 7>(scaled)

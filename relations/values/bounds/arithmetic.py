@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Sequence
+from functools import partial
 from itertools import product as combinations
 from typing import Any
 
@@ -19,7 +20,7 @@ _RISES, _EITHER, _FALLS = 1, 0, -1
 # Which way the result goes as each operand grows. The last entry serves any further operands.
 _TRENDS: dict[scalars.Compute, tuple[int, ...]] = {
     **dict.fromkeys((scalars.add, scalars.least, scalars.greatest, scalars.positive_part, scalars.sign), (_RISES,)),
-    **dict.fromkeys((scalars.floor, scalars.ceil, scalars.nearest, scalars.square_root, scalars.logarithm), (_RISES,)),
+    **dict.fromkeys((scalars.floor, scalars.ceil, scalars.nearest, scalars.logarithm), (_RISES,)),
     **dict.fromkeys((scalars.logical_and, scalars.logical_or), (_RISES,)),
     **dict.fromkeys((scalars.negative, scalars.logical_not), (_FALLS,)),
     **dict.fromkeys((scalars.subtract, scalars.greater, scalars.greater_equal), (_RISES, _FALLS)),
@@ -41,7 +42,6 @@ _ON_FLOATS: dict[scalars.Compute, Any] = _MAY_WRAP | {
     scalars.floor: np.floor,
     scalars.ceil: np.ceil,
     scalars.nearest: np.round,
-    scalars.square_root: np.sqrt,
     scalars.logarithm: np.log,
 }
 _SLACK = 2.0**-16  # far above the error of a runtime's float32 logarithm
@@ -64,6 +64,8 @@ def applied(reader: Reader, compute: scalars.Compute, dtype: DType, parts: Seque
     r = reader.r
     if compute is scalars.absolute:
         return _magnitude(reader, dtype, parts[0])
+    if compute is scalars.square_root or (compute is scalars.power and same(parts[1].only, 0.5)):
+        return _root(reader, dtype, compute, parts)
     if compute in _REMAINDERS and dtype.is_integer and any(part.only is None for part in parts):
         return _remainder(r, *parts, has_sign_of_dividend=compute is scalars.truncated_remainder)
     if compute in _QUOTIENTS and not _excludes_zero(r, parts[1]):
@@ -146,6 +148,19 @@ def _in_numbers(r: Reporter, function: Any, parts: Sequence[Bounds]) -> Bounds |
         low, high = np.min(corners), np.max(corners)
         low, high = float(np.float32(low - abs(low) * _SLACK)), float(np.float32(high + abs(high) * _SLACK))
     return Bounds(Bound(low), Bound(high)) if math.isfinite(low) and math.isfinite(high) and low < high else None
+
+
+def _root(reader: Reader, dtype: DType, compute: scalars.Compute, parts: Sequence[Bounds]) -> Bounds | None:
+    """The root of a square is exact, so slack takes no root below a whole number."""
+    r, base = reader.r, parts[0]
+    if dtype not in numbers.FOLLOWED_FLOATS or _sign(r, base) != _RISES:
+        return None
+    if exact := _at_corners(reader, partial(compute, r, dtype), parts, (_RISES, _RISES)):
+        return exact
+    low = max(numbers.interval(r, base.low.value)[0], float(_holds(r, scalars.greater_equal, base.low.value, 1.0)))
+    found = _in_numbers(r, np.sqrt, [Bounds(Bound(low), base.high)])
+    whole_root = float(math.isqrt(int(min(low, 1 << 24))))
+    return found and Bounds(Bound(max(found.low.value, whole_root)), found.high)
 
 
 def _magnitude(reader: Reader, dtype: DType, part: Bounds) -> Bounds | None:
