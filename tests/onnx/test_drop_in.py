@@ -84,6 +84,14 @@ def test_from_file_to_file(library, tmp_path):
         library.infer_shapes_path(onnx.load(source))
 
 
+def test_strict_mode_checks_indices_that_no_type_needs():
+    graph = """(float[3] x) => (y) <int64 zero = {0}, int64 one = {1}, int64 far = {5000}> {
+        i = Range(zero, far, one)  f = Cast<to = 1>(i)  k = Cast<to = 7>(f)  y = Gather(x, k) }"""
+    relsolve.onnx.infer_shapes(model(graph))
+    with pytest.raises(shape_inference.InferenceError, match="within the axis"):
+        relsolve.onnx.infer_shapes(model(graph), strict_mode=True)
+
+
 def test_an_ill_typed_file_is_left_alone_in_strict_mode(tmp_path):
     onnx.save(model("(float[2, 3] x) => (y) { t = Neg(x)  y = MatMul(t, t) }"), path := tmp_path / "bad.onnx")
     before = path.read_bytes()

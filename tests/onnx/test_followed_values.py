@@ -143,7 +143,8 @@ def test_a_loop_whose_ends_settle_nothing_keeps_its_gap():
 
 @pytest.mark.parametrize("root", ["Sqrt(count)", "Pow(count, half)"])
 def test_the_side_of_a_grid(root):
-    proto = model(f"""(float[h, w] x) => (y) <float half = {{0.5}}, int64[2] ones = {{1, 1}}, int64[2] far = {{99, 99}}> {{
+    proto = model(f"""(float[h, w] x) => (y)
+        <float half = {{0.5}}, int64[2] ones = {{1, 1}}, int64[2] far = {{99, 99}}> {{
         inner = Slice(x, ones, far)  cells = Size(inner)  count = Cast<to = 1>(cells)  real = {root}
         side = Cast<to = 7>(real)  sides = Mul(side, ones)  y = Reshape(inner, sides) }}""")
     square = relsolve.onnx.infer(proto, assume=["h == w", "2 <= h <= 99"])
