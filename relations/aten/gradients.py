@@ -67,6 +67,7 @@ def norm_backward(
     r: Reporter,
     grad_out: Tensor,
     x: Tensor,
+    mean: Tensor,
     rstd: Tensor,
     weight: Tensor | None,
     bias: Tensor | None,

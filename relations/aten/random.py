@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from relsolve import Dim, DType, Reporter, Tensor, TensorType, Type
 
 from ..checks import FLOATING, INEXACT
+from ..rules import layout
 from .common import INDEX, give_all, one_dtype, operator, policy, sizes
 
 
@@ -32,7 +33,9 @@ def randperm(r: Reporter, out: Tensor, *, n: Dim, dtype: DType = INDEX) -> None:
     "bernoulli bernoulli_ cauchy cauchy_ exponential exponential_ geometric geometric_ log_normal log_normal_ normal_ "
     "normal_functional poisson random random_ rrelu rrelu_ uniform uniform_"
 )
-def drawn(r: Reporter, x: Tensor, out: Tensor) -> None:
+def drawn(r: Reporter, x: Tensor, p: Tensor | None, out: Tensor) -> None:
+    if p is not None:
+        layout.broadcast_to(r, p.shape, x.shape, "the probabilities broadcast to the result")
     r.assign(out, x.like())
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from relsolve.dims import Cond, Condition, Dim, Expr
 from relsolve.solver.relation import Relation, find_relation
 from relsolve.solver.solver import Solver
-from relsolve.types import FAILED, DType, Span, TensorType, TupleType, Type, TypeCall, Unknown
+from relsolve.types import FAILED, DType, Span, TensorType, TupleType, Type, TypeCall, Unknown, shape_of
 from relsolve.types.sequence import SequenceType
 
 _FIRST_OPERAND = {"self": "x", "input": "x"}
@@ -102,7 +102,7 @@ def _attributes(relation: Relation, named: dict[str, Any]) -> dict[str, Any] | N
     for name, value in named.items():
         if name in relation.attributes:
             attrs[name] = tuple(value) if isinstance(value, (list, tuple)) else value
-        elif name not in _NO_BEARING_ON_TYPES:
+        elif name not in _NO_BEARING_ON_TYPES or shape_of(value):  # a tensor with axes must fit the others
             return None
     return attrs
 

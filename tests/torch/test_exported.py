@@ -80,6 +80,18 @@ def test_a_result_has_the_dtype_of_out():
     assert output(result) == "float64[x_0]"
 
 
+@pytest.mark.parametrize(
+    ("forward", "contract"),
+    [
+        (lambda self, x: x * (1 / (x.shape[0] - 3)), "x_0 != 3"),
+        (lambda self, x: torch.empty(6).bernoulli_(x), "x_0 in (1, 6)"),
+    ],
+    ids=["a divisor", "probabilities"],
+)
+def test_an_operand_that_shapes_no_result_is_still_checked(forward, contract):
+    assert str(exported(forward, torch.ones(6), dynamic=({0: AUTO},)).operators) == contract
+
+
 def test_a_squeeze_is_typed_on_the_traced_side_and_shuts_out_nothing():
     result = exported(lambda self, x, y: x.squeeze(0) @ y, torch.ones(3, 4), torch.ones(4), dynamic=({0: AUTO}, None))
     assert output(result) == "float32[x_0]"

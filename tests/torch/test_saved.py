@@ -124,7 +124,17 @@ def test_a_guard_is_never_run(tmp_path):
     assert ([gap.cause.operator for gap in result.guards.gaps], (tmp_path / "ran").exists()) == (["guard"], False)
 
 
-@pytest.mark.parametrize("text", ["n == 5 or 12 % (n - 5) == 0", "(0 if n == 5 else 12 % (n - 5)) == 0", "1 // n == 0"])
+GUARDS = [
+    "n == 5 or 12 % (n - 5) == 0",
+    "(0 if n == 5 else 12 % (n - 5)) == 0",
+    "1 // n == 0",
+    "int((n - 3) / 1) >= 0",
+    "(n & 6 | 1) ^ n >= 2",
+    "(2**n > 3 << n // 2) & (n >> 1 != 4)",
+]
+
+
+@pytest.mark.parametrize("text", GUARDS)
 def test_a_guard_holds_where_python_finds_it_true(text):
     arithmetic = Arithmetic(Solver())
     holds = arithmetic.evaluate(text, lambda node: symbol(node.id))

@@ -37,13 +37,17 @@ _ON_INTEGERS: dict[str, tuple[Callable[..., Number] | None, str]] = {
     "eq": (equal, "eq"),
     "ne": (lambda a, b: negate(equal(a, b)), "ne"),
     **{name: (getattr(operator, name), name) for name in ("lt", "le", "gt", "ge")},
+    **{name: (getattr(operator, name), "") for name in ("and_", "or_", "xor")},
 }
 _ON_CONDITIONS: dict[str, Callable[..., Condition]] = {
     "and": lambda *parts: all_of(parts),
     "or": lambda *parts: any_of(parts),
     "not": negate,
+    "and_": operator.and_,
+    "or_": operator.or_,
 }
 _WITH_EXPONENT: dict[str, Callable[..., Dim]] = {name: getattr(operator, name) for name in ("pow", "lshift", "rshift")}
+_DIVISIONS = ("truediv", "floordiv", "mod")
 _ROUNDINGS = {"trunc": "alias", "int": "alias", "floor": "floor", "ceil": "ceil"}
 
 # Python's operators, and SymPy's functions as torch uses them.
@@ -65,8 +69,11 @@ _SPELLINGS = {
     "le": "LtE",
     "gt": "Gt",
     "ge": "GtE",
-    "and": "And BitAnd and_",
-    "or": "Or BitOr or_",
+    "and": "And",
+    "or": "Or",
+    "and_": "BitAnd BitwiseFn_bitwise_and",
+    "or_": "BitOr BitwiseFn_bitwise_or",
+    "xor": "BitXor BitwiseFn_bitwise_xor",
     "not": "Not",
     "lshift": "LShift",
     "rshift": "RShift",
@@ -100,8 +107,8 @@ class Arithmetic:
 
     def _apply(self, name: str, first: Any, *others: Any) -> Number:
         operands = (first, *others)
-        if name in _ON_CONDITIONS:
-            return _ON_CONDITIONS[name](*operands) if all(isinstance(each, (bool, Cond)) for each in operands) else None
+        if name in _ON_CONDITIONS and all(isinstance(each, (bool, Cond)) for each in operands):
+            return _ON_CONDITIONS[name](*operands)
         if name == "ite":
             return if_else(*operands) if isinstance(first, (bool, Cond)) and all(map(_is_integer, others)) else None
         if name == "float":
@@ -109,14 +116,15 @@ class Arithmetic:
         if name in _ROUNDINGS:
             return first if _is_integer(first) else self._rounded(_ROUNDINGS[name], first)
         if name in _WITH_EXPONENT:
-            is_small = all(type(each) is int and 0 <= each <= _HIGHEST_POWER for each in others)
-            return _WITH_EXPONENT[name](*operands) if is_small and _is_integer(first) else None
+            is_small = all(type(each) is not int or each <= _HIGHEST_POWER for each in others)
+            is_exact = all(map(_is_integer, operands)) and all((each >= 0) is True for each in others)
+            return _WITH_EXPONENT[name](*operands) if is_small and is_exact else None
+        if name in _DIVISIONS and isinstance(is_nonzero := self.apply("ne", [*others, 0]), (bool, Cond)):
+            self.is_defined &= is_nonzero
+            if is_nonzero is False:
+                return None
         exact, on_floats = _ON_INTEGERS.get(name, (None, ""))
         if exact and all(map(_is_integer, operands)):
-            if name in ("floordiv", "mod"):
-                self.is_defined &= negate(equal(others[0], 0))
-                if equal(others[0], 0) is True:
-                    return None
             return exact(*operands)
         return self._tensor(on_floats, dict(zip(("self", "other"), map(self._real, operands), strict=False)))
 
