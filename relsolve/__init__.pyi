@@ -96,12 +96,12 @@ from .prover.ladder import Ladder as Ladder
 from .prover.procedures.procedure import Procedure as Procedure, names_in as names_in
 from .prover.procedures.smtlib import to_smtlib as to_smtlib
 from .report.explanation import explain as explain
+from .result.flows import Flow as Flow, declare_flow as declare_flow
 from .result.result import Result as Result, Step as Step
 from .result.stats import Stats as Stats
 from .solver.control.branches import branch as branch, conditional as conditional, guarded as guarded
 from .solver.control.joins import joined as joined
 from .solver.control.loops import Iteration as Iteration, LoopOutcome as LoopOutcome, iterate as iterate
-from .solver.flows import Flow as Flow, declare_flow as declare_flow
 from .solver.relation import find_relation as find_relation, register as register, relation as relation
 from .solver.reporter import Reporter as Reporter
 from .solver.solver import Solver as Solver

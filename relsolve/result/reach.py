@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from relsolve.dims import Cond, Expr, same
 from relsolve.dims.expr import OPAQUE, SIGNED, Atom
-from relsolve.solver.flows import Flow, flow_of
+from relsolve.result.flows import Flow, flow_of
 from relsolve.solver.solver import Solver
 from relsolve.types import Cause, GapKind, Span, TensorType, Type
 from relsolve.types.base import leaves

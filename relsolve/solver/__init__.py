@@ -1,1 +1,1 @@
-"""The union-find, the unifier, the worklist, the Reporter, the registry and the contract."""
+"""The union-find, the unifier, the worklist, the Reporter and the registry."""

@@ -10,11 +10,11 @@ from relsolve.dims import Cond, Condition, Dim, Expr, hole, opaque, parse_condit
 from relsolve.dims.conditions import Junction, Literal, implies, negate, parts_of
 from relsolve.dims.expr import HAS_HOLE, HAS_OPAQUE, SIGNED, Atom, flags_of
 from relsolve.errors import InputError, RelationError
+from relsolve.prover.algebra.holes import solve_for_hole
 from relsolve.prover.algebra.piecewise import LONG, condition_by_cases, without_dead_cases
 from relsolve.prover.asking import facts_for
 from relsolve.prover.ladder import Ladder
 from relsolve.solver import conflicts
-from relsolve.solver.holes import solve_for_hole
 from relsolve.solver.observer import DEFAULT_OBSERVER, Observer
 from relsolve.solver.relation import find_relation
 from relsolve.solver.reporter import Deferred, Reporter

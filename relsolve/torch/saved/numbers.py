@@ -43,8 +43,7 @@ _ON_CONDITIONS: dict[str, Callable[..., Condition]] = {
     "and": lambda *parts: all_of(parts),
     "or": lambda *parts: any_of(parts),
     "not": negate,
-    "and_": operator.and_,
-    "or_": operator.or_,
+    **{name: getattr(operator, name) for name in ("and_", "or_")},
 }
 _WITH_EXPONENT: dict[str, Callable[..., Dim]] = {name: getattr(operator, name) for name in ("pow", "lshift", "rshift")}
 _DIVISIONS = ("truediv", "floordiv", "mod")
