@@ -50,12 +50,14 @@ def call(
     `arguments` go by their names in the schema, and defaults may be left out. Each is a type, a dim, a condition, a
     Python scalar, a `DType`, `None` or a list of these; NaN stands for a float that isn't known. `count` is how many
     results the caller expects, if it knows. A Python number comes back as a tensor without axes, with its value if that
-    is known. An operator that works in place gives the new type of its first operand.
+    is known. An operator that works in place gives the new type of its first operand, or of `out`, which is
+    resized but keeps its dtype.
     """
     relation = find_relation(f"aten.{name}")
     if not isinstance(relation, Relation):
         return None
     named = {_FIRST_OPERAND.get(key, key): value for key, value in arguments.items() if value is not None}
+    out = named.pop("out", None)
     inputs = _take_inputs(relation, named)
     attrs = _attributes(relation, named)
     if inputs is None or attrs is None:
@@ -68,7 +70,9 @@ def call(
         if not relation.accepts(attrs):
             return None
         results = solver.apply(relation, inputs, attrs, 1, span, key)
-    return results if type(results[0]) is TensorType else _unpacked(solver, results[0], count, span)
+    if type(result := results[0]) is not TensorType:
+        return _unpacked(solver, result, count, span)
+    return (result.like(out.dtype),) if type(out) is TensorType and out.dtype is not result.dtype else results
 
 
 def _take_inputs(relation: Relation, named: dict[str, Any]) -> list[Type | None] | None:

@@ -76,8 +76,11 @@ def test_each_operator_whose_schema_gives_a_view_is_known_to():
 
 
 def test_a_result_has_the_dtype_of_out():
-    result = exported(lambda self, x: torch.add(x, x, out=x.double()), torch.ones(3), dynamic=({0: AUTO},))
-    assert output(result) == "float64[x_0]"
+    def forward(self, x):
+        return torch.add(x, x, out=x.double())
+
+    assert output(exported(forward, torch.ones(3), dynamic=({0: AUTO},))) == "float64[x_0]"
+    assert output(relsolve.torch.infer(forward, {"self": None, "x": "float32[n]"})) == "float64[n]"
 
 
 @pytest.mark.parametrize(

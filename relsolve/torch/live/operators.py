@@ -145,7 +145,7 @@ class Operators:
         return types
 
     def _called(self, use: Use, count: int | None = None) -> Sequence[Type] | Undecided | Uncounted | None:
-        name, arguments = use.operator.name, {key: each for key, each in use.arguments.items() if key != "out"}
+        name, arguments = use.operator.name, use.arguments
         types = call(self.solver, name, arguments, use.span, count)
         if name in strides.VIEWS and "dtype" not in arguments and (operand := use.operands[0]).layout is not CONTIGUOUS:
             for view in [each for each in types or () if isinstance(each, TensorType)]:

@@ -133,7 +133,7 @@ class _BodyWalk:
         return self._solver.reporter(node.operator, node.span)
 
     def _operator(self, node: Node, name: str) -> Sequence[Type] | None:
-        arguments = {key: self._value(each) for key, each in node.arguments if key != "out"}
+        arguments = {key: self._value(each) for key, each in node.arguments}
         if any(each is FAILED for each in arguments.values()):
             return [FAILED] * len(node.outputs)
         traced = [self._body.traced(each).dtype if each else None for each in node.outputs] if self._autocast else []
@@ -147,12 +147,7 @@ class _BodyWalk:
                 return None
             followed.add(results.condition)
             self._take_traced_side(node, results.condition)
-        if results is None or isinstance(results, Uncounted):
-            return None
-        if type(out := dict(node.arguments).get("out")) is Ref and results and type(result := results[0]) is TensorType:
-            dtype = self._body.traced(out).dtype  # `out` is resized to the result, but keeps its dtype
-            return [result if result.dtype is dtype else TensorType(dtype, result.shape)]
-        return results
+        return None if isinstance(results, Uncounted) else results
 
     def _take_traced_side(self, node: Node, condition: Condition) -> None:
         """The rest of the graph is typed only where this node's result has the rank that it had in the trace."""
