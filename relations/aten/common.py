@@ -89,14 +89,14 @@ def require_dtype(r: Reporter, x: Tensor, subject: str, *dtypes: DType) -> None:
         r.refuse("dtype-mismatch", f"{subject} {' or '.join(dtypes)}", f"it is given {x.dtype}")
 
 
-def listed(items: Item | Sequence[Item]) -> tuple[Item, ...]:
+def as_tuple(items: Item | Sequence[Item]) -> tuple[Item, ...]:
     """An argument that is one item or several, as a tuple."""
-    return tuple(items) if isinstance(items, (tuple, list)) else (items,)  # type: ignore[return-value]
+    return tuple(items) if isinstance(items, (tuple, list)) else (cast(Item, items),)
 
 
 def per_axis(r: Reporter, given: Item | Sequence[Item], count: int, name: str) -> tuple[Item, ...]:
     """An argument with one entry for each of `count` axes, or one for all."""
-    items = listed(given)
+    items = as_tuple(given)
     r.require(len(items) in (1, count), f"`{name}` has {count} entries, or one")
     return items if len(items) == count else items * count
 
@@ -115,7 +115,7 @@ def axis_of(r: Reporter, x: Tensor, dim: int) -> int:
 
 def axes_of(r: Reporter, x: Tensor, dims: Axes) -> list[int]:
     """Distinct axes, counted from the front. Those of a tensor without axes are checked, and left out."""
-    axes = layout.distinct_axes(r, listed(dims), max(x.rank, 1))
+    axes = layout.distinct_axes(r, as_tuple(dims), max(x.rank, 1))
     return axes if x.rank else []
 
 

@@ -10,22 +10,12 @@ from ..checks import INEXACT, REAL
 from ..rules import layout
 from ..rules.slicing import range_length
 from ..values import moves, numbers
-from .common import (
-    ATEN,
-    INDEX,
-    Number,
-    converted,
-    is_empty,
-    length_along,
-    one_dtype,
-    operand,
-    operator,
-    policy,
-    sizes,
-)
+from .common import ATEN, INDEX, Number, converted, is_empty, length_along, one_dtype, operand, operator, policy, sizes
+
+_TOWARDS_END = "the step leads from the start towards the end"
 
 
-def filled(r: Reporter, value: Tensor, dtype: DType, shape: Shape) -> TensorType:
+def _filled(r: Reporter, value: Tensor, dtype: DType, shape: Shape) -> TensorType:
     """A tensor whose elements are all one scalar."""
     is_known = value.values != (None,)
     return moves.broadcast(converted(r, value, dtype), shape) if is_known else TensorType(dtype, shape)
@@ -37,7 +27,7 @@ def _constant(name: str, value: int | None) -> None:
     def made(r: Reporter, dtype: DType, shape: Shape) -> TensorType:
         if value is None:
             return TensorType(dtype, shape)
-        return filled(r, operand(TensorType.of_literal(value)), dtype, shape)
+        return _filled(r, operand(TensorType.of_literal(value)), dtype, shape)
 
     @operator(name)
     def of_size(r: Reporter, out: Tensor, *, size: Sequence[Dim], dtype: DType | None = None) -> None:
@@ -85,7 +75,7 @@ def full(
     dtype: DType | None = None,
 ) -> None:
     shape = x.shape if x and size is None else sizes(r, size or ())
-    r.assign(out, filled(r, fill_value, dtype or ATEN.dtype_of(r, x or fill_value), shape))
+    r.assign(out, _filled(r, fill_value, dtype or ATEN.dtype_of(r, x or fill_value), shape))
 
 
 @operator("scalar_tensor")
@@ -96,7 +86,7 @@ def scalar_tensor(r: Reporter, s: Tensor, out: Tensor, *, dtype: DType | None = 
 @operator("fill fill_")
 def fill(r: Reporter, x: Tensor, value: Tensor, out: Tensor) -> None:
     r.shape(value, 0, "the value is a scalar")
-    r.assign(out, filled(r, value, r.known_dtype(x), x.shape))
+    r.assign(out, _filled(r, value, r.known_dtype(x), x.shape))
 
 
 @operator("zero zero_")
@@ -122,9 +112,6 @@ def arange(
         r.assign(out, converted(r, operand(moves.range_(r, INDEX, length, first, stop, stride)), dtype))
     else:
         r.assign(out, TensorType(dtype, (_fractional_length(r, *bounds),)))
-
-
-_TOWARDS_END = "the step leads from the start towards the end"
 
 
 def _fractional_length(r: Reporter, start: Any, end: Any, step: Any) -> Dim:
@@ -205,8 +192,7 @@ def fake_quantize(
     quant_min: int,
     quant_max: int,
 ) -> None:
-    for each in (scale, zero_point) if axis is not None else ():
-        layout.same_shape(
-            r, each.shape, (length_along(r, x, axis or 0),), "there is one scale and zero for each channel"
-        )
+    if axis is not None:
+        for each in (scale, zero_point):
+            layout.same_shape(r, each.shape, (length_along(r, x, axis),), "each channel has a scale and a zero")
     r.assign(out, x.like())

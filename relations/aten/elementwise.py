@@ -6,16 +6,7 @@ from typing import Literal
 
 from relsolve import DType, Reporter, Shape, Tensor, TensorType, Type
 
-from ..checks import (
-    FLOATING,
-    INEXACT,
-    INTEGER,
-    INTEGER_OR_BOOL,
-    NUMERIC,
-    REAL,
-    REAL_OR_BOOL,
-    real_part,
-)
+from ..checks import FLOATING, INEXACT, INTEGER, INTEGER_OR_BOOL, NUMERIC, REAL, REAL_OR_BOOL, real_part
 from ..values import computed, scalars
 from ..values.bounds.counts import has_no_zero
 from .common import (
@@ -30,7 +21,7 @@ from .common import (
     promoted,
     require_dtype,
 )
-from .functions import Function, result_shape, with_in_place
+from .functions import Elementwise, result_shape, with_in_place
 from .indexing import nonzero_places
 
 
@@ -48,7 +39,7 @@ def _counted(r: Reporter, operands: Sequence[Tensor]) -> DType:
     return DType.INT64 if dtype is DType.BOOL else dtype
 
 
-def _unary(names: str, function: Function) -> None:
+def _unary(names: str, function: Elementwise) -> None:
     @with_in_place(names)
     def _(in_place: bool) -> Callable[..., None]:
         def rule(r: Reporter, x: Tensor, out: Tensor) -> None:
@@ -57,7 +48,7 @@ def _unary(names: str, function: Function) -> None:
         return rule
 
 
-def _binary(names: str, function: Function) -> None:
+def _binary(names: str, function: Elementwise) -> None:
     @with_in_place(names)
     def _(in_place: bool) -> Callable[..., None]:
         def rule(r: Reporter, x: Tensor, other: Tensor, out: Tensor) -> None:
@@ -72,7 +63,7 @@ def _polynomials(names: str) -> None:
         r.assign(out, _REAL_TRANSCENDENTAL(r, (x, n)))
 
 
-_TRANSCENDENTAL, _REAL_TRANSCENDENTAL = Function(INEXACT, inexact_dtype), Function(FLOATING, inexact_dtype)
+_TRANSCENDENTAL, _REAL_TRANSCENDENTAL = Elementwise(INEXACT, inexact_dtype), Elementwise(FLOATING, inexact_dtype)
 _unary("acos acosh asin asinh atan atanh cos cosh sin sinc sinh tan tanh", _TRANSCENDENTAL)
 _unary(
     "arccos arccosh arcsin arcsinh arctan arctanh special_sinc special_expit special_exp2 special_expm1 special_log1p",
@@ -89,56 +80,56 @@ _unary(
     "special_scaled_modified_bessel_k0 special_scaled_modified_bessel_k1 special_spherical_bessel_j0",
     _REAL_TRANSCENDENTAL,
 )
-_unary("celu elu gelu hardshrink hardsigmoid hardswish leaky_relu log_sigmoid mish selu", Function(FLOATING))
-_unary("frac softplus softshrink", Function(FLOATING))
-_unary("silu", Function(INEXACT))
-_unary("hardtanh relu6 threshold", Function(REAL))
-_unary("relu", Function(REAL, on_numbers=scalars.positive_part))
-_unary("fix round trunc", Function(REAL))
-_unary("floor", Function(REAL, on_numbers=lambda r, dtype, a: a if dtype.is_integer else scalars.floor(r, dtype, a)))
-_unary("ceil", Function(REAL, on_numbers=lambda r, dtype, a: a if dtype.is_integer else scalars.ceil(r, dtype, a)))
-_unary("abs absolute", Function(NUMERIC, gives=real_part, on_numbers=scalars.absolute))
-_unary("angle", Function(INEXACT, inexact_dtype, real_part))
-_unary("neg negative", Function(NUMERIC, on_numbers=scalars.negative))
-_unary("sign", Function(REAL_OR_BOOL, on_numbers=scalars.sign))
-_unary("square", Function(computes_in=_counted, on_numbers=lambda r, dtype, a: scalars.multiply(r, dtype, a, a)))
-_unary("conj _conj conj_physical _conj_physical nan_to_num sgn", Function())
-_unary("isfinite isinf isnan isreal", Function(gives=_bool))
-_unary("isneginf isposinf signbit", Function(REAL_OR_BOOL, gives=_bool))
-_unary("logical_not", Function(computes_in=_bool, on_booleans=scalars.logical_not))
-_unary("bitwise_not", Function(INTEGER_OR_BOOL, on_booleans=scalars.logical_not))
+_unary("celu elu gelu hardshrink hardsigmoid hardswish leaky_relu log_sigmoid mish selu", Elementwise(FLOATING))
+_unary("frac softplus softshrink", Elementwise(FLOATING))
+_unary("silu", Elementwise(INEXACT))
+_unary("hardtanh relu6 threshold", Elementwise(REAL))
+_unary("relu", Elementwise(REAL, on_numbers=scalars.positive_part))
+_unary("fix round trunc", Elementwise(REAL))
+_unary("floor", Elementwise(REAL, on_numbers=lambda r, dtype, a: a if dtype.is_integer else scalars.floor(r, dtype, a)))
+_unary("ceil", Elementwise(REAL, on_numbers=lambda r, dtype, a: a if dtype.is_integer else scalars.ceil(r, dtype, a)))
+_unary("abs absolute", Elementwise(NUMERIC, gives=real_part, on_numbers=scalars.absolute))
+_unary("angle", Elementwise(INEXACT, inexact_dtype, real_part))
+_unary("neg negative", Elementwise(NUMERIC, on_numbers=scalars.negative))
+_unary("sign", Elementwise(REAL_OR_BOOL, on_numbers=scalars.sign))
+_unary("square", Elementwise(computes_in=_counted, on_numbers=lambda r, dtype, a: scalars.multiply(r, dtype, a, a)))
+_unary("conj _conj conj_physical _conj_physical nan_to_num sgn", Elementwise())
+_unary("isfinite isinf isnan isreal", Elementwise(gives=_bool))
+_unary("isneginf isposinf signbit", Elementwise(REAL_OR_BOOL, gives=_bool))
+_unary("logical_not", Elementwise(computes_in=_bool, on_booleans=scalars.logical_not))
+_unary("bitwise_not", Elementwise(INTEGER_OR_BOOL, on_booleans=scalars.logical_not))
 
-MULTIPLY = Function(on_numbers=scalars.multiply, on_booleans=scalars.logical_and)
-LEAST = Function(REAL_OR_BOOL, on_numbers=scalars.least)
-GREATEST = Function(REAL_OR_BOOL, on_numbers=scalars.greatest)
-_DIVIDE = Function(INEXACT, inexact_dtype, on_numbers=scalars.divide)
+MULTIPLY = Elementwise(on_numbers=scalars.multiply, on_booleans=scalars.logical_and)
+LEAST = Elementwise(REAL_OR_BOOL, on_numbers=scalars.least)
+GREATEST = Elementwise(REAL_OR_BOOL, on_numbers=scalars.greatest)
+_DIVIDE = Elementwise(INEXACT, inexact_dtype, on_numbers=scalars.divide)
 _binary("mul multiply", MULTIPLY)
 _binary("minimum", LEAST)
 _binary("maximum", GREATEST)
 _binary("true_divide", _DIVIDE)
-_binary("fmax fmin", Function(REAL_OR_BOOL))
-_binary("gcd lcm", Function(INTEGER))
-_binary("bitwise_left_shift bitwise_right_shift __lshift__ __rshift__", Function(INTEGER))
+_binary("fmax fmin", Elementwise(REAL_OR_BOOL))
+_binary("gcd lcm", Elementwise(INTEGER))
+_binary("bitwise_left_shift bitwise_right_shift __lshift__ __rshift__", Elementwise(INTEGER))
 _binary("arctan2 atan2 copysign special_xlog1py special_xlogy special_zeta xlogy", _REAL_TRANSCENDENTAL)
-_binary("hypot igamma igammac logaddexp2 nextafter", Function(FLOATING))
+_binary("hypot igamma igammac logaddexp2 nextafter", Elementwise(FLOATING))
 for _family in ("chebyshev", "shifted_chebyshev"):
     _polynomials(" ".join(f"special_{_family}_polynomial_{kind}" for kind in "tuvw"))
 _polynomials("special_hermite_polynomial_h special_hermite_polynomial_he")
 _polynomials("special_laguerre_polynomial_l special_legendre_polynomial_p")
-_binary("logaddexp", Function(INEXACT))
-_binary("isclose", Function(gives=_bool))
-_binary("eq", Function(gives=_bool, on_numbers=scalars.equal))
-_binary("ne not_equal", Function(gives=_bool, on_numbers=scalars.not_equal))
-_binary("lt less", Function(REAL_OR_BOOL, gives=_bool, on_numbers=scalars.less))
-_binary("le less_equal", Function(REAL_OR_BOOL, gives=_bool, on_numbers=scalars.less_equal))
-_binary("gt greater", Function(REAL_OR_BOOL, gives=_bool, on_numbers=scalars.greater))
-_binary("ge greater_equal", Function(REAL_OR_BOOL, gives=_bool, on_numbers=scalars.greater_equal))
+_binary("logaddexp", Elementwise(INEXACT))
+_binary("isclose", Elementwise(gives=_bool))
+_binary("eq", Elementwise(gives=_bool, on_numbers=scalars.equal))
+_binary("ne not_equal", Elementwise(gives=_bool, on_numbers=scalars.not_equal))
+_binary("lt less", Elementwise(REAL_OR_BOOL, gives=_bool, on_numbers=scalars.less))
+_binary("le less_equal", Elementwise(REAL_OR_BOOL, gives=_bool, on_numbers=scalars.less_equal))
+_binary("gt greater", Elementwise(REAL_OR_BOOL, gives=_bool, on_numbers=scalars.greater))
+_binary("ge greater_equal", Elementwise(REAL_OR_BOOL, gives=_bool, on_numbers=scalars.greater_equal))
 for _name, _logic in (("and", scalars.logical_and), ("or", scalars.logical_or), ("xor", scalars.logical_xor)):
-    _binary(f"logical_{_name}", Function(computes_in=_bool, on_booleans=_logic))
-    _binary(f"bitwise_{_name} __{_name}__", Function(INTEGER_OR_BOOL, on_booleans=_logic))
+    _binary(f"logical_{_name}", Elementwise(computes_in=_bool, on_booleans=_logic))
+    _binary(f"bitwise_{_name} __{_name}__", Elementwise(INTEGER_OR_BOOL, on_booleans=_logic))
 
 
-def _sum(names: str, function: Function, *, reverse: bool = False) -> None:
+def _sum(names: str, function: Elementwise, *, reverse: bool = False) -> None:
     @with_in_place(names)
     def _(in_place: bool) -> Callable[..., None]:
         def rule(r: Reporter, x: Tensor, other: Tensor, out: Tensor, *, alpha: Number = 1) -> None:
@@ -151,15 +142,15 @@ def _sum(names: str, function: Function, *, reverse: bool = False) -> None:
         return rule
 
 
-_sum("add", Function(on_numbers=scalars.add))
-_sum("sub subtract", Function(NUMERIC, on_numbers=scalars.subtract))
-_sum("rsub", Function(NUMERIC, on_numbers=scalars.subtract), reverse=True)
+_sum("add", Elementwise(on_numbers=scalars.add))
+_sum("sub subtract", Elementwise(NUMERIC, on_numbers=scalars.subtract))
+_sum("rsub", Elementwise(NUMERIC, on_numbers=scalars.subtract), reverse=True)
 
 
 def _divided(r: Reporter, compute: scalars.Compute, x: Tensor, other: Tensor, in_place: bool) -> Tensor:
     """A division that rounds. Integers can't be divided by 0."""
     if not common_dtype(r, (x, other)).is_integer:
-        return Function(REAL)(r, (x, other), in_place)
+        return Elementwise(REAL)(r, (x, other), in_place)
     shape = result_shape(r, (x, other), in_place)
     if other.values and None not in other.values and other.dtype is not DType.BOOL:
         for divisor in dict.fromkeys(other.values):
@@ -167,7 +158,7 @@ def _divided(r: Reporter, compute: scalars.Compute, x: Tensor, other: Tensor, in
     elif not has_no_zero(r, other):
         r.gap("its divisor may be 0", on=[other])
     is_safe = not other.values or all(each is None or r.proves(each != 0) for each in other.values if each is not True)
-    return Function(REAL, on_numbers=compute if is_safe else None)(r, (x, other), in_place)
+    return Elementwise(REAL, on_numbers=compute if is_safe else None)(r, (x, other), in_place)
 
 
 def _division(names: str, compute: scalars.Compute) -> None:
@@ -198,7 +189,7 @@ def _div(in_place: bool) -> Callable[..., None]:
     return rule
 
 
-def _power(function: Function, in_place: bool) -> Callable[..., None]:
+def _power(function: Elementwise, in_place: bool) -> Callable[..., None]:
     def rule(r: Reporter, x: Tensor, exponent: Tensor, out: Tensor) -> None:
         if in_place and function.computes_in is _double:
             require_dtype(r, x, "the base is", _double(r, (x, exponent)))
@@ -209,18 +200,15 @@ def _power(function: Function, in_place: bool) -> Callable[..., None]:
     return rule
 
 
-with_in_place("pow")(
-    partial(
-        _power, Function(on_numbers=lambda r, dtype, *row: scalars.power(r, dtype, *row) if dtype.is_integer else None)
-    )
-)
-with_in_place("float_power")(partial(_power, Function(computes_in=_double)))
+_POWER = Elementwise(on_numbers=lambda r, dtype, *row: scalars.power(r, dtype, *row) if dtype.is_integer else None)
+with_in_place("pow")(partial(_power, _POWER))
+with_in_place("float_power")(partial(_power, Elementwise(computes_in=_double)))
 
 
 @with_in_place("addcmul addcdiv")
 def _addcmul(in_place: bool) -> Callable[..., None]:
     def rule(r: Reporter, x: Tensor, tensor1: Tensor, tensor2: Tensor, out: Tensor) -> None:
-        r.assign(out, Function(NUMERIC)(r, (x, tensor1, tensor2), in_place))
+        r.assign(out, Elementwise(NUMERIC)(r, (x, tensor1, tensor2), in_place))
 
     return rule
 
@@ -229,7 +217,7 @@ def _addcmul(in_place: bool) -> Callable[..., None]:
 def _lerp(in_place: bool) -> Callable[..., None]:
     def rule(r: Reporter, x: Tensor, end: Tensor, weight: Tensor, out: Tensor) -> None:
         r.same_dtype(x, end, *[weight] * bool(weight.rank))
-        r.assign(out, Function(INEXACT)(r, (x, end, weight), in_place))
+        r.assign(out, Elementwise(INEXACT)(r, (x, end, weight), in_place))
 
     return rule
 
@@ -239,7 +227,7 @@ def _clamp(in_place: bool) -> Callable[..., None]:
     def rule(r: Reporter, x: Tensor, min: Tensor | None, max: Tensor | None, out: Tensor) -> None:
         limits = [each for each in (min, max) if each is not None]
         r.require(bool(limits), "a limit is given")
-        result = Function(REAL_OR_BOOL)(r, (x, *limits), in_place)
+        result = Elementwise(REAL_OR_BOOL)(r, (x, *limits), in_place)
         if result.dtype in (DType.INT32, DType.INT64):
             low, high = (each and converted(r, each, result.dtype) for each in (min, max))
             result = operand(computed.clip(r, converted(r, x, result.dtype), low, high, result.shape))
@@ -279,7 +267,7 @@ def _masked_fill(in_place: bool) -> Callable[..., None]:
 def _heaviside(in_place: bool) -> Callable[..., None]:
     def rule(r: Reporter, x: Tensor, values: Tensor, out: Tensor) -> None:
         r.same_dtype(x, values)
-        r.assign(out, Function(REAL_OR_BOOL)(r, (x, values), in_place))
+        r.assign(out, Elementwise(REAL_OR_BOOL)(r, (x, values), in_place))
 
     return rule
 

@@ -8,26 +8,17 @@ from typing import NamedTuple
 
 from relsolve import DType, Reporter, Shape, Tensor
 
-from ..checks import (
-    NUMERIC_OR_BOOL,
-    Category,
-)
+from ..checks import NUMERIC_OR_BOOL, Category
 from ..rules import layout
 from ..values import computed, scalars
 from ..values.bounds.reader import is_informed
-from .common import (
-    common_dtype,
-    converted,
-    operand,
-    operator,
-    tensor,
-)
+from .common import common_dtype, converted, operand, operator, tensor
 
 _CATEGORIES = {"bool": 0, "uint": 1, "int": 1, "float": 2, "complex": 3}
 _FOLLOWED = (DType.INT64, DType.INT32, DType.FLOAT32, DType.FLOAT64)
 
 
-class Function(NamedTuple):
+class Elementwise(NamedTuple):
     """Operands are converted to the dtype that it `computes_in`, from which `gives` finds the result's."""
 
     accepts: Category = NUMERIC_OR_BOOL

@@ -39,10 +39,10 @@ def padded(r: Reporter, x: Tensor, amounts: Sequence[Dim], mode: str) -> Shape:
         if mode != "circular":
             require_filled(r, x.shape[len(batch) :], "only the batch is empty")
     shape = list(x.shape)
-    for i in range(axes):
-        size, before, after = shape[~i], amounts[2 * i], amounts[2 * i + 1]
-        shape[~i] = r.simplify(size + before + after)
-        left = r.simplify(size + minimum(before, 0) + minimum(after, 0)) if mode == "constant" else shape[~i]
+    for axis, before, after in zip(reversed(range(x.rank)), amounts[::2], amounts[1::2], strict=False):
+        size = shape[axis]
+        shape[axis] = r.simplify(size + before + after)
+        left = r.simplify(size + minimum(before, 0) + minimum(after, 0)) if mode == "constant" else shape[axis]
         r.require_at_least(left, 0, "it crops within the axis")
         if mode == "reflect":
             r.require((before < size) & (after < size), "the padding is shorter than the axis")
@@ -148,9 +148,8 @@ def pixel_unshuffle(r: Reporter, x: Tensor, out: Tensor, *, downscale_factor: in
     shape = layout.space_to_depth(r, x.shape, downscale_factor)
     # Torch hands an empty input back as it is.
     empty = r.decide(is_empty(x.shape))
-    r.assign(
-        out, TensorType(x.dtype, r.simplify_all([if_else(empty, *pair) for pair in zip(x.shape, shape, strict=True)]))
-    )
+    dims = [if_else(empty, *pair) for pair in zip(x.shape, shape, strict=True)]
+    r.assign(out, TensorType(x.dtype, r.simplify_all(dims)))
 
 
 @operator("channel_shuffle native_channel_shuffle")
@@ -208,4 +207,5 @@ def unfold(r: Reporter, x: Tensor, out: Tensor, *, dimension: int, size: Dim, st
     r.require_at_least(size, 0, "the window's size is not negative")
     r.require_at_least(step, 1, "the step is positive")
     count = window_count(r, length_along(r, x, dimension), size, step)
-    r.assign(out, TensorType(x.dtype, (*(x.shape and layout.replaced(x.shape, axis_of(r, x, dimension), count)), size)))
+    windows = layout.replaced(x.shape, axis_of(r, x, dimension), count) if x.rank else ()
+    r.assign(out, TensorType(x.dtype, (*windows, size)))

@@ -7,13 +7,7 @@ from relsolve import Reporter, Shape, Tensor, TensorType, Type, product
 
 from ..rules import layout
 from ..values import moves
-from .common import (
-    common_dtype,
-    converted,
-    give_all,
-    operand,
-    operator,
-)
+from .common import common_dtype, converted, give_all, operand, operator
 from .layout import with_rank
 
 

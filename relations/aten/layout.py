@@ -7,18 +7,7 @@ from relsolve import Cond, Dim, DType, Reporter, Tensor, TensorType, Type, if_el
 from ..rules import layout
 from ..rules.reshape import reshape as reshaped
 from ..values import moves
-from .common import (
-    Axes,
-    Dims,
-    axes_of,
-    axis_of,
-    give_undecided,
-    is_empty,
-    listed,
-    operand,
-    operator,
-    sizes,
-)
+from .common import Axes, Dims, as_tuple, axes_of, axis_of, give_undecided, is_empty, operand, operator, sizes
 
 
 @operator("view view_copy reshape _unsafe_view _reshape_copy _reshape_alias")
@@ -149,7 +138,7 @@ def reverse_axes(r: Reporter, x: Tensor, out: Tensor) -> None:
 
 @operator("movedim moveaxis")
 def movedim(r: Reporter, x: Tensor, out: Tensor, *, source: Axes, destination: Axes) -> None:
-    r.require(len(listed(source)) == len(listed(destination)), "there is one destination for each axis")
+    r.require(len(as_tuple(source)) == len(as_tuple(destination)), "there is one destination for each axis")
     moved = dict(zip(axes_of(r, x, destination), axes_of(r, x, source), strict=True))
     others = (axis for axis in range(x.rank) if axis not in moved.values())
     permute(r, x, out, dims=[moved[axis] if axis in moved else next(others) for axis in range(x.rank)])
@@ -172,8 +161,8 @@ def fliplr(r: Reporter, x: Tensor, out: Tensor) -> None:
 
 @operator("roll")
 def roll(r: Reporter, x: Tensor, out: Tensor, *, shifts: Dims, dims: Axes = ()) -> None:
-    r.require(len(listed(shifts)) == max(len(listed(dims)), 1), "there is one shift for each axis")
-    for dim in listed(dims):
+    r.require(len(as_tuple(shifts)) == max(len(as_tuple(dims)), 1), "there is one shift for each axis")
+    for dim in as_tuple(dims):
         r.require((-x.rank <= dim < x.rank) | is_empty(x.shape), f"axis {dim} is within rank {x.rank}")
     r.assign(out, moves.pick(x, x.shape))
 

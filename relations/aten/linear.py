@@ -147,11 +147,10 @@ def cross(r: Reporter, x: Tensor, other: Tensor, out: Tensor, *, dim: int) -> No
 
 @operator("linalg_vecdot")
 def vecdot(r: Reporter, x: Tensor, y: Tensor, out: Tensor, *, dim: int = -1) -> None:
-    shape = (
-        _product(r, x, y, (1, 1))
-        if x.rank == y.rank == 1
-        else layout.reduce(r, r.broadcast(x.shape, y.shape), [dim], keep=False)
-    )
+    if x.rank == y.rank == 1:
+        shape = _product(r, x, y, (1, 1))
+    else:
+        shape = layout.reduce(r, r.broadcast(x.shape, y.shape), [dim], keep=False)
     r.assign(out, TensorType(one_dtype(r, INEXACT, x, y), shape))
 
 

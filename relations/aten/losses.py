@@ -6,16 +6,7 @@ from relsolve import Dim, DType, Reason, Reporter, Shape, Tensor, TensorType, Ty
 
 from ..checks import FLOATING, INEXACT, real_part
 from ..rules import layout
-from .common import (
-    INDEX,
-    common_dtype,
-    give_all,
-    inexact_dtype,
-    one_dtype,
-    operator,
-    require_dtype,
-    tensor,
-)
+from .common import INDEX, common_dtype, give_all, inexact_dtype, one_dtype, operator, require_dtype, tensor
 from .reductions import reduced
 
 _UNREDUCED, _MEAN = 0, 1

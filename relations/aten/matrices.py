@@ -4,19 +4,7 @@ from collections.abc import Sequence
 from operator import eq
 from typing import Literal
 
-from relsolve import (
-    Cond,
-    Dim,
-    DType,
-    Reporter,
-    Tensor,
-    TensorType,
-    Type,
-    all_of,
-    maximum,
-    product,
-    total,
-)
+from relsolve import Cond, Dim, DType, Reporter, Tensor, TensorType, Type, all_of, maximum, product, total
 
 from ..checks import INEXACT, real_part
 from ..rules import layout

@@ -125,7 +125,7 @@ def _unique(
     shape, axis = ((product(x.shape),), 0) if dim is None else (x.shape, r.axis(dim, x.rank))
     if dim is not None:
         require_filled(r, layout.replaced(shape, axis), "only the axis is empty")
-    count = distinct_count(r, x.like() if consecutive else x, shape, axis)  # type: ignore[arg-type]
+    count = distinct_count(r, operand(x.like()) if consecutive else x, shape, axis)
     inverse = x.shape if dim is None else (shape[axis],)
     return [
         operand(moves.pick(x, layout.replaced(shape, axis, count))),
@@ -162,11 +162,8 @@ def unique_consecutive(
     return_counts: bool = False,
 ) -> None:
     along = dim is not None and (x.rank > 1 or dim != 0)
-    give_all(
-        r,
-        out,
-        *_unique(r, x, dim if along else None, return_inverse or along, return_counts or along, consecutive=True),
-    )
+    results = _unique(r, x, dim if along else None, return_inverse or along, return_counts or along, consecutive=True)
+    give_all(r, out, *results)
 
 
 @operator("repeat_interleave")
@@ -185,15 +182,17 @@ def repeat_interleave(
     source = x or repeats
     shape, axis = ((product(source.shape),), 0) if dim is None else (source.shape, r.axis(dim, source.rank))
     layout.broadcast_to(r, repeats.shape, (shape[axis],), "there is one count, or one for each slice")
-    ends, each = extent(repeats), integers(repeats)
+    ends, counts = extent(repeats), integers(repeats)
     if ends is None:
         r.gap("its counts depend on data", on=[repeats])
     else:
         r.require((ends[0] >= 0) | is_empty(repeats.shape), "no count is negative")
     if ends and same(*ends):
         length = shape[axis] * ends[0]
+    elif counts:
+        length = total(counts)
     else:
-        length = total(each) if each else r.opaque() if output_size is None else output_size
+        length = r.opaque() if output_size is None else output_size
     if output_size is not None:
         none = r.decide(shape[axis] == 0)
         r.require((length == output_size) | none, "the result has the size that is stated")

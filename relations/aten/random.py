@@ -53,9 +53,8 @@ def normal(
         r.assign(out, TensorType(dtype or policy(r).default_float, sizes(r, size)))
         return
     spread = std or mean
-    r.assign(
-        out, TensorType(one_dtype(r, INEXACT, spread if mean.weak else mean), r.broadcast(mean.shape, spread.shape))
-    )
+    dtype = one_dtype(r, INEXACT, spread if mean.weak else mean)
+    r.assign(out, TensorType(dtype, r.broadcast(mean.shape, spread.shape)))
 
 
 @operator("multinomial")

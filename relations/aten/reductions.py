@@ -12,6 +12,7 @@ from ..values import computed
 from .common import (
     INDEX,
     Axes,
+    as_tuple,
     axes_of,
     axis_of,
     common_dtype,
@@ -19,7 +20,6 @@ from .common import (
     give_all,
     inexact_dtype,
     length_along,
-    listed,
     one_dtype,
     operand,
     operator,
@@ -29,12 +29,12 @@ from .common import (
     tensor,
 )
 from .elementwise import GREATEST, LEAST
-from .functions import Function
+from .functions import Elementwise
 
 
 def _axes(r: Reporter, x: Tensor, dim: Axes | None) -> Sequence[int]:
     """Naming no axis names them all."""
-    return range(x.rank) if dim is None or not listed(dim) else axes_of(r, x, dim)
+    return range(x.rank) if dim is None or not as_tuple(dim) else axes_of(r, x, dim)
 
 
 def reduced(r: Reporter, x: Tensor, dim: Axes | None, keepdim: bool, *, filled: bool = False) -> Shape:
@@ -67,9 +67,8 @@ def _fold(names: str, fold: computed.Fold) -> None:
         keepdim: bool = False,
         dtype: DType | None = None,
     ) -> None:
-        r.assign(
-            out, computed.reduce(r, fold, _accumulated(r, x, dtype), reduced(r, x, dim, keepdim), _axes(r, x, dim))
-        )
+        terms = _accumulated(r, x, dtype)
+        r.assign(out, computed.reduce(r, fold, terms, reduced(r, x, dim, keepdim), _axes(r, x, dim)))
 
 
 _fold("sum nansum", total)
@@ -88,7 +87,7 @@ def _quantifier(names: str, fold: computed.Fold) -> None:
     def rule(r: Reporter, x: Tensor, out: Tensor, *, dim: Axes | None = None, keepdim: bool = False) -> None:
         """Here an empty list of axes names none."""
         flags = converted(r, x, DType.BOOL)
-        if dim is None or listed(dim):
+        if dim is None or as_tuple(dim):
             shape, axes = reduced(r, x, dim, keepdim), _axes(r, x, dim)
             has_elements = all(r.least(x.shape[axis]) >= 1 for axis in axes)
             flags = operand(computed.reduce(r, fold, flags, shape, axes)) if has_elements else tensor(DType.BOOL, shape)
@@ -99,7 +98,7 @@ _quantifier("all _is_all_true", computed.least_of)
 _quantifier("any _is_any_true", computed.greatest_of)
 
 
-def _extremes(name: str, fold: computed.Fold, pairwise: Function) -> None:
+def _extremes(name: str, fold: computed.Fold, pairwise: Elementwise) -> None:
     def found(r: Reporter, x: Tensor, dim: Axes | None, keepdim: bool) -> TensorType:
         dtype, shape = REAL_OR_BOOL.check(r, r.known_dtype(x)), reduced(r, x, dim, keepdim, filled=True)
         return computed.reduce(r, fold, x, shape, _axes(r, x, dim)) if dtype.is_integer else TensorType(dtype, shape)
@@ -240,7 +239,7 @@ def norm(
     dtype: DType | None = None,
 ) -> None:
     """Of matrices if an order is given for two axes, and otherwise of vectors."""
-    axes = range(x.rank) if dim is None else listed(dim)
+    axes = range(x.rank) if dim is None else as_tuple(dim)
     r.require(len(axes) in (1, 2) or (dim is None and ord is None), "one or two axes are reduced")
     if isinstance(ord, str) or (ord is not None and len(axes) == 2):
         matrix_norm(r, x, out, ord=ord, dim=tuple(axes), keepdim=keepdim, dtype=dtype)

@@ -25,7 +25,7 @@ def stride(r: Reporter, x: Tensor, out: Tensor, *, dim: int = 0) -> None:
     r.assign(out, TensorType(INDEX, (), (r.opaque(),)))
 
 
-def only_element(r: Reporter, x: Tensor) -> object:
+def _only_element(r: Reporter, x: Tensor) -> object:
     """`x` has one element; return it, if it is known."""
     for dim in x.shape:
         r.assert_eq(dim, 1, "the tensor has one element")
@@ -37,7 +37,7 @@ def only_element(r: Reporter, x: Tensor) -> object:
 
 @operator("item _local_scalar_dense")
 def item(r: Reporter, x: Tensor, out: Tensor) -> None:
-    kind, value = r.known_dtype(x).kind, only_element(r, x)
+    kind, value = r.known_dtype(x).kind, _only_element(r, x)
     dtype = {"bool": DType.BOOL, "float": DType.FLOAT64, "complex": DType.COMPLEX128}.get(kind, INDEX)
     if value is None and dtype is INDEX and (found := bounds(r, x)) and r.proves(found.low.value >= 0):
         value = r.opaque(at_most=found.high.value, at_least=found.low.value)
@@ -47,12 +47,12 @@ def item(r: Reporter, x: Tensor, out: Tensor) -> None:
 
 @operator("is_nonzero")
 def is_nonzero(r: Reporter, x: Tensor, out: Tensor) -> None:
-    r.assign(out, TensorType(DType.BOOL, (), (only_element(r, converted(r, x, DType.BOOL)),)))
+    r.assign(out, TensorType(DType.BOOL, (), (_only_element(r, converted(r, x, DType.BOOL)),)))
 
 
 @operator("_assert_scalar _assert_async")
 def assert_scalar(r: Reporter, x: Tensor, out: Type) -> None:
-    holds = only_element(r, converted(r, x, DType.BOOL))
+    holds = _only_element(r, converted(r, x, DType.BOOL))
     if isinstance(holds, (bool, Cond)):
         r.require(holds, "the assertion holds")
     else:

@@ -35,12 +35,12 @@ def _require_indices(
     within_axis(r, index, length, unless_empty, from_back=from_back)
 
 
-def _fits_in(r: Reporter, index: Tensor, other: Tensor, but: int | None, label: str) -> None:
+def _fits_in(r: Reporter, index: Tensor, other: Tensor, free_axis: int | None, label: str) -> None:
     """Unless there are no indices, they have the rank of `other`, and no longer axes but for one."""
     needs, has, none = index.shape or (1,), other.shape or (1,), is_empty(index.shape)
     r.require((len(needs) == len(has)) | none, "the indices have the rank of the other operands")
     for axis, (need, have) in enumerate(zip(needs, has, strict=False)):
-        if axis != but:
+        if axis != free_axis:
             r.require((need <= have) | none, label, (need, have), (axis, axis))
 
 
@@ -113,9 +113,8 @@ def index_select(r: Reporter, x: Tensor, index: Tensor, out: Tensor, *, dim: int
 
 
 def _written(r: Reporter, x: Tensor, index: Tensor, source: Tensor, rows: Shape) -> TensorType:
-    layout.same_shape(
-        r, source.shape or (1,), rows or (product(index.shape),), "the source has one slice for each index"
-    )
+    wanted = rows or (product(index.shape),)
+    layout.same_shape(r, source.shape or (1,), wanted, "the source has one slice for each index")
     return x.like(r.same_dtype(x, source))
 
 

@@ -8,18 +8,7 @@ from ..checks import FLOATING, INEXACT, Category, complex_with, real_part
 from ..rules import layout
 from ..rules.fourier import transformed_shape
 from ..rules.windows import window_count
-from .common import (
-    Axes,
-    axes_of,
-    listed,
-    one_dtype,
-    operator,
-    policy,
-    promoted,
-    require_filled,
-    sizes,
-    tensor,
-)
+from .common import Axes, as_tuple, axes_of, one_dtype, operator, policy, promoted, require_filled, sizes, tensor
 from .images import padded
 
 _COMPLEX = Category("complex numbers", ("complex",))
@@ -78,7 +67,7 @@ def _transforms(names: str, real: str) -> None:
         r: Reporter, x: Tensor, out: Tensor, *, s: Sequence[Dim] | None = None, dim: Axes | None = None
     ) -> None:
         last = range(-(x.rank if s is None else len(s)), 0)
-        axes = layout.distinct_axes(r, last if dim is None else listed(dim), x.rank)
+        axes = layout.distinct_axes(r, last if dim is None else as_tuple(dim), x.rank)
         lengths = [None] * len(axes) if s is None else [None if same(each, -1) else each for each in s]
         r.assign(out, _transformed(r, x, axes, lengths, real))
 
@@ -106,7 +95,7 @@ def fft_to_real(r: Reporter, x: Tensor, out: Tensor, *, dim: Sequence[int], last
 
 @operator("fft_fftshift fft_ifftshift")
 def fftshift(r: Reporter, x: Tensor, out: Tensor, *, dim: Axes = ()) -> None:
-    for axis in listed(dim):
+    for axis in as_tuple(dim):
         r.axis(axis, x.rank)
     r.assign(out, x.like())
 

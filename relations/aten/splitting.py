@@ -7,18 +7,7 @@ so many pieces instead, and they must exist.
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from relsolve import (
-    Dim,
-    Reason,
-    Reporter,
-    SequenceType,
-    Tensor,
-    Type,
-    ceildiv,
-    if_else,
-    maximum,
-    minimum,
-)
+from relsolve import Dim, Reason, Reporter, SequenceType, Tensor, Type, ceildiv, if_else, maximum, minimum
 
 from ..rules import splitting
 from ..values.elements import integers

@@ -13,9 +13,9 @@ from .common import (
     INDEX,
     Axes,
     Dims,
+    as_tuple,
     give_all,
     is_empty,
-    listed,
     one_dtype,
     operator,
     per_axis,
@@ -52,12 +52,8 @@ def _convolved(
     extras: Sequence[int] = per_axis(r, extra, count, "output_padding")
     for added, *limits in zip(extras, strides, dilations, strict=True):
         r.require(0 <= added < max(limits), "the output padding is less than the stride or the dilation")
-    return tuple(
-        [
-            transposed_size(r, size, span, step, 2 * pad, added)
-            for (size, span, step, pad), added in zip(axes, extras, strict=True)
-        ]
-    )
+    rows = zip(axes, extras, strict=True)
+    return tuple([transposed_size(r, size, span, step, 2 * pad, added) for (size, span, step, pad), added in rows])
 
 
 @operator("convolution _convolution")
@@ -146,7 +142,7 @@ def _pooled(
     batch = batch_of(r, x, axes)
     require_filled(r, x.shape[len(batch) :], "only the batch is empty")
     kernel: Shape = per_axis(r, kernel_size, axes, "kernel_size")
-    strides: Shape = per_axis(r, listed(stride) or kernel, axes, "stride")
+    strides: Shape = per_axis(r, as_tuple(stride) or kernel, axes, "stride")
     dilations: Sequence[int] = per_axis(r, dilation, axes, "dilation")
     pads = sizes(r, per_axis(r, padding, axes, "padding"))
     counts = []
