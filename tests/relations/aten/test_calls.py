@@ -32,7 +32,8 @@ def test_the_arguments_choose_the_overload():
     ("name", "arguments"),
     [
         ("no_such_operator", {"self": X}),
-        ("add", {"self": X, "other": X, "out": X}),
+        ("sort", {"self": X, "values": X, "indices": X}),
+        ("addcmul", {"self": X, "tensor1": X, "tensor2": X, "value": X}),
         ("add", {"self": X}),
         ("softmax", {"self": X}),
         ("softmax", {"self": X, "dim": n}),
