@@ -212,6 +212,13 @@ def test_a_gap_says_whether_data_decide(size, kind):
     assert {str(each.kind) for each in result.contract.gaps} == {kind}
 
 
+def test_the_item_of_a_weight_is_any_number():
+    scale = nn.Parameter(torch.ones(()))
+    result = relsolve.torch.infer(lambda x: x * (scale.item() + 1), {"x": "int64[n]"})
+    assert (str(result.types["return"]), result.contract.complete) == ("float32[n]", True)
+    assert "item" not in vars(torch.Tensor)
+
+
 def test_importing_the_front_end_does_not_import_torch():
     script = "import sys, relsolve.torch; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -12,7 +12,7 @@ import torch
 
 from relsolve.dims import Dim, equal, if_else, maximum, minimum, negate, show
 from relsolve.dims.expr import HAS_CHOICE, HAS_PARTIAL, flags_of
-from relsolve.torch.live.private import Node, held
+from relsolve.torch.live.private import Node, held, oracle_of
 from relsolve.torch.live.reasoning import quotient
 from relsolve.torch.live.run import Run
 from relsolve.types import DType, TensorType
@@ -75,7 +75,7 @@ def python_value(known: TensorType, run: Run) -> Any:
 
 def _on_reals(name: str, flipped: bool = False) -> Callable[[Any, Any], Any]:
     def method(self: Any, other: Any) -> Any:
-        run = self.node.oracle
+        run = oracle_of(self)
         if (b := real_of(other, run)) is None:
             return NotImplemented
         a = real_of(self, run)
@@ -94,7 +94,7 @@ def _arithmetic(operation: Callable[[Dim, Dim], Dim], name: str, flipped: bool =
     def method(self: Any, other: Any) -> Any:
         if (b := dim_of(other)) is None:
             return otherwise(self, other)
-        run, a = self.node.oracle, self.node.item
+        run, a = oracle_of(self), held(self)
         a, b = (b, a) if flipped else (a, b)
         if divides and run.decide(equal(b, 0)):
             raise ZeroDivisionError("integer division or modulo by zero")
@@ -109,7 +109,7 @@ def _comparison(compare: Callable[[Dim, Dim], Any], name: str) -> Callable[[Any,
     otherwise = _on_reals(name)
 
     def method(self: Any, other: Any) -> Any:
-        run, dim = self.node.oracle, self.node.item
+        run, dim = oracle_of(self), held(self)
         if type(other) is float and math.isinf(other):
             return compare(0, int(math.copysign(1, other)))
         if type(other) is float and not math.isnan(other):
@@ -203,7 +203,7 @@ class Size(torch.SymInt):  # type: ignore[misc]
         return bool(self != 0)
 
     def __index__(self) -> int:
-        return int(self.node.oracle.number(self.node.item))
+        return int(oracle_of(self).number(held(self)))
 
     __int__ = __index__
 
@@ -217,7 +217,7 @@ class Size(torch.SymInt):  # type: ignore[misc]
         return self * 1.0
 
     def __repr__(self) -> str:
-        return show(self.node.item)
+        return show(held(self))
 
     def __format__(self, specification: str) -> str:
         return repr(self)
@@ -241,7 +241,7 @@ class Real(torch.SymFloat):  # type: ignore[misc]
 
     def apply(self, name: str) -> Any:
         """The ATen function of this name."""
-        run = self.node.oracle
+        run = oracle_of(self)
         return real(run.compute(name, self=held(self)), run)
 
     def __floordiv__(self, other: Any) -> Any:
@@ -262,7 +262,7 @@ class Real(torch.SymFloat):  # type: ignore[misc]
     __copy__ = __deepcopy__ = __pos__
 
     def __trunc__(self) -> Any:
-        run = self.node.oracle
+        run = oracle_of(self)
         whole = run.compute("to", self=held(self), dtype=DType.INT64)
         return python_value(whole, run)
 
@@ -278,7 +278,7 @@ class Real(torch.SymFloat):  # type: ignore[misc]
         up, down = math.floor(self + 0.5), math.ceil(self - 0.5)  # they differ at a tie, which goes to the even one
         a, b = dim_of(up), dim_of(down)
         assert a is not None and b is not None
-        return integer(if_else(equal(a % 2, 0), a, b), self.node.oracle)
+        return integer(if_else(equal(a % 2, 0), a, b), oracle_of(self))
 
     def is_integer(self) -> bool:
         return bool(math.floor(self) == math.ceil(self))
@@ -290,7 +290,7 @@ class Real(torch.SymFloat):  # type: ignore[misc]
         return operator.index(math.trunc(self))
 
     def __float__(self) -> float:
-        return float(self.node.oracle.real_number(held(self)))
+        return float(oracle_of(self).real_number(held(self)))
 
     def __hash__(self) -> int:
         return hash(float(self))

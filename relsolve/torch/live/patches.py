@@ -6,15 +6,15 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 import torch
 
 from relsolve.torch.live.layers import Layers
 from relsolve.torch.live.layouts import CONTIGUOUS
-from relsolve.torch.live.numbers import dim_of
-from relsolve.torch.live.private import is_compiler_loaded, tree_leaves, tree_map, unintercepted
+from relsolve.torch.live.numbers import dim_of, integer, real
+from relsolve.torch.live.private import held, is_compiler_loaded, tree_leaves, tree_map, unintercepted
 from relsolve.torch.live.tensors import ShapeTensor
 
 _ONE_AT_A_TIME = threading.RLock()
@@ -35,11 +35,14 @@ def patched(layers: Layers) -> Iterator[None]:
                 return stand_in(layers, original, *args, **kwargs)
             return original(*args, **kwargs)
 
+        stack.callback(
+            partial(setattr, owner, name, original) if name in vars(owner) else partial(delattr, owner, name)
+        )
         setattr(owner, name, either)
-        stack.callback(setattr, owner, name, original)
 
     with _ONE_AT_A_TIME, ExitStack() as stack, warnings.catch_warnings(action="ignore"):
         replace(torch.nn.Module, "__call__", _call)
+        replace(torch.Tensor, "item", _item)
         replace(torch, "tensor", _tensor)
         replace(torch, "as_tensor", _tensor)
         replace(torch, "cond", _cond)
@@ -56,6 +59,14 @@ def _call(layers: Layers, original: Callable[..., Any], module: Any, /, *args: A
     if module is layers.root:
         return original(module, *args, **kwargs)
     return layers.call(module, original, args, kwargs)
+
+
+def _item(layers: Layers, _: Any, tensor: Any, /) -> Any:
+    """A symbolic number comes back through C++ as one of torch's own, which Python can't compute with."""
+    number = torch.ops.aten.item.default(tensor)
+    if isinstance(number, (torch.SymInt, torch.SymFloat)):
+        return (integer if isinstance(number, torch.SymInt) else real)(held(number), layers.run)
+    return number
 
 
 def _tensor(layers: Layers, original: Callable[..., Any], /, data: Any, *args: Any, **kwargs: Any) -> Any:

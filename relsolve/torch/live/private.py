@@ -235,3 +235,8 @@ def _is_argument_parser(file: str) -> bool:
 def held(number: Any) -> Any:
     """What a symbolic number stands for."""
     return number.node.item
+
+
+def oracle_of(number: Any) -> Any:
+    """What answers for a symbolic number."""
+    return number.node.oracle

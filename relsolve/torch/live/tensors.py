@@ -13,8 +13,8 @@ import torch
 from relsolve.dims import product
 from relsolve.torch.live import layouts
 from relsolve.torch.live.layouts import CONTIGUOUS, UNKNOWN, Layout
-from relsolve.torch.live.numbers import Size, integer, real
-from relsolve.torch.live.private import Hollow, Node, held, unintercepted
+from relsolve.torch.live.numbers import Size, integer
+from relsolve.torch.live.private import Hollow, Node, unintercepted
 from relsolve.torch.live.run import Run
 from relsolve.torch.live.signals import Restart
 from relsolve.torch.live.values import Memory, Value
@@ -106,12 +106,6 @@ class ShapeTensor(Hollow):
                 rest.append(item)
                 axis += len(self.dims) - sum(spans) if item is Ellipsis else span
         return tensor, tuple(rest)
-
-    def item(self) -> Any:
-        number, run = torch.ops.aten.item.default(self), self.owner.run
-        if isinstance(number, _SYMBOLIC):  # it has come back through C++ as one of torch's own
-            return (integer if isinstance(number, torch.SymInt) else real)(held(number), run)
-        return number
 
     def __index__(self) -> int:
         return operator.index(self.item())
