@@ -147,9 +147,8 @@ class Relation:
                     picks.append(num_args + len(unused))
                     unused.append(parameter)
             if (most := len(taken) - start) < end - start:
-                reporter.refuse(
-                    "bad-arity", f"it has at most {most} {role}{'s' * (most != 1)}", f"it has {end - start}"
-                )
+                label = f"it has at most {most} {role}{'s' * (most != 1)}"
+                reporter.refuse("bad-arity", label, f"it has {end - start}")
         plan = _Plan(list(enumerate(taken)), unused, itemgetter(*picks))
         if num_args <= _MOST_PLANNED:
             self._plans[num_inputs, num_args] = plan

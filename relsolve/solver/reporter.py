@@ -6,9 +6,9 @@ from collections.abc import Callable, Hashable, Sequence
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, TypeVar
 
-from relsolve.dims import Cond, Condition, Dim, Expr, broadcast, broadcastable, equal, same
+from relsolve.dims import Cond, Condition, Dim, Expr, equal
 from relsolve.dims.expr import HAS_CHOICE, HAS_HOLE, HAS_OPAQUE, HAS_PARTIAL, flags_of
-from relsolve.prover.algebra.piecewise import LONG, dim_by_cases
+from relsolve.solver.formulas import broadcast_dims, shortened
 from relsolve.solver.placeholders import define_placeholders
 from relsolve.solver.unifier import unify
 from relsolve.solver.views import Stop, Suspend, Tensor, View
@@ -34,19 +34,10 @@ if TYPE_CHECKING:
     from relsolve.solver.solver import Solver
 
 Item = TypeVar("Item")
-Unknowns: TypeAlias = Sequence[Tensor | Type | Dim | Condition | None] | EllipsisType
+DependsOn: TypeAlias = Sequence[Tensor | Type | Dim | Condition | None] | EllipsisType
 """Operands whose elements are not known, and formulas of opaque sizes; `...` for all the operands."""
 
 _WORTH_SIMPLIFYING = HAS_CHOICE | HAS_PARTIAL | HAS_OPAQUE | HAS_HOLE
-_MOST_OPAQUE_SIZE = 6
-_MOST_NESTED_SIZE = 100
-
-
-def _is_piling_up(choice: Expr) -> bool:
-    """Choices within choices can double with each layer of a model, and with opaque sizes they tell little."""
-    if choice.flags & HAS_OPAQUE:
-        return choice.size > _MOST_OPAQUE_SIZE
-    return choice.depth > 2 and choice.size > _MOST_NESTED_SIZE and not choice.flags & HAS_HOLE
 
 
 class Deferred:
@@ -216,7 +207,7 @@ class Reporter:
         """A type, or a tuple of them, with all that has been learnt filled in."""
         return self.solver.unknowns.resolve(item)  # type: ignore[no-any-return]
 
-    def gap(self, reason: str, on: Unknowns = ()) -> None:
+    def gap(self, reason: str, on: DependsOn = ()) -> None:
         """The operator may fail for a reason that its requirements don't cover.
 
         `on` has the operands whose elements would settle it. If an input's values reach one, the gap's kind is `data`.
@@ -226,7 +217,7 @@ class Reporter:
         new, old = self._deciders(on), gaps.get(gap, ())
         gaps[gap] = None if new is None or old is None else old + new
 
-    def _deciders(self, on: Unknowns) -> Deciders:
+    def _deciders(self, on: DependsOn) -> Deciders:
         if on is ...:
             return None
         inputs = self.args[: self.num_inputs]
@@ -273,12 +264,7 @@ class Reporter:
         dim = facts.dim(self.solver.unknowns.resolve(dim) if dim.flags & HAS_HOLE else dim)
         if isinstance(dim, int) or not dim.flags & (HAS_CHOICE | HAS_PARTIAL):
             return dim
-        if dim.flags & HAS_CHOICE and _is_piling_up(dim):
-            return self._named(dim) if facts.interval(dim)[0] >= 0 else dim
-        return dim if dim.size < LONG else facts.dim(self.once(Reporter._by_cases, dim))
-
-    def _by_cases(self, dim: Dim) -> Dim:
-        return dim_by_cases(self.scope.facts, dim)
+        return shortened(self, dim)
 
     def simplify_all(self, dims: Sequence[Dim]) -> Shape:
         """`simplify` each."""
@@ -286,12 +272,6 @@ class Reporter:
             if type(dim) is Expr and dim.flags & _WORTH_SIMPLIFYING:
                 return tuple(map(self.simplify, dims))
         return tuple(dims)
-
-    def _named(self, size: Dim) -> Dim:
-        """One opaque size for a formula, so that formulas don't pile up."""
-        if size not in self.scope.names:
-            self.scope.names[size] = self.solver.fresh_opaque(self, (size,))
-        return self.scope.names[size]
 
     def once(self, rule: Callable[..., Item], *args: Hashable) -> Item:
         """`rule(self, *args)`, memoised: for the part of a relation that many different uses have in common."""
@@ -329,7 +309,7 @@ class Reporter:
         """Suspend the relation until more is known of its arguments."""
         raise Suspend
 
-    def opaque(self, at_most: Dim | None = None, at_least: Dim = 0, on: Unknowns = ...) -> Expr:
+    def opaque(self, at_most: Dim | None = None, at_least: Dim = 0, on: DependsOn = ...) -> Expr:
         """A new size that only a run reveals. It depends `on` some operands' elements; on none if it has no formula."""
         size = self._fresh(opaque=True)
         self.solver.deciders[size.name or ""] = self._deciders(on)
@@ -421,19 +401,6 @@ class Reporter:
                 a = dims[position]
                 if a is b or (type(b) is int and (b == 1 or (type(a) is int and a == b))):
                     continue
-                dims[position] = b if type(a) is int and a == 1 else self.once(Reporter._broadcast_dims, a, b, label)
+                dims[position] = b if type(a) is int and a == 1 else self.once(broadcast_dims, a, b, label)
             first = tuple(dims)
         return first
-
-    def _broadcast_dims(self, a: Dim, b: Dim, label: str) -> Dim:
-        a, b = self.simplify(a), self.simplify(b)
-        if same(a, b):
-            return a
-        scope = self.scope
-        left, right = scope.named_broadcasts.get(a, a), scope.named_broadcasts.get(b, b)
-        self.require(broadcastable(left, right), label, (a, b), "aligned")
-        result = self.simplify(broadcast(left, right))
-        if not flags_of(result) & HAS_OPAQUE or same(result, a) or same(result, b):
-            return result
-        scope.named_broadcasts[name := self._named(result)] = result
-        return name

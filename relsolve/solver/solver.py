@@ -7,10 +7,9 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from relsolve.dims import Cond, Condition, Dim, Expr, hole, opaque, parse_condition, substitution
-from relsolve.dims.conditions import Junction, Literal, implies, negate, parts_of
-from relsolve.dims.expr import HAS_HOLE, HAS_OPAQUE, SIGNED, Atom, flags_of
+from relsolve.dims.conditions import Junction, negate, parts_of
+from relsolve.dims.expr import HAS_HOLE, HAS_OPAQUE, SIGNED, flags_of
 from relsolve.errors import InputError, RelationError
-from relsolve.prover.algebra.holes import solve_for_hole
 from relsolve.prover.algebra.piecewise import LONG, condition_by_cases, without_dead_cases
 from relsolve.prover.asking import facts_for
 from relsolve.prover.ladder import Ladder
@@ -18,6 +17,7 @@ from relsolve.solver import conflicts
 from relsolve.solver.observer import DEFAULT_OBSERVER, Observer
 from relsolve.solver.relation import find_relation
 from relsolve.solver.reporter import Deferred, Reporter
+from relsolve.solver.requirements import record, solve_or_defer
 from relsolve.solver.scope import Scope
 from relsolve.solver.unknowns import Unknowns, Variable, variables
 from relsolve.solver.views import Stop, Suspend
@@ -117,9 +117,9 @@ class Solver:
         """Introduce named dims. Of two that turn out equal, the one declared first names both."""
         self.root.facts.declare(dim)
         for symbol in dim.symbols:
-            self.reserved_names.add(symbol.args[0])
+            self.reserved_names.add(symbol.name)
             if symbol.kind == SIGNED:
-                self.signed_names[symbol.args[0]] = symbol.dim
+                self.signed_names[symbol.name] = symbol.dim
 
     def assume(self, *conditions: Condition | str) -> None:
         """Take the conditions for granted from now on."""
@@ -168,6 +168,7 @@ class Solver:
         for given in inputs:
             if given is not None:
                 flags |= given.flags
+        args: list[Any]
         args = [*inputs, Unknown()] if num_outputs == 1 else [*inputs, *[Unknown() for _ in range(num_outputs)]]
         task = Reporter(self, func, args, len(inputs), attrs, span)
         if num_outputs == 1 and not flags & _NOT_KNOWN and getattr(func, "hides_output", False):
@@ -176,7 +177,7 @@ class Solver:
         if self.queue:
             self.propagate()
         if num_outputs == 1 and type(args[-1]) is not Unknown:
-            results: tuple[Type, ...] = (args[-1],)  # type: ignore[assignment]
+            results: tuple[Type, ...] = (args[-1],)
             flags |= results[0].flags
         else:
             results = self.unknowns.resolve(tuple(args[len(inputs) :]))
@@ -251,12 +252,13 @@ class Solver:
             for output in task.args[task.num_inputs :]:
                 self.reporter().assign(output, FAILED)
         elif not finished:
-            self._park(task)
+            self.park(task)
         if self.observer:
             self.observer.ran(task, finished or task.failed)
         return finished or task.failed
 
-    def _park(self, task: Reporter) -> None:
+    def park(self, task: Reporter) -> None:
+        """Have a relation wait until one of the unknowns in its arguments is learnt."""
         self.waiting[task] = None
         for variable in variables(self.unknowns.resolve(tuple(task.given))):
             self._watchers.setdefault(variable, {})[task] = None
@@ -292,59 +294,20 @@ class Solver:
         if condition is not True:
             requirement = Requirement(condition, stated, label, task.cause, sides, axes)
             if flags_of(condition) & HAS_HOLE:
-                holds = all(self._with_holes(part, requirement, task) for part in parts_of(condition, is_and=True))
+                holds = all(solve_or_defer(task, part, requirement) for part in parts_of(condition, is_and=True))
             else:
-                holds = self._record(scope, requirement)
+                holds = record(self, scope, requirement)
         elif scope.requirements and scope is self.root:
             self.restated.append((stated, label, task))
         if self.observer:
             self.observer.required(task, label, stated, condition, holds)
         return holds
 
-    def _require_instead(self, task: Reporter, condition: Condition, original: Requirement) -> bool:
-        return self.require(task, condition, original.label, original.sides, original.axes)
-
-    def _with_holes(self, condition: Condition, requirement: Requirement, task: Reporter) -> bool:
-        scope = task.scope
-
-        def may_bind(hole: Atom) -> bool:
-            return hole >= scope.first_hole
-
-        holes = list(variables(condition))
-        if not holes or any(hole in self.unknowns.bindings for hole in holes):
-            return self._require_instead(task, condition, requirement)
-        if not any(map(may_bind, holes)):  # type: ignore[arg-type]
-            return self._record(scope, requirement._replace(condition=condition))
-        if isinstance(condition, Literal) and (solution := solve_for_hole(condition, scope.facts, may_bind)):
-            other = solution.value.atom if isinstance(solution.value, Expr) else None
-            if other and other in holes and may_bind(other):
-                self.union(solution.hole, other, task)
-            else:
-                self.bind(solution.hole, solution.value, task)
-            return self._require_instead(task, solution.side_condition, requirement)
-        deferred = Reporter(self, Deferred(requirement), (condition,), 1, NO_ATTRIBUTES, task.span)
-        deferred.scope = scope
-        task.pure = False
-        self._park(deferred)
-        return True
-
-    def _record(self, scope: Scope, requirement: Requirement) -> bool:
-        added = None if requirement.condition is False else scope.record(requirement)
-        if added is None:
-            self.report_failure(scope, requirement, "unsatisfiable")
-            return False
-        if scope.parent and scope.guard is not None:
-            return all(self._pass_up(scope, implies(scope.guard, each.condition), each) for each in added)
-        return True
-
-    def _pass_up(self, scope: Scope, condition: Condition, requirement: Requirement) -> bool:
-        return self.require_in(scope.parent or scope, condition, requirement)
-
     def require_in(self, scope: Scope, condition: Condition, requirement: Requirement) -> bool:
         """Require `condition` there, on behalf of the operator that stated `requirement`."""
         task = Reporter(self, Deferred(requirement), (), 0, NO_ATTRIBUTES, requirement.cause.span)
         task.scope = scope
-        return self._require_instead(task, condition, requirement)
+        return self.require(task, condition, requirement.label, requirement.sides, requirement.axes)
 
     def report_failure(self, scope: Scope, requirement: Requirement, code: str, *detail: object) -> None:
         """A requirement can't be met in this scope: an error at the top, and otherwise a branch that must not run."""
@@ -353,7 +316,7 @@ class Solver:
         elif scope.failure is None:
             scope.failure = requirement
             if scope.guard is not None:
-                self._pass_up(scope, negate(scope.guard), requirement)
+                self.require_in(scope.parent, negate(scope.guard), requirement)
 
     def report(self, diagnostic: Diagnostic) -> None:
         """Add a diagnostic, once."""

@@ -36,8 +36,7 @@ def unify(reporter: Reporter, first: Any, second: Any, label: str) -> bool:
                 return reporter.refuse("infinite-type", label, unknowns.resolve(b), " would have to contain itself")
             solver.bind(a, b, reporter)
         elif a is FAILED or b is FAILED:
-            for variable in variables(unknowns.resolve((a, b))):
-                reporter.solver.excused.add(variable)
+            solver.excused.update(variables(unknowns.resolve((a, b))))
         elif isinstance(a, (int, Expr)) and isinstance(b, (int, Expr)):
             if not reporter.assert_eq(a, b, label):
                 return False

@@ -39,13 +39,13 @@ class Induction:
             return set()
         causes = self.reporter.solver.opaque_causes
         inner = islice(reversed(causes), len(causes) - self._first_inner)
-        return {symbol.args[0] for symbol in item.symbols}.intersection(inner)
+        return {symbol.name for symbol in item.symbols}.intersection(inner)
 
     def steady(self, shape: Sequence[Dim | None] | None) -> tuple[Dim | None, ...] | None:
         """The dims that are the same at every iteration, with `None` for the others."""
-        return (
-            None if shape is None else tuple([None if dim is None or self.inner_names(dim) else dim for dim in shape])
-        )
+        if shape is None:
+            return None
+        return tuple([None if dim is None or self.inner_names(dim) else dim for dim in shape])
 
     def at(self, item: Any, iteration: Dim) -> Any:
         """A dim or a condition at one iteration; `None` if more than the iteration's number decides it."""
@@ -198,9 +198,8 @@ class Carried:
                 self.current = SequenceType(before.dtype, shape, before.length)
             return self.dims[0].revise(induction, given.length) | (self.current is not before)
         if isinstance(before, TensorType) and isinstance(given, TensorType):
-            induction.reporter.assign(
-                TensorType(before.dtype, ()), TensorType(given.dtype, ()), "a carried value keeps its dtype"
-            )
+            scalars = TensorType(before.dtype, ()), TensorType(given.dtype, ())
+            induction.reporter.assign(*scalars, "a carried value keeps its dtype")
             return self._revise_tensor(induction, before, given)
         if isinstance(before, Unknown) or given is before:
             return False
