@@ -59,6 +59,9 @@ class Operation:
         finally:
             reporter.args, reporter.num_inputs, reporter.stops = outer
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Operation, (self.__name__, self.relation, self.keywords)
+
     def _run(self, args: Sequence[Any], reporter: Reporter) -> bool:
         *given, out = args
         if any(each.flags & HAS_FAILED for each in given) and has_failed(*given):
