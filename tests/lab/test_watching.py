@@ -108,7 +108,7 @@ def test_the_file_has_the_callbacks_events_and_appears_only_whole(tmp_path):
 @pytest.mark.parametrize("command", [["check"], ["infer"], ["explain", "height"], ["memory"], ["graph"], ["smtlib"]])
 def test_every_command_takes_both_options(command, tmp_path, capsys):
     trace = tmp_path / "trace.jsonl"
-    assert main([command[0], str(UNET), *command[1:], "--json", "--stats", "--trace", str(trace)]) == 0
+    assert main([command[0], str(UNET), *command[1:], "--portable", "--json", "--stats", "--trace", str(trace)]) == 0
     stats = json.loads(capsys.readouterr().out)["stats"]
     assert stats["relation_runs"] == trace.read_text().count('"event": "run"') > 0
 
