@@ -1,6 +1,7 @@
 """The examples in the docs run, and print what the docs say."""
 
 import doctest
+import importlib
 import re
 import shlex
 import shutil
@@ -12,10 +13,13 @@ from pathlib import Path
 import pytest
 
 import relsolve
+import relsolve.ir
 import relsolve.onnx
+from tests.test_layers import LAYERS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+EXAMPLES = ("python", "pycon", "console")
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
@@ -38,13 +42,26 @@ def clone(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
 
 
-@pages_with("python", "pycon")
-def test_python_examples(page, clone):
+def run_commands(text):
+    for line, expected in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE):
+        program, *arguments = shlex.split(line.replace("\\\n", " "), comments=True)
+        assert program == "relsolve", line
+        command = [sys.executable, "-m", "relsolve", *arguments]
+        printed = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout
+        assert doctest.OutputChecker().check_output(expected, printed, FLAGS), f"{line}\n{printed}"
+    importlib.invalidate_caches()  # a command may have written a module
+
+
+@pages_with(*EXAMPLES)
+def test_examples(page, clone):
+    """In the page's order, since one may read what another wrote."""
     namespace = {"__name__": page.stem}
-    for language, text in blocks(page, "python", "pycon"):
+    for language, text in blocks(page, *EXAMPLES):
         if "import torch" in text and not find_spec("torch"):
             continue
-        if language == "python":
+        if language == "console":
+            run_commands(text)
+        elif language == "python":
             exec(compile(text, page.name, "exec", dont_inherit=True), namespace)
         else:
             example = doctest.DocTestParser().get_doctest(text, namespace, page.name, page.name, 0)
@@ -52,27 +69,28 @@ def test_python_examples(page, clone):
             namespace = example.globs
 
 
-@pages_with("console")
-def test_commands(page, clone):
-    for _, text in blocks(page, "console"):
-        for line, expected in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE):
-            program, *arguments = shlex.split(line.replace("\\\n", " "), comments=True)
-            assert program == "relsolve", line
-            command = [sys.executable, "-m", "relsolve", *arguments]
-            printed = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout
-            assert doctest.OutputChecker().check_output(expected, printed, FLAGS), f"{line}\n{printed}"
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=[page.name for page in PAGES])
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
 def test_each_public_name_is_in_the_reference():
-    listed = set(re.findall(r"`(?:relsolve\.onnx\.)?(\w+)`", (ROOT / "docs/api.md").read_text()))
-    assert {*relsolve.__all__, *relsolve.onnx.__all__} - listed == {"InferenceError"}  # which is onnx's own
+    listed = set(re.findall(r"`(?:relsolve\.\w+\.)?(\w+)`", (ROOT / "docs/api.md").read_text()))
+    assert {*relsolve.__all__, *relsolve.onnx.__all__, *relsolve.ir.__all__} - listed == set()
+
+
+def test_the_table_of_packages_is_in_the_order_of_the_layers():
+    rows = re.findall(r"^\| (`relsolve\..*?) \|", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
+    assert re.findall(r"`relsolve\.(\w+)`", " ".join(rows)) == LAYERS
 
 
 def test_the_readme_lists_every_page():
