@@ -29,7 +29,7 @@ COLOURS = {"full": "#1d4ed8", "algebra": "#0d9488", "z3": "#d97706", "constants"
 
 
 class OutOfTime(BaseException):
-    """Not an `Exception`, which the solver would lay to a relation."""
+    """Not an `Exception`, which the solver would blame on a relation."""
 
 
 class Score(NamedTuple):

@@ -46,7 +46,7 @@ def listed(items: Sequence[str], word: str = "and", most: int = 12) -> str:
 
 
 def printable(text: str) -> str:
-    """`text` on one line, with control characters spelt out so that a terminal won't act on them."""
+    """`text` on one line, with control characters escaped so that a terminal won't act on them."""
     return text if text.isprintable() else "".join([char if char.isprintable() else repr(char)[1:-1] for char in text])
 
 

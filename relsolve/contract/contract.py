@@ -28,7 +28,7 @@ ORDINARY_SIZE = 1 << 16  # no proviso on large sizes excludes a dim of this size
 
 
 class Contract:
-    """It never shuts out sizes that can run. It admits only those, unless it has `gaps`.
+    """It never excludes sizes that can run. It admits only those, unless it has `gaps`.
 
     `recorded` has the requirements as they arose, and `requires` their simplest form. Both take the `assumptions` for
     granted. Sizes are given by name; those left out may be anything. A name that neither the program nor an assumption

@@ -22,7 +22,7 @@ class Line(NamedTuple):
 
     @property
     def requirement(self) -> Requirement:
-        """The condition, laid to the operator that most needs it."""
+        """The condition, attributed to the operator that most needs it."""
         return self.sources[0]._replace(condition=self.condition)
 
 

@@ -16,7 +16,7 @@ Shapes: TypeAlias = Mapping[str, Sequence[int | str | Expr | None]]
 Checked = TypeVar("Checked", bound=Result)
 
 Read: TypeAlias = Callable[[Sequence[Condition | str], Shapes], Checked]
-"""Types a loaded program under assumptions. A front end that can declare its inputs anew gives them the shapes."""
+"""Types a loaded program under assumptions. A front end that can redeclare its inputs gives them the shapes."""
 
 
 def check(

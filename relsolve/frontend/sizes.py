@@ -1,4 +1,4 @@
-"""Holding the sizes and shapes that a user gives against a program's contract."""
+"""Checking the sizes and shapes that a user gives against a program's contract."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ class Fixing(NamedTuple):
 
 
 def fixing(run: Read[Result], dims: Mapping[str, int], shapes: Shapes, *, redeclare: bool) -> Fixing:
-    """Hold sizes against the contract. Sizes that fail get the first operator that fails, and the nearest that work."""
+    """Check sizes against the contract. Any that fail get the first operator that fails, and the nearest that work."""
     general = run([], {})
     shapes = _by_input(shapes, general.inputs)
     labels = {name: _relabelled(general.stated_types[name], shape, redeclare) for name, shape in shapes.items()}
@@ -105,7 +105,7 @@ def _by_input(shapes: Shapes, inputs: Sequence[str]) -> dict[str, list[int | str
 
 
 def _renamings(contract: Contract, shapes: Shapes) -> list[Condition]:
-    """Names and formulas as equations, for a front end that couldn't declare its inputs anew."""
+    """Names and formulas as equations, for a front end that couldn't declare its inputs again."""
     equations = []
     for name, shape in shapes.items():
         for dim, label in zip(shape_of(_held(contract.inputs[name])), shape, strict=False):
@@ -124,7 +124,7 @@ def _checked(name: str, shape: Any) -> list[int | str | Expr | None]:
 
 
 def _relabelled(stated: Type, shape: Sequence[Any], redeclare: bool) -> list[Any] | None:
-    """What of a shape must be declared before its sizes can be held against the contract, if anything."""
+    """What of a shape must be declared before its sizes can be checked against the contract, if anything."""
     held = _held(stated)
     labels = [None if isinstance(given, int) else given for given in shape]
     if isinstance(held, Unknown) or (isinstance(held, TensorType) and not held.ranked):

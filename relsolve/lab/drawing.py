@@ -54,7 +54,7 @@ def writer_for(path: Path) -> Callable[[Graph], bytes]:
 
 
 def _graphml(graph: Graph) -> bytes:
-    """Nodes are numbered, and control characters spelt out: XML can't hold them."""
+    """Nodes are numbered, and control characters escaped: XML can't hold them."""
     plain = nx.relabel_nodes(graph, {node: f"n{number}" for number, node in enumerate(graph)})
     for data in (plain.graph, *plain.nodes.values(), *plain.edges.values()):
         data.update({key: printable(each) for key, each in data.items() if isinstance(each, str)})

@@ -21,7 +21,7 @@ from relsolve.words import listed
 def first_reading(
     model: ModelProto, origin: Path | None, ladder: Ladder | str | None, *, memo: bool = True, portable: bool = False
 ) -> Inference:
-    """The model without assumptions, with its mistaken labels mended, and names only for the elements that decide."""
+    """The model without assumptions, with mistaken labels corrected, and names only for the elements that decide."""
     inference = with_true_labels(Inference(model, origin, (), ladder, memo=memo, reading=Reading(portable=portable)))
     deciding = deciding_elements(inference) if inference.labels.elements else frozenset()
     if len(deciding) == len(inference.labels.elements):

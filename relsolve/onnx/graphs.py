@@ -34,7 +34,7 @@ class Names(dict[str, Any]):
 class Frame:
     """One walk over the nodes of the main graph, a subgraph or a function body.
 
-    In a function body, `arguments` are the caller's attributes and `call` is the node that errors are laid to.
+    In a function body, `arguments` are the caller's attributes and `call` is the node that errors are reported at.
     """
 
     def __init__(

@@ -1,7 +1,7 @@
 """Annotating a model so that it stays the same model.
 
 A runtime believes written types: it folds them, plans memory by them, and checks them even in code that never runs.
-So they lean only on what the written inputs say, and what a runtime would then trip over is taken out.
+So they rely only on what the written inputs say, and what a runtime would then trip over is taken out.
 """
 
 from __future__ import annotations
@@ -67,7 +67,7 @@ def _written(inference: Inference, *, overrides: bool, fold: bool) -> bool:
 
 
 def _folds(inference: Inference) -> bool:
-    """A fold changes what is computed, so it can't lean on a proviso."""
+    """A fold changes what is computed, so it can't rely on a proviso."""
     from relsolve.onnx.folding import fold_sizes
 
     exact = inference.for_writing(exact=True) if inference.solver.provisos else inference

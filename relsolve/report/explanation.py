@@ -167,7 +167,7 @@ def _dim(result: Result, name: str) -> Explanation:
 
 
 def _also_pinning(result: Result, name: str, recorded: Sequence[Requirement]) -> list[Requirement]:
-    """The later nodes that would pin the dim by themselves. Each has to be mended before it is dynamic again."""
+    """The later nodes that would pin the dim by themselves. Each has to be fixed before it is dynamic again."""
     contract = result.contract
     size = next((pin.size for pin in contract.pins if pin.dims == (name,)), None)
     if size is None:

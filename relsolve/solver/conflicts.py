@@ -47,7 +47,7 @@ def _bearing_on(requirement: Requirement, scope: Scope) -> tuple[list[Condition]
 
 
 def _core(ladder: Ladder, givens: Sequence[Condition], requirements: Sequence[Requirement]) -> list[Requirement]:
-    # As stated, each stands alone; as simplified, one may lean on another without saying so.
+    # As stated, each stands alone; as simplified, one may rely on another without saying so.
     distinct = list({each.stated: each for each in requirements}.values())
     conditions = [*givens, *[each.stated for each in distinct]]
     if ladder.satisfy(conditions).satisfiable is not False:

@@ -182,7 +182,7 @@ class Reporter:
         raise Stop
 
     def refuse(self, code: str, label: str, *detail: object, in_any_branch: bool = True) -> bool:
-        """Report a fault that no sizes can mend. It is an error even in a branch that needn't run, unless told."""
+        """Report a fault that no sizes can fix. It is an error even in a branch that needn't run, unless told."""
         requirement = Requirement(False, False, label, self.cause)
         self.solver.report_failure(self.solver.root if in_any_branch else self.scope, requirement, code, *detail)
         return self._give_up()

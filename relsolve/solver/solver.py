@@ -79,7 +79,7 @@ class Solver:
         self.provisos: dict[Cond, Requirement] = {}
         self.ranks: dict[Unknown, tuple[Dim, Reporter]] = {}  # of shapes that wait on a choice, with its relation
         self.has_tolerated = False  # whether the specification might have required more
-        self.presumes = True  # otherwise provisos are only listed, and nothing leans on them
+        self.presumes = True  # otherwise provisos are only listed, and nothing relies on them
         self.postponed: list[TypeRelation] = []  # checks that no type needs, which `solve` makes
         self.opaque_causes: dict[str, Cause] = {}
         self.inputs: Collection[Type] = ()  # the program's, if its front end tells them

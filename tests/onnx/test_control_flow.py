@@ -44,7 +44,7 @@ EXACT = {
         loop("float[N] x, float[K] other", "x", "next = Relu(other)"),
         ["float32[N if T == 0 else K]"],
     ),
-    "the last turn bounds the count": (
+    "the last iteration bounds the count": (
         loop("float[N, 2] table, float[2] x", "x", "row = Gather(table, i) next = Add(acc, row)"),
         ["float32[2]"],
     ),

@@ -143,7 +143,7 @@ def test_a_while_loop_on_a_counter_has_a_known_number_of_turns(step, also, trips
     outputs, _ = checked(
         f"""(float[n] x) => (y) <int64 zero = {{0}}, int64 step = {{{step}}}, float four = {{4}}> {{
             size = Size(x)  steps = Cast<to = 1>(size)  first = Cast<to = 1>(zero)  go = Less(first, steps)
-            last, y = Loop("", go, zero) <body = turn (int64 i, bool on, int64 time) => (again, next, float item) {{
+            last, y = Loop("", go, zero) <body = step (int64 i, bool on, int64 time) => (again, next, float item) {{
                 item = Gather(x, time)  next = Add(time, step)  real = Cast<to = 1>(next)
                 below = Less(real, steps)  early = Less(real, four)  again = {also}
             }}>
@@ -157,7 +157,7 @@ def test_a_loop_grows_its_first_element_by_a_plain_step():
     outputs, _ = checked(
         """(float[n] x) => (y) <int64[1] zero = {0}, int64[1] one = {1}, float[1] token = {0}> {
             n = Size(x)  first = Slice(x, zero, one)
-            y = Loop(n, "", first) <body = turn (int64 i, bool on, float[?] before) => (again, after) {
+            y = Loop(n, "", first) <body = step (int64 i, bool on, float[?] before) => (again, after) {
                 again = Identity(on)  after = Concat<axis = 0>(before, token)
             }>
         }"""
@@ -226,7 +226,7 @@ def test_a_while_loop_takes_whole_slices_up_to_its_limit():
     outputs, _ = checked(
         """(float[n] x) => (y) <int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2}> {
             n = Shape(x)  some = Less(zero, n)  go = Squeeze(some)  none = Slice(x, zero, zero)
-            y, last = Loop("", go, none, zero) <body = turn (int64 i, bool on, float[?] taken, int64[1] at)
+            y, last = Loop("", go, none, zero) <body = step (int64 i, bool on, float[?] taken, int64[1] at)
                                                             => (again, more, next) {
                 end = Add(at, one)  item = Slice(x, at, end)  more = Concat<axis = 0>(taken, item)
                 next = Add(at, two)  below = Less(next, n)  again = Squeeze(below)

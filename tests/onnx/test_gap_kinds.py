@@ -1,4 +1,4 @@
-"""A gap is put down to data only if an input's values reach what is not known."""
+"""A gap is attributed to data only if an input's values reach what is not known."""
 
 import pytest
 

@@ -57,7 +57,7 @@ def test_each_excuse_is_documented():
         for op_type, entries in table.items():
             for reason, _ in entries:
                 assert any(op_type.lower() in row and reason.lower() in row for row in page.splitlines()), reason
-    assert differences.NO_TURN in page
+    assert differences.NO_ITERATION in page
 
 
 def test_damaged_models_give_a_result_or_an_input_error():

@@ -108,7 +108,7 @@ class Checker:
         return str(self.unit.stated(given))
 
     def error(self, code: str, message: str, span: Span) -> Type:
-        """Report a fault that no sizes can mend; return the type of what has it."""
+        """Report a fault that no sizes can fix; return the type of what has it."""
         self.solver.report(Diagnostic("error", code, message, span))
         return FAILED
 

@@ -18,7 +18,7 @@ _SCALES = (1, 2, 3, 4, 6, 9, 17, 70, 1100)
 _BIT_STEPS = (1, -1, 2, 3, 4, 8, 16, 32, 64)
 _PATIENCE = 3
 _MANY = 64
-_FEW = 8  # of more conditions than this, a mended one often passes its failure down a chain
+_FEW = 8  # of more conditions than this, a repaired one often passes its failure down a chain
 
 
 def _nearest(ranges: Ranges, value: int) -> int:
@@ -175,7 +175,7 @@ class _Walk:
 
 
 class Evaluation:
-    """Starts from the least sizes that the bounds on each name allow, and mends the conditions that fail there."""
+    """Starts from the least sizes that the bounds on each name allow, and repairs the conditions that fail there."""
 
     name = "evaluation"
 
@@ -192,7 +192,7 @@ class Evaluation:
 
 
 class Search:
-    """Mends failing conditions from many starting points, which are scattered but always the same."""
+    """Repairs failing conditions from many starting points, which are scattered but always the same."""
 
     name = "search"
 

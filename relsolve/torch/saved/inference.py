@@ -71,7 +71,7 @@ class SavedResult(Result):
 
 
 def _guards(walk: Walk) -> tuple[list[Requirement], list[Gap]]:
-    """They are stated after all the operators, and taken back, so that no type leans on them."""
+    """They are stated after all the operators, and taken back, so that no type relies on them."""
     solver = walk.graph.solver
     snapshot, known, gaps = solver.snapshot(), len(solver.requirements), len(solver.gaps)
     for condition, owner in [*[(each, "") for each in walk.followed], *walk.inputs.guards()]:

@@ -11,7 +11,7 @@ REFUSED = {}  # the specification allows it, and onnxruntime may refuse it, or c
 
 # These two show only while a body runs.
 EMPTY_SCAN = "a scanned input or output that is empty"
-NO_TURN = "stacked results of no turn"
+NO_ITERATION = "stacked results of no iteration"
 
 
 def name_of(node):

@@ -1,4 +1,4 @@
-"""onnxruntime as an oracle, one node at a time, so that each departure from the specification is laid to its node."""
+"""onnxruntime as an oracle, one node at a time, so each departure from the specification is reported at its node."""
 
 from functools import lru_cache, partial
 
@@ -7,7 +7,7 @@ import onnxruntime
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from relsolve.onnx.structure import names_read
-from tests.oracles.onnx.differences import EMPTY_SCAN, NO_TURN, REFUSED, applying, illegality
+from tests.oracles.onnx.differences import EMPTY_SCAN, NO_ITERATION, REFUSED, applying, illegality
 
 MOST_ELEMENTS = 200_000
 IR_VERSION = 10
@@ -111,7 +111,7 @@ def _rehearse_loop(call, trips, going, *carried, body):
         going, *carried = call(body, np.array(count), going, *carried)[: 1 + len(carried)]
         count += 1
     if not count and len(body.output) > 1 + len(carried):
-        raise NoVerdict(NO_TURN)
+        raise NoVerdict(NO_ITERATION)
 
 
 def _rehearse_scan(call, *inputs, body, num_scan_inputs, scan_input_axes, **_):
@@ -129,7 +129,7 @@ def _rehearse_scan(call, *inputs, body, num_scan_inputs, scan_input_axes, **_):
         shapes.add(tuple([each.shape for each in results]))
         changes = any(old.shape != new.shape for old, new in zip(states, results, strict=False))
         if changes or len(shapes) > 1:  # onnxruntime may abort
-            raise Failed("Scan: a shape changes from one turn to the next")
+            raise Failed("Scan: a shape changes from one iteration to the next")
         states = results[: len(states)]
 
 
