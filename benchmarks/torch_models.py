@@ -15,7 +15,6 @@ import signal
 import statistics
 import time
 import warnings
-from contextlib import contextmanager
 from functools import cache
 
 import torch
@@ -27,60 +26,37 @@ from tests.oracles.torch_runs import example, is_closed, real_run, wrong_types
 
 _SECONDS = 8  # for each tool. An export that takes longer counts as taking this long, which favours it
 _LARGEST = {"batch": 4, "seq": 2100, "target": 1100, "height": 1100, "width": 1100, "samples": 8000}  # that is run
+_NO_RESULT = {}, {"no result": "it raised, or took too long"}, _SECONDS, 0, ""
 
 
-class TimeLimit(BaseException):
-    pass
-
-
-@contextmanager
-def time_limit():
-    """Torch may raise another exception in place of the interrupt."""
-    interrupts = []
-
-    def interrupt(*_):
-        interrupts.append(TimeLimit())
-        raise interrupts[-1]
-
-    signal.signal(signal.SIGPROF, interrupt)
-    signal.setitimer(signal.ITIMER_PROF, _SECONDS, 0.5)
+def timed(function):
+    """Its result and its CPU seconds. Past the limit the process is ended, since torch can't take an interrupt."""
+    gc.collect()
+    start = time.process_time()
+    signal.setitimer(signal.ITIMER_PROF, _SECONDS)
     try:
-        yield
-    except Exception as error:
-        raise interrupts[0] if interrupts else error from None
+        return function(), time.process_time() - start
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def infer(module, model):
-    gc.collect()
-    start = time.process_time()
-    with time_limit():
-        result = relsolve.torch.infer(module, model.inputs)
-        _ = result.contract.requires, result.types
-    return result, time.process_time() - start
+    result = relsolve.torch.infer(module, model.inputs)
+    _ = result.contract.requires, result.types
+    return result
 
 
 def export(module, model):
-    """Its seconds, or `None` if it fails; and whether it was stopped."""
+    """Its seconds, or 0 if it fails."""
     given = example(model.inputs, model.usual, "meta")
-    dynamic = {
-        name: {
-            i: torch.export.Dim.AUTO for i, dim in enumerate(relsolve.parse_type(text).shape) if type(dim) is not int
-        }
-        for name, text in model.inputs.items()
-    }
-    gc.collect()
-    start = time.process_time()
+    shapes = {name: relsolve.parse_type(text).shape for name, text in model.inputs.items()}
+    auto = torch.export.Dim.AUTO
+    dynamic = {name: [None if type(dim) is int else auto for dim in shape] for name, shape in shapes.items()}
     try:
-        with time_limit():
-            torch.export.export(module, (), given, dynamic_shapes=dynamic)
-    except TimeLimit:
-        return min(time.process_time() - start, _SECONDS), True
+        return timed(lambda: torch.export.export(module, (), given, dynamic_shapes=dynamic))[1]
     except Exception as error:
         print(f"export fails on {model.name}: {error!r:.150}", flush=True)
-        return None, False
-    return time.process_time() - start, False
+        return 0
 
 
 def probes(contract, usual):
@@ -124,18 +100,15 @@ def faults(module, model, result, tally):
 
 def measure(model, options):
     tally, module = collections.Counter(), model.build()
-    try:
-        result, seconds = infer(module, model)
-    except (TimeLimit, Exception) as error:
-        return tally, {"no result": repr(error)}, None, None, ""
+    result, seconds = timed(lambda: infer(module, model))
     found = {}
     if not (result.outputs and all(is_closed(result.types[name], result.contract) for name in result.outputs)):
         found["no closed form"] = "; ".join(each.message for each in result.diagnostics)
     for kind, text in faults(module, model, result, tally) if options.runs else ():
         found.setdefault(kind, text)
     tally["complete contracts"] += result.contract.complete
-    exported, stopped = export(module, model) if options.export else (None, False)
-    tally["exports stopped at the limit"] += stopped
+    exported = in_child(_SECONDS, export, module, model) if options.export else 0
+    tally["exports stopped at the limit"] += exported == _SECONDS
     return tally, found, seconds, exported, str(result.contract)
 
 
@@ -152,7 +125,7 @@ def warm_up(options):
     gc.freeze()
 
 
-def in_child(function, *args):
+def in_child(if_ended, function, *args):
     receiver, sender = multiprocessing.Pipe(duplex=False)
     child = multiprocessing.get_context("fork").Process(target=lambda: sender.send(function(*args)))
     child.start()
@@ -160,7 +133,7 @@ def in_child(function, *args):
     try:
         return receiver.recv()
     except EOFError:
-        return {}, {"no result": "the process died"}, None, None, ""
+        return if_ended
     finally:
         child.join()
 
@@ -180,15 +153,15 @@ def main():
     warm_up(options)
     total, ratios, times = collections.Counter(), [], []
     for model in chosen:
-        tally, found, seconds, exported, contract = in_child(measure, model, options)
-        print(f"{model.name:<34}{seconds or 0:7.3f} s {exported or 0:6.1f} s  {contract[:150]}", flush=True)
+        tally, found, seconds, exported, contract = in_child(_NO_RESULT, measure, model, options)
+        print(f"{model.name:<34}{seconds:7.3f} s {exported:6.1f} s  {contract[:150]}", flush=True)
         for kind, text in found.items():
             print(f"    {kind}: {text[:400]}", flush=True)
         total.update(tally, models=1, **dict.fromkeys(found or ["without fault"], 1))
-        times += [seconds] if seconds else []
+        times.append(seconds)
         if options.export:
             total["exports that failed" if not exported else "exports that were timed"] += 1
-            ratios += [exported / (seconds or _SECONDS)] if exported else []
+            ratios += [exported / seconds] if exported else []
     for name, count in total.items():
         print(f"{count:>8,}  {name}")
     print(f"relsolve takes {statistics.geometric_mean(times):.3f} s (geometric mean), and at most {max(times):.2f} s")
