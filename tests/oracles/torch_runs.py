@@ -93,5 +93,5 @@ def disagreements(result, make, inputs, points):
             yield f"{sizes} run, but the contract is {result.contract}"
         elif run is None and admitted and result.contract.complete:
             yield f"{sizes} fail, but the contract is {result.contract}"
-        elif run is not None and all(relsolve.evaluate(each.condition, sizes) for each in result.provisos):
+        elif run is not None:
             yield from (f"{each} at {sizes}" for each in wrong_types(result, run, sizes))
