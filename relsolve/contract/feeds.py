@@ -139,8 +139,8 @@ class Feeds:
         return f"{size} elsewhere"
 
     def _mismatch(self, name: str, shape: Sequence[int | None], reason: str) -> ContractError:
-        declared = self._inputs[name].type
-        return ContractError(f"input `{name}` is declared {declared}, but is given {list(shape)}: {reason}")
+        declared, given = self._inputs[name].type, ", ".join(["_" if size is None else str(size) for size in shape])
+        return ContractError(f"input `{name}` is declared {declared}, but is given [{given}]: {reason}")
 
 
 def named_elements(known: Type) -> dict[str, int]:

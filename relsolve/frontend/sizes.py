@@ -50,7 +50,7 @@ def fixing(run: Read[Result], dims: Mapping[str, int], shapes: Shapes, *, redecl
     shapes = _by_input(shapes, general.inputs)
     labels = {name: _relabelled(general.stated_types[name], shape, redeclare) for name, shape in shapes.items()}
     if relabelled := {name: each for name, each in labels.items() if each is not None}:
-        general = run([], relabelled)
+        general = run([], _keeping_names(general, relabelled))
     contract = general.contract
     _check_names(contract, dims, shapes)
     if not general.ok:
@@ -130,12 +130,25 @@ def _relabelled(stated: Type, shape: Sequence[Any], redeclare: bool) -> list[Any
     if isinstance(held, Unknown) or (isinstance(held, TensorType) and not held.ranked):
         return labels
     declared = shape_of(held)
-    if redeclare and len(declared) != len(shape):
-        return labels
+    if len(declared) != len(shape):
+        return labels if redeclare else None
     for axis, dim in enumerate(declared if redeclare else ()):
         if isinstance(dim, int) and isinstance(shape[axis], int) and dim != shape[axis]:
             labels[axis] = shape[axis]
     return labels if any(each is not None for each in labels) else None
+
+
+def _keeping_names(general: Result, labels: Mapping[str, list[Any]]) -> dict[str, list[Any]]:
+    """A label may speak of a dim that is named after its axis. Declared so, that dim doesn't make way for a new one."""
+    used = set(re.findall(r"\w+", " ".join([str(label) for shape in labels.values() for label in shape])))
+    kept = dict(labels)
+    for name in general.inputs:
+        shape = shape_of(_held(general.stated_types[name]))
+        own = [dim if isinstance(dim, Expr) and dim.name in used else None for dim in shape]
+        given = labels.get(name, own)
+        if any(dim is not None for dim in own) and len(given) == len(own):
+            kept[name] = [dim if label is None else label for dim, label in zip(own, given, strict=True)]
+    return kept
 
 
 def _constants(shapes: Shapes) -> dict[str, list[int | None]]:

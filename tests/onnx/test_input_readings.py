@@ -147,6 +147,12 @@ def test_shapes_rename_and_tie_dims_by_pattern():
         relsolve.onnx.infer(unnamed, shapes={"v*": [1]})
 
 
+def test_a_shape_may_speak_of_a_dim_that_is_named_after_its_axis():
+    unnamed = model("(float[?] x, float[?, ?] w) => (float[?, ?] y) { y = Relu(w) }")
+    result = relsolve.onnx.infer(unnamed, shapes={"w": ["2*x_0", None]})
+    assert [str(result.types[name]) for name in "xy"] == ["float32[x_0]", "float32[2*x_0, w_1]"]
+
+
 def test_a_front_end_that_cannot_rename_takes_a_name_as_an_equation():
     program = relsolve.ir.parse("def main(x: float32[n], y: float32[m]):\n    return x + y\n")
     assert relsolve.ir.infer(program, shapes={"y": ["n"]}, strict=True).ok

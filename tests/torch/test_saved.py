@@ -86,6 +86,11 @@ def test_every_command_reads_one(command, capsys):
     assert "x_2" in capsys.readouterr().out
 
 
+def test_a_shape_may_speak_of_a_dim_that_is_named_after_its_axis():
+    result = relsolve.torch.infer(DATA / "unet_named.pt2", shapes={"x": [None, None, None, "x_2"]})
+    assert str(result.contract.inputs["x"]) == "float32[x_0, 3, x_2, x_2]"
+
+
 def test_a_size_that_only_a_guard_refuses_is_an_error():
     result = relsolve.torch.infer(DATA / "unet_named.pt2", dims={"x_2": 8})
     assert (result.diagnostics[0].code, result.diagnostics[0].nearest) == ("illegal-size", (("x_2", 16),))
