@@ -42,7 +42,7 @@ class Score(NamedTuple):
     rejected: int
     conflicts_found: int  # errors reported when sizes that fail are assumed
     conflicts: int
-    false: int  # wrong shapes, false errors, and sizes that ran but are shut out
+    false: int  # wrong shapes, false errors, and sizes that ran but are excluded
     seconds: float
 
 

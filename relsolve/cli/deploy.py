@@ -28,11 +28,11 @@ def add_commands(commands: Any) -> None:
     profile = commands.add_parser("profile", help="min, opt and max shapes that run")
     profile.add_argument("file", type=Path, metavar="FILE", help=FILE_HELP)
     add, spelling = profile.add_argument, "NAME=MIN[:OPT]:MAX"
-    add("--range", action="extend", nargs="+", default=[], type=range_option, metavar=spelling, help="of a dim")
+    add("--range", action="extend", nargs="+", default=[], type=range_option, metavar=spelling, help="a dim's range")
     add("--format", choices=("trtexec", "onnxruntime", "openvino", "triton"), help="print it for this tool")
     diff = commands.add_parser("diff", help="whether a new program runs on all that an old one did")
     diff.add_argument("old", type=Path, metavar="OLD", help=FILE_HELP)
-    diff.add_argument("file", type=Path, metavar="NEW", help="another")
+    diff.add_argument("file", type=Path, metavar="NEW", help="the new version")
     guard = commands.add_parser("guard", help="the contract as a Python module with no dependencies")
     guard.add_argument("file", type=Path, metavar="FILE", help=FILE_HELP)
     guard.add_argument("-o", "--output", dest="out", type=Path, metavar="OUT", help="write the module here")

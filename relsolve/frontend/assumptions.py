@@ -46,7 +46,9 @@ def shortfalls(contract: Contract) -> Iterator[Diagnostic]:
     for reason, places in causes.items():
         first, *others = places.values()
         place = operator_name(first) + f" and {len(others)} more" * bool(others)
-        yield Diagnostic("error", "shortfall", one_message([f"relsolve can't vouch for {place}: {reason}"]), first.span)
+        yield Diagnostic(
+            "error", "shortfall", one_message([f"relsolve can't fully check {place}: {reason}"]), first.span
+        )
 
 
 def _counterexample(contract: Contract, requirement: Requirement) -> dict[str, int] | None:

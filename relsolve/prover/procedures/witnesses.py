@@ -183,7 +183,7 @@ class Evaluation:
         walk = _Walk(conditions, budget)
         if not all(walk.domains.values()):
             return None
-        if len(conditions) > _MANY:  # mending so many is slow, and a model's inputs mostly agree when each dim is 1
+        if len(conditions) > _MANY:  # repairing so many is slow, and a model's inputs often agree when each dim is 1
             ones = {name: _nearest(domain, 1) for name, domain in walk.domains.items()}
             if all(map(Point(ones).holds, conditions)):
                 return ones

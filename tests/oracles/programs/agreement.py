@@ -49,7 +49,7 @@ def has_type(value, stated, sizes):
 
 
 def disagreements(result, outcomes, tally):
-    """Each false error, size shut out, false type, and failure under a complete contract."""
+    """Each false error, excluded size, false type, and failure under a complete contract."""
     module, contract = result.module, result.contracts["main"]
     errors = [each for each in result.diagnostics if each.severity == "error"]
     kind = "ill typed" if errors else "complete" if contract.complete else "with a gap"

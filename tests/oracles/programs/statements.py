@@ -124,7 +124,7 @@ class Statement:
 
 
 def disagreements(seed, tally):
-    """Each false error, size shut out, false type, and failure under a complete contract."""
+    """Each false error, excluded size, false type, and failure under a complete contract."""
     statement = Statement(seed)
     module = ir.parse(text := statement.program())
     result = ir.infer(module)
