@@ -82,8 +82,8 @@ def _proof(error: Diagnostic, flow: Dataflow, assumptions: Sequence[Condition]) 
 
 def _never(requirement: Requirement, assumptions: Sequence[Condition]) -> list[str]:
     """Why the one requirement can't be met."""
-    if requirement.stated is not False:
-        return [f"That needs {show(requirement.stated)}, which never holds{_under(assumptions, [requirement.stated])}."]
+    if (needed := show(requirement.stated)) != show(False):  # as which `n == 4*(n//4) - 4` is printed too
+        return [f"That needs {needed}, which never holds{_under(assumptions, [requirement.stated])}."]
     if requirement.sides is None:
         return []
     a, b = requirement.sides

@@ -124,6 +124,15 @@ def test_message(graph, expected):
     assert printed(relsolve.onnx.infer(model(graph))) == dedent(expected)
 
 
+def test_an_equation_that_no_remainder_meets_is_told_by_its_sides():
+    graph = """(float[n] x, float["4*(n//4) + 4"] w) => (y) <int64[1] zero = {0}> {
+        a = Unsqueeze(x, zero)
+        b = Unsqueeze(w, zero)
+        y = Concat<axis = 0>(a, b)
+    }"""
+    assert printed(relsolve.onnx.infer(model(graph))).endswith("These differ for every `n`.\n")
+
+
 def test_an_assumption_that_takes_part_is_named():
     graph = "(float[m, n] x, float[3, 2] w) => (y) { y = MatMul(x, w) }"
     assert printed(relsolve.onnx.infer(model(graph), ["m >= 2", "n >= 5"])) == dedent("""\
