@@ -19,7 +19,7 @@ from relsolve.words import listed, unknown
 if TYPE_CHECKING:
     from relsolve.contract.feeds import Feeds
     from relsolve.contract.lines import Line
-    from relsolve.contract.nearest import Region
+    from relsolve.contract.nearest import SizeRegion
     from relsolve.contract.pins import Pin
 
 _ASSUMED = Cause("the assumptions")
@@ -66,7 +66,7 @@ class Contract:
         symbols = [
             symbol for leaf in leaves(items) if isinstance(leaf, (Expr, Cond)) for symbol in sorted(leaf.symbols)
         ]
-        return {symbol.args[0]: symbol.dim for symbol in dict.fromkeys(symbols) if symbol.kind in (SIZE, SIGNED)}
+        return {symbol.name: symbol.dim for symbol in dict.fromkeys(symbols) if symbol.kind in (SIZE, SIGNED)}
 
     @cached_property
     def lines(self) -> list[Line]:
@@ -113,15 +113,15 @@ class Contract:
         return [each.condition for each in self.obligations] if self.ok else [False]
 
     @cached_property
-    def _region(self) -> Region:
-        from relsolve.contract.nearest import Region
+    def _region(self) -> SizeRegion:
+        from relsolve.contract.nearest import SizeRegion
 
-        return Region(self.conditions, self._named)
+        return SizeRegion(self.conditions, self._named)
 
     @cached_property
     def _named(self) -> dict[str, Expr]:
         """All that can be given a size."""
-        return self.dims | {symbol.args[0]: symbol.dim for symbol in sorted(symbols_of(*self.assumptions))}
+        return self.dims | {symbol.name: symbol.dim for symbol in sorted(symbols_of(*self.assumptions))}
 
     def _checked(self, sizes: Mapping[str, int]) -> dict[str, int]:
         for name in sizes:
@@ -310,7 +310,7 @@ class ProgramContract(Contract):
     def smallest(self, *, empty: bool = False) -> dict[str, int] | None:
         """Of the entry points' dims."""
         least = super().smallest(empty=empty)
-        own = [*self.dims, *[symbol.args[0] for symbol in sorted(symbols_of(*self.assumptions))]]
+        own = [*self.dims, *[symbol.name for symbol in sorted(symbols_of(*self.assumptions))]]
         return least and {name: least[name] for name in own}
 
     def _holds(self, sizes: Mapping[str, int]) -> bool:
@@ -337,4 +337,4 @@ def rests_on(obligation: Requirement, provisos: Sequence[Condition]) -> list[Con
 
 def mentions(item: Dim | Condition, name: str) -> bool:
     """Whether a dim or a condition speaks of the named dim."""
-    return any(symbol.args[0] == name for symbol in symbols_of(item))
+    return any(symbol.name == name for symbol in symbols_of(item))

@@ -11,26 +11,26 @@ _BUDGET = 100_000
 _MOST_MOVED_ALONE = 12
 
 
-class Region:
+class SizeRegion:
     """The sizes at which some conditions hold. Each size that it gives has been checked by evaluation."""
 
     def __init__(self, conditions: Sequence[Condition], dims: Mapping[str, Expr]) -> None:
         self._conditions, self.dims = list(conditions), dims
         self._ladder = Ladder(budget=_BUDGET)
 
-    def where(self, *conditions: Condition) -> Region:
+    def where(self, *conditions: Condition) -> SizeRegion:
         """The part that meets these too."""
-        return Region([*self._conditions, *conditions], self.dims)
+        return SizeRegion([*self._conditions, *conditions], self.dims)
 
-    def at(self, sizes: Mapping[str, int]) -> Region:
+    def at(self, sizes: Mapping[str, int]) -> SizeRegion:
         """What is left for the other dims."""
-        return Region(list(map(substitution(sizes), self._conditions)), self.dims)
+        return SizeRegion(list(map(substitution(sizes), self._conditions)), self.dims)
 
     def witness(self) -> dict[str, int] | None:
         """Any sizes inside."""
         return self._ladder.satisfy(self._conditions).sizes
 
-    def preferring(self, wishes: Sequence[Condition]) -> Region:
+    def preferring(self, wishes: Sequence[Condition]) -> SizeRegion:
         """With as many of the wishes as can be met, the earlier first."""
         if (granted := self.where(*wishes)).witness() is not None:
             return granted
@@ -39,14 +39,14 @@ class Region:
 
     def names(self) -> list[str]:
         """The dims that it constrains."""
-        used = {symbol.args[0] for symbol in symbols_of(*self._conditions)}
+        used = {symbol.name for symbol in symbols_of(*self._conditions)}
         return [name for name in self.dims if name in used]
 
-    def _not_empty(self, sizes: Mapping[str, int]) -> Region:
+    def _not_empty(self, sizes: Mapping[str, int]) -> SizeRegion:
         """An empty tensor meets many conditions, but is seldom what anyone means."""
         return self.preferring([self.dims[name] >= 1 for name in self.names() if sizes.get(name, 1) > 0])
 
-    def not_void(self, spared: str | None = None) -> Region:
+    def not_void(self, spared: str | None = None) -> SizeRegion:
         """Where possible, without the sizes of 0 that lift a condition on other dims, as an empty batch does."""
         shared = [each for each in self._conditions if len(symbols_of(each)) > 1]
         names = [name for name in self.names() if name != spared]
@@ -149,7 +149,7 @@ class Region:
                 least[name], region = size, region.at({name: size})
         return least
 
-    def independent(self) -> list[Region]:
+    def independent(self) -> list[SizeRegion]:
         """Regions that share no dim, and together make this one."""
         groups = independent_groups([each for each in self._conditions if isinstance(each, Cond)])
-        return [Region(group, self.dims) for group in groups]
+        return [SizeRegion(group, self.dims) for group in groups]

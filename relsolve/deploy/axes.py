@@ -36,7 +36,7 @@ def solved_for(name: Expr, dim: Dim, value: Dim) -> Dim | None:
 
 def names_of(*items: Dim | Condition) -> list[str]:
     """The names in dims or conditions, in order."""
-    return [symbol.args[0] for symbol in sorted(symbols_of(*items))]
+    return [symbol.name for symbol in sorted(symbols_of(*items))]
 
 
 def shortfalls(contract: Contract) -> list[Gap]:

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from relsolve.contract.nearest import Region
+from relsolve.contract.nearest import SizeRegion
 from relsolve.dims import Condition, ceildiv
 from relsolve.errors import InputError
 
@@ -22,7 +22,7 @@ class Conflict(NamedTuple):
 
 
 def corner(
-    region: Region, asked: Mapping[str, int], inner: Mapping[str, int], outward: int
+    region: SizeRegion, asked: Mapping[str, int], inner: Mapping[str, int], outward: int
 ) -> tuple[dict[str, int], Conflict | None]:
     """The largest legal sizes if `outward` is 1, and the smallest if it is -1. The region ends at `asked`.
 
@@ -48,14 +48,14 @@ def corner(
     return sizes, Conflict(extremes, [sizes | each for each in offers]) if offers else None
 
 
-def _end(region: Region, name: str, asked: int, outward: int) -> int:
+def _end(region: SizeRegion, name: str, asked: int, outward: int) -> int:
     size = region.first(name, asked, -outward)
     if size is None:
         raise InputError(f"the prover can't tell which sizes of `{name}` run")
     return size
 
 
-def _pushed(region: Region, ends: Mapping[str, int], outward: int) -> dict[str, int]:
+def _pushed(region: SizeRegion, ends: Mapping[str, int], outward: int) -> dict[str, int]:
     """Each dim in turn as far out as it can go."""
     sizes = {}
     for name, end in ends.items():
@@ -64,7 +64,7 @@ def _pushed(region: Region, ends: Mapping[str, int], outward: int) -> dict[str, 
     return sizes
 
 
-def _shared(region: Region, ends: Mapping[str, int], inner: Mapping[str, int], outward: int) -> Region:
+def _shared(region: SizeRegion, ends: Mapping[str, int], inner: Mapping[str, int], outward: int) -> SizeRegion:
     """The part of the region in which the dim that has come least far has come furthest."""
 
     def beyond(step: int) -> list[Condition]:

@@ -151,7 +151,7 @@ def _with_example(change: Change, contract: Contract, sizes: Mapping[str, int], 
         for name, known in contract.inputs.items()
         if isinstance(known, TensorType) and known.ranked and name not in contract.optional
     }
-    elements = [each.args[0] for each in sorted(symbols_of(condition)) if each.kind == SIGNED]
+    elements = [each.name for each in sorted(symbols_of(condition)) if each.kind == SIGNED]
     named = {name: sizes[name] for name in (*contract.dims, *elements) if name in sizes}
     telling = {name: size for name, size in named.items() if name in names_of(condition) or size == 0}
     return change._replace(

@@ -63,8 +63,8 @@ def _readable(inputs: Collection[Type], conditions: list[Condition]) -> set[str]
 
 
 def _inverses(dim: Expr, known: Collection[str | None]) -> dict[str, tuple[int, Dim]]:
-    symbols = [symbol for symbol in sorted(dim.symbols) if symbol.args[0] not in known]
-    return {symbol.args[0]: linear for symbol in symbols if (linear := linear_in(dim, symbol.dim))}
+    symbols = [symbol for symbol in sorted(dim.symbols) if symbol.name not in known]
+    return {symbol.name: linear for symbol in symbols if (linear := linear_in(dim, symbol.dim))}
 
 
 def _input(name: str, contract: Contract, always: Collection[str | None]) -> str:

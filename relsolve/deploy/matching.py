@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from relsolve.contract.contract import Contract, rests_on
 from relsolve.contract.feeds import element_ranges, named_elements
-from relsolve.contract.nearest import Region
+from relsolve.contract.nearest import SizeRegion
 from relsolve.deploy.axes import solved_for
 from relsolve.dims import Condition, Dim, Expr, all_of, equal, implies, negate, substitution, symbol, symbols_of
 from relsolve.dims.evaluation import Substitution
@@ -148,7 +148,7 @@ class Matching:
         """Gives the names that the shapes don't fix a value. The second admits whatever it admits with these."""
         legal = self._ladder.satisfy(self.second.conditions).sizes or {}
         guesses = {
-            _apart(atom): self.first.dims.get(atom.args[0], legal.get(atom.args[0], 0))
+            _apart(atom): self.first.dims.get(atom.name, legal.get(atom.name, 0))
             for atom in symbols_of(*self.second.conditions, *self.second.dims.values())
             if atom not in self._values
         }
@@ -161,8 +161,8 @@ class Matching:
         if answer.sizes is None:
             return answer.satisfiable
         symbols = sorted(symbols_of(*conditions))
-        dims = self.first.dims | {each.args[0]: each.dim for each in symbols}
-        return Region(conditions, dims).least(1) or dict.fromkeys(dims, 1) | answer.sizes
+        dims = self.first.dims | {each.name: each.dim for each in symbols}
+        return SizeRegion(conditions, dims).least(1) or dict.fromkeys(dims, 1) | answer.sizes
 
     def refusal(self, demand: Demand, premises: Sequence[Condition]) -> dict[str, int] | bool | None:
         """As `example`, for sizes that the second refuses for this demand."""
@@ -185,4 +185,4 @@ def _is_tied(name: str, contract: Contract) -> bool:
 
 
 def _apart(atom: Atom) -> Atom:
-    return Atom(atom.kind, (f"\0{atom.args[0]}",))
+    return Atom(atom.kind, (f"\0{atom.name}",))

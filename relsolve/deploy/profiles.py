@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from relsolve.contract.contract import Contract
 from relsolve.contract.feeds import named_elements
-from relsolve.contract.nearest import Region
+from relsolve.contract.nearest import SizeRegion
 from relsolve.deploy.axes import contract_in, is_vague, names_of, shortfalls
 from relsolve.deploy.corners import Conflict, corner
 from relsolve.deploy.derived import derived_dims
@@ -127,7 +127,7 @@ def _operands(dim: Dim) -> Iterator[str]:
     """The names that a dim is computed from, without those that it only tests."""
     for atom in [atom for monomial, _ in all_terms(dim) for atom in monomial]:
         if atom.kind in SYMBOLS:
-            yield atom.args[0]
+            yield atom.name
         else:
             yield from [name for arg in atom.args[atom.kind == IF :] for name in _operands(arg)]
 
@@ -178,7 +178,7 @@ class _Search:
 
     def corners(self, asked: Mapping[str, _Range], box: Sequence[Condition]) -> list[dict[str, int]]:
         dims = {name: self._contract.dims[name] for name in asked}
-        region = Region([*map(self._fill, self._conditions), *box, *[dim >= 0 for dim in self._axes]], dims)
+        region = SizeRegion([*map(self._fill, self._conditions), *box, *[dim >= 0 for dim in self._axes]], dims)
         growing = list(dict.fromkeys([*dims.values(), *self._axes]))
         lows, highs = ({name: getattr(each, end) for name, each in asked.items()} for end in ("min", "max"))
         opts = {name: each.opt for name, each in asked.items() if each.opt is not None}

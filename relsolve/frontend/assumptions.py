@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from relsolve.contract.contract import Contract
-from relsolve.contract.nearest import Region
+from relsolve.contract.nearest import SizeRegion
 from relsolve.dims import (
     Condition,
     negate,
@@ -58,7 +58,7 @@ def _counterexample(contract: Contract, requirement: Requirement) -> dict[str, i
     breaking = [*contract.assumptions, negate(requirement.condition)]
     others = [each.condition for each in contract.requires if each is not requirement]
     assumed = {symbol.name: symbol.dim for symbol in sorted(symbols_of(*breaking))}
-    return Region(breaking, contract.dims | assumed).preferring(others).least(1)
+    return SizeRegion(breaking, contract.dims | assumed).preferring(others).least(1)
 
 
 def stray_names(
