@@ -8,7 +8,16 @@ from relsolve import Cond, Dim, DType, Reporter, Tensor, TensorType, Type, all_o
 
 from ..checks import INEXACT, real_part
 from ..rules import layout
-from ..rules.matrices import SINGULAR, diagonal_shape, matrices, qr_shapes, solution_shape, squares, svd_shapes
+from ..rules.matrices import (
+    NOT_FINITE,
+    SINGULAR,
+    diagonal_shape,
+    matrices,
+    qr_shapes,
+    solution_shape,
+    squares,
+    svd_shapes,
+)
 from ..values import moves
 from .common import INDEX, common_dtype, give_all, give_undecided, one_dtype, operator, policy, sizes, tensor
 from .layout import with_rank
@@ -143,6 +152,7 @@ def slogdet(r: Reporter, x: Tensor | None, A: Tensor | None, out: Type) -> None:
 
 @operator("pinverse linalg_pinv")
 def pinverse(r: Reporter, x: Tensor, out: Tensor, *, rcond: object = None, hermitian: bool = False) -> None:
+    r.gap(NOT_FINITE, on=[x])
     batch, rows, columns = matrices(r, x)
     if hermitian:
         squares(r, x)
@@ -151,12 +161,14 @@ def pinverse(r: Reporter, x: Tensor, out: Tensor, *, rcond: object = None, hermi
 
 @operator("linalg_svd")
 def svd(r: Reporter, A: Tensor, out: Type, *, full_matrices: bool = True) -> None:
+    r.gap(NOT_FINITE, on=[A])
     dtype, (left, values, right) = one_dtype(r, INEXACT, A), svd_shapes(r, A, full=full_matrices)
     give_all(r, out, tensor(dtype, left), tensor(real_part(dtype), values), tensor(dtype, right))
 
 
 @operator("linalg_svdvals")
 def svdvals(r: Reporter, A: Tensor, out: Tensor) -> None:
+    r.gap(NOT_FINITE, on=[A])
     r.assign(out, TensorType(real_part(one_dtype(r, INEXACT, A)), svd_shapes(r, A)[1]))
 
 
@@ -168,12 +180,14 @@ def qr(r: Reporter, A: Tensor, out: Type, *, mode: Literal["reduced", "complete"
 
 @operator("linalg_eigh")
 def eigh(r: Reporter, x: Tensor, out: Type, *, UPLO: str = "L") -> None:
+    r.gap(NOT_FINITE, on=[x])
     dtype, (batch, side) = one_dtype(r, INEXACT, x), squares(r, x)
     give_all(r, out, tensor(real_part(dtype), (*batch, side)), x.like())
 
 
 @operator("linalg_eigvalsh")
 def eigvalsh(r: Reporter, x: Tensor, out: Tensor, *, UPLO: str = "L") -> None:
+    r.gap(NOT_FINITE, on=[x])
     batch, side = squares(r, x)
     r.assign(out, TensorType(real_part(one_dtype(r, INEXACT, x)), (*batch, side)))
 

@@ -5,6 +5,7 @@ from relsolve import Dim, Reporter, Shape, Tensor, maximum, minimum
 from . import layout
 
 SINGULAR = "its matrices may be singular"
+NOT_FINITE = "it may not converge, as when an element is NaN"
 
 
 def matrices(r: Reporter, x: Tensor) -> tuple[Shape, Dim, Dim]:

@@ -6,13 +6,21 @@ from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, Type
 
 from ..checks import INEXACT, NUMERIC, complex_with, give, real_part
 from ..rules import layout
-from ..rules.matrices import SINGULAR, diagonal_shape, matrices, qr_shapes, solution_shape, squares, svd_shapes
+from ..rules.matrices import (
+    NOT_FINITE,
+    SINGULAR,
+    diagonal_shape,
+    matrices,
+    qr_shapes,
+    solution_shape,
+    squares,
+    svd_shapes,
+)
 from . import linear
 from .common import INDEX, Axes, axes_of, common_dtype, give_all, operator, policy, rearranged
 from .reductions import accumulator, average
 
 _SINGLE = (DType.FLOAT32, DType.COMPLEX64)
-_NOT_FINITE = "it may not converge, as when an element is NaN"
 
 operator("linalg.matmul")(linear.matmul)
 operator("linalg.matrix_transpose")(linear.matrix_transpose)
@@ -82,7 +90,7 @@ def solve(r: Reporter, x1: Tensor, x2: Tensor, out: Tensor) -> None:
 
 def _eigenvalue_shape(r: Reporter, x: Tensor) -> Shape:
     batch, side = squares(r, x)
-    r.gap(_NOT_FINITE, on=[x])
+    r.gap(NOT_FINITE, on=[x])
     return (*batch, side)
 
 
@@ -110,7 +118,7 @@ def qr(r: Reporter, x: Tensor, out: Type, *, mode: Literal["reduced", "complete"
 def svd(r: Reporter, x: Tensor, out: Type, *, full_matrices: bool = True) -> None:
     """The left vectors, the real singular values, and the right vectors."""
     dtype, (left, values, right) = _computed_in(r, x), svd_shapes(r, x, full=full_matrices)
-    r.gap(_NOT_FINITE, on=[x])
+    r.gap(NOT_FINITE, on=[x])
     give_all(r, out, (dtype, left), (real_part(dtype), values), (dtype, right))
 
 
@@ -118,7 +126,7 @@ def svd(r: Reporter, x: Tensor, out: Type, *, full_matrices: bool = True) -> Non
 def svdvals(r: Reporter, x: Tensor, out: Tensor) -> None:
     """The real singular values."""
     give(r, out, lambda: real_part(_computed_in(r, x)), lambda: svd_shapes(r, x)[1])
-    r.gap(_NOT_FINITE, on=[x])
+    r.gap(NOT_FINITE, on=[x])
 
 
 def _batch_under(r: Reporter, x: Tensor, tolerance: Tensor | None) -> Shape:
@@ -126,7 +134,7 @@ def _batch_under(r: Reporter, x: Tensor, tolerance: Tensor | None) -> Shape:
     batch = matrices(r, x)[0]
     if tolerance is not None:
         layout.broadcast_to(r, tolerance.shape, batch, "the tolerance broadcasts to the batch")
-    r.gap(_NOT_FINITE, on=[x])
+    r.gap(NOT_FINITE, on=[x])
     return batch
 
 
@@ -162,7 +170,7 @@ def matrix_norm(
 
     give(r, out, lambda: real_part(_computed_in(r, x) if decomposes else average(r, x)), shape)
     if decomposes:
-        r.gap(_NOT_FINITE, on=[x])
+        r.gap(NOT_FINITE, on=[x])
 
 
 @operator("linalg.vector_norm")

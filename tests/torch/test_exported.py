@@ -111,3 +111,11 @@ def test_an_unknown_operator_gives_its_traced_type_but_no_requirement():
     assert output(result) == "float32[x_0//2, 4]"
     assert result.operators.requires == []
     assert result.operators.gaps[0].reason is Reason.UNKNOWN_OPERATOR
+
+
+@pytest.mark.parametrize("name", ["pinv", "svd", "svdvals", "eigh", "eigvalsh"])
+def test_a_factorisation_may_fail_on_its_data(name):
+    with pytest.raises(torch.linalg.LinAlgError):
+        getattr(torch.linalg, name)(torch.full((3, 3), torch.nan))
+    result = relsolve.torch.infer(lambda x: getattr(torch.linalg, name)(x), {"x": "float32[n, n]"})
+    assert [gap.kind for gap in result.contract.gaps] == ["data"]
