@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import gc
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
@@ -73,8 +75,22 @@ def _annotate(model: ModelProto, origin: Path | None, *, strict: bool) -> None:
         _raise_errors(result)
         write_types(inference)
     else:
-        write_types(inference := with_true_labels(Inference(model, origin, presuming=False)))
-        inference.release()
+        with _collector_paused():
+            write_types(inference := with_true_labels(Inference(model, origin, presuming=False)))
+            inference.release()
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Around work that frees all that it makes, in which the collector would only search in vain."""
+    if not gc.isenabled():  # by the caller, or by another thread that will start it again
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _raise_errors(result: Result) -> None:

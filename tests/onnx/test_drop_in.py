@@ -1,5 +1,6 @@
 """The functions that stand in for those of `onnx.shape_inference`, beside them."""
 
+import gc
 import inspect
 
 import numpy as np
@@ -98,3 +99,19 @@ def test_an_ill_typed_file_is_left_alone_in_strict_mode(tmp_path):
     with pytest.raises(shape_inference.InferenceError, match="inner dimensions"):
         relsolve.onnx.infer_shapes_path(path, strict_mode=True)
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("was_running", [True, False])
+def test_the_collector_is_left_as_it_was(was_running):
+    good = parser.parse_model('<opset_import: ["": 18]> g (float[n] x) => (float[] y) { y = Neg(x) }')
+    refused = onnx.ModelProto.FromString(good.SerializeToString())
+    refused.graph.initializer.add(name="w", data_type=1, dims=[-1])
+    (gc.enable if was_running else gc.disable)()
+    try:
+        relsolve.onnx.infer_shapes(good)
+        assert gc.isenabled() is was_running
+        with pytest.raises(relsolve.InputError):
+            relsolve.onnx.infer_shapes(refused)
+        assert gc.isenabled() is was_running
+    finally:
+        gc.enable()
