@@ -1,5 +1,7 @@
 """Slices and ranges."""
 
+from collections.abc import Callable
+
 from relsolve import Dim, Expr, Reporter, ceildiv, if_else, maximum, minimum
 
 
@@ -24,16 +26,20 @@ def slice_axis(
         return indices.start, max(ceildiv(indices.stop - indices.start, step), 0)
     if step > 0:
         # A start past the end needs no clamping: the length comes out below 1 anyway.
-        first = 0 if start is None else _from_either_end(r, start, start, maximum(size + start, 0))
-        end = size if stop is None else _from_either_end(r, stop, minimum(stop, size), size + stop)
+        first = 0 if start is None else _from_either_end(r, start, lambda: start, lambda: maximum(size + start, 0))
+        end = size if stop is None else _from_either_end(r, stop, lambda: minimum(stop, size), lambda: size + stop)
     else:
-        last = size - 1
-        first = last
+        first = last = size - 1
         if start is not None:
-            first = _from_either_end(r, start, minimum(start, last), minimum(maximum(size + start, lowest_start), last))
-        end = -1 if stop is None else _from_either_end(r, stop, stop, maximum(size + stop, -1))
+            first = _from_either_end(
+                r, start, lambda: minimum(start, last), lambda: minimum(maximum(size + start, lowest_start), last)
+            )
+        end = -1 if stop is None else _from_either_end(r, stop, lambda: stop, lambda: maximum(size + stop, -1))
     return first, range_length(r, first, end, step)
 
 
-def _from_either_end(r: Reporter, index: Dim, from_front: Dim, from_back: Dim) -> Dim:
-    return r.simplify(if_else(r.decide(index >= 0), from_front, from_back))
+def _from_either_end(r: Reporter, index: Dim, from_front: Callable[[], Dim], from_back: Callable[[], Dim]) -> Dim:
+    is_from_front = r.decide(index >= 0)
+    if isinstance(is_from_front, bool):
+        return r.simplify(from_front() if is_from_front else from_back())
+    return r.simplify(if_else(is_from_front, from_front(), from_back()))

@@ -36,10 +36,12 @@ def extremum(kind: str, dims: Sequence[Dim], interval: Callable[[Dim], Interval]
         winners = dict(enumerate(args))
         for i, j in combinations(range(len(args)), 2):
             if i in winners and j in winners:
-                low, high = interval(args[i] - args[j])
-                if low >= 0:
+                other = args[j]
+                limit = other if isinstance(other, int) else 0  # a constant needs no new expression
+                low, high = interval(args[i] if limit else args[i] - other)
+                if low >= limit:
                     del winners[i if kind == MIN else j]
-                elif high <= 0:
+                elif high <= limit:
                     del winners[j if kind == MIN else i]
         args = list(winners.values())
     return args[0] if len(args) == 1 else Atom(kind, tuple(args)).dim

@@ -96,6 +96,8 @@ def rebuild(kind: str, args: Sequence[Any]) -> Dim:
 
 def map_atoms(expr: Expr, replace: Callable[[Atom], Dim | None]) -> Dim:
     """`expr` with each outermost atom replaced; `None` keeps an atom."""
+    if expr.atom:
+        return expr if (new := replace(expr.atom)) is None else new
     changed = {atom: new for monomial, _ in expr.terms for atom in monomial if (new := replace(atom)) is not None}
     if not changed:
         return expr

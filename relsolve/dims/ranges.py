@@ -25,6 +25,8 @@ def ceil_of(end: float, k: int) -> float:
 
 def times(a: Interval, b: Interval) -> Interval:
     """The interval of a product."""
+    if 0 <= a[0] <= a[1] and 0 <= b[0] <= b[1]:
+        return a[0] * b[0], a[1] and b[1] and a[1] * b[1]
     corners = [x * y if x and y else 0 for x in a for y in b]
     return min(corners), max(corners)
 

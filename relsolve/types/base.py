@@ -35,9 +35,7 @@ class Unknown(Type):
     """A type, a dtype or a whole shape that a solver has yet to learn."""
 
     __slots__ = ()
-
-    def __init__(self) -> None:
-        self.flags = HAS_UNKNOWN
+    flags = HAS_UNKNOWN
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Unknown, ()

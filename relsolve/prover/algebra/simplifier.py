@@ -201,9 +201,11 @@ class Simplifier:
         for _ in range(_MOST_REWRITES):
             if isinstance(dim, int):
                 break
-            rewrites = (self._rewritten(dim, *term) for term in dim.terms)
-            smaller = next((new for new in rewrites if new is not None and _size(new) <= dim.size), None)
-            if smaller is None:
+            for monomial, factor in dim.terms:
+                smaller = self._rewritten(dim, monomial, factor)
+                if smaller is not None and _size(smaller) <= dim.size:
+                    break
+            else:
                 break
             dim = smaller
         return dim
