@@ -61,9 +61,9 @@ class Labels:
         """
         if not isinstance(given, TensorType) or given.flags or not isinstance(given.shape, tuple):
             return given
-        dtype, count = given.dtype, product(given.shape)
+        dtype = given.dtype
         is_discrete = isinstance(dtype, DType) and (dtype.is_integer or dtype is DType.BOOL)
-        if not (is_discrete and isinstance(count, int) and 1 <= count <= _MOST_NAMED):
+        if not (is_discrete and isinstance(count := product(given.shape), int) and 1 <= count <= _MOST_NAMED):
             return given
         values: list[Dim | Condition | None] = []
         for name in [owner] if count == 1 else [f"{owner}[{position}]" for position in range(count)]:

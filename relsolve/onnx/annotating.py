@@ -67,7 +67,11 @@ class Annotator:
         resolve = solver.unknowns.resolve
         types: dict[str, Type] = frame.types.copy()
         if solver.opaque_causes:
-            self._names.learn({name: resolve(known) for name, known in types.items() if name})
+            firsts: dict[Type, str] = {}
+            for name, known in types.items():
+                if name and known.flags & _VAGUE:
+                    firsts.setdefault(known, name)
+            self._names.learn({name: resolve(known) for known, name in firsts.items()})
         for name in (*islice(types, frame.num_given), *frame.undescribed):
             types.pop(name, None)
         encode = TypeEncoder(self._names.spelt).encode
@@ -80,7 +84,7 @@ class Annotator:
         known = solver.unknowns.resolve(known)
         if not self._inference.has_blind_spot and not getattr(known, "ranked", True):
             _forget_shape(info, needs_rank=needs_rank)
-        if not payload:
+        if not payload or payload == info.type.SerializeToString():
             return
         new = TypeProto.FromString(payload)
         if not self._overrides and isinstance(known, TensorType) and isinstance(known.shape, tuple):

@@ -37,8 +37,9 @@ class _Rewriter:
     def graph(self, frame: Frame) -> bool:
         changed = False
         for inner in [inner for node in nesting_nodes(frame) for inner in typed_graphs(frame, node)]:
-            with inside(frame, inner) as can_run:
-                changed |= can_run and self.graph(inner)
+            if inner.inner or any(node.op_type in _REWRITES for node in inner.order):
+                with inside(frame, inner) as can_run:
+                    changed |= can_run and self.graph(inner)
         suspects = [node for node in frame.distinct.values() if node.op_type in _REWRITES]
         if frame is frame.inference.main and all(self._instead(frame, node) is None for node in suspects):
             return changed
@@ -54,7 +55,8 @@ class _Rewriter:
 
     def expand(self, frame: Frame, node: NodeProto) -> list[NodeProto] | None:
         """onnxruntime drops an Expand that enlarges no axis, though it may empty one. So a Slice empties it first."""
-        x, out = tensor_type(frame, node.input[0]), tensor_type(frame, node.output[0])
+        out = tensor_type(frame, node.output[0])
+        x = tensor_type(frame, node.input[0]) if out and any(same(dim, 0) for dim in out.shape) else None
         if not x or not out or x.rank != out.rank:
             return None
         ends = {axis: 0 for axis, dim in enumerate(out.shape) if same(dim, 0) and not same(x.shape[axis], 0)}
@@ -93,12 +95,12 @@ class _Rewriter:
 
     def slice(self, frame: Frame, node: NodeProto) -> list[NodeProto] | None:
         """Walking backwards to the greatest integer takes all in onnxruntime, but nothing by its inference."""
-        if len(node.input) < 5 or not node.input[4]:
+        inputs = node.input[:]
+        steps = frame.types[inputs[4] if len(inputs) > 4 else ""]
+        if not any(isinstance(step, int) and step < 0 for step in getattr(steps, "values", None) or ()):
             return None
-        ends, steps = frame.types[node.input[2]], frame.types[node.input[4]]
-        if not (getattr(ends, "values", None) and getattr(steps, "values", None)):
-            return None
-        if not all(isinstance(each, int) for each in (*ends.values, *steps.values)):
+        ends = frame.types[inputs[2]]
+        if not getattr(ends, "values", None) or not all(isinstance(each, int) for each in ends.values + steps.values):
             return None
         pairs = zip(ends.values, steps.values, strict=False)
         meant = tuple([-end - 1 if step < 0 and end in _GREATEST else end for end, step in pairs])
@@ -112,7 +114,7 @@ class _Rewriter:
     def reshape(self, frame: Frame, node: NodeProto) -> list[NodeProto] | None:
         """onnxruntime puts -1 for a target's one computed size, even beside a 0, unless the node has `allowzero`."""
         stated = getattr(frame.types[node.input[-1]], "values", None) or ()
-        if frame.opsets.get("", 0) < _HAS_ALLOWZERO or not any(same(each, 0) for each in stated):
+        if 0 not in set(stated) or frame.opsets.get("", 0) < _HAS_ALLOWZERO:
             return None
         out = tensor_type(frame, node.output[0])
         if not out or all(isinstance(each, int) for each in stated) or any(each.i for each in node.attribute):

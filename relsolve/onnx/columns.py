@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -17,12 +17,12 @@ _BEFORE_ATTRIBUTE = b"\0"  # no field begins so
 
 
 class Columns(NamedTuple):
-    """A list for each field of some nodes. `inputs` runs on, with `end` after each node's names."""
+    """A list for each field of some nodes. `outputs` and `inputs` run on, with `end` after each node's names."""
 
     op_types: list[str]
     domains: list[str]
     attributes: Sequence[Hashable]  # serialised; those of a large node equal no others
-    outputs: Iterable[Sequence[str]]
+    outputs: list[Any]
     inputs: list[Any]
     end: object
 
@@ -46,18 +46,7 @@ def _in_bulk(raws: list[bytes]) -> Columns | None:
     *attributes, _ = _BEFORE_ATTRIBUTE.join([b"", *flat.attribute[:]]).split(_BEFORE_ATTRIBUTE + _END_OF_ATTRIBUTES)
     if not len(raws) == len(op_types) == len(domains) == len(attributes) == inputs.count(_END) == outputs.count(_END):
         return None  # a node has no type, or has what looks like the separator
-    has_one_each = outputs[1::2] == [_END] * len(raws)
-    return Columns(op_types, domains, attributes, zip(outputs[::2]) if has_one_each else _split(outputs), inputs, _END)
-
-
-def _split(names: list[str]) -> Iterator[list[str]]:
-    own: list[str] = []
-    for name in names:
-        if name == _END:
-            yield own
-            own = []
-        else:
-            own.append(name)
+    return Columns(op_types, domains, attributes, outputs, inputs, _END)
 
 
 def _one_by_one(nodes: Sequence[NodeProto], raws: list[bytes]) -> Columns:
@@ -66,7 +55,7 @@ def _one_by_one(nodes: Sequence[NodeProto], raws: list[bytes]) -> Columns:
         [node.op_type for node in nodes],
         [node.domain for node in nodes],
         [serialised_attributes(node) if raw else object() for node, raw in zip(nodes, raws, strict=True)],
-        [node.output[:] for node in nodes],
+        [name for node in nodes for name in (*node.output[:], end)],
         [name for node in nodes for name in (*node.input[:], end)],
         end,
     )

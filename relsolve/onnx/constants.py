@@ -38,21 +38,25 @@ class Constants:
 
     def __init__(self, origin: Path | None) -> None:
         self._origin = origin
-        self._weights: dict[tuple[int, ...], TensorType] = {}
+        self._weights: dict[tuple[int, tuple[int, ...]], TensorType] = {}
 
     def add_all(self, tensors: Iterable[TensorProto], types: dict[str, Any]) -> None:
         """Put each tensor's type under its name."""
         weights = self._weights
         for tensor in tensors:
-            types[tensor.name] = weights.get((tensor.data_type, *tensor.dims[:])) or self.dense(tensor)
+            code, shape = key = tensor.data_type, tuple(tensor.dims[:])
+            types[tensor.name] = weights.get(key) or self._typed(tensor, code, shape)
 
     def dense(self, tensor: TensorProto) -> TensorType:
         """The type of one tensor."""
         code, shape = tensor.data_type, tuple(tensor.dims[:])
-        dtype = _checked_dtype(tensor, shape)
+        return self._weights.get((code, shape)) or self._typed(tensor, code, shape)
+
+    def _typed(self, tensor: TensorProto, code: int, shape: tuple[int, ...]) -> TensorType:
+        dtype = _checked_dtype(tensor, code, shape)
         count = prod(shape)
         if dtype not in _STORAGE or count > _most_read(dtype, len(shape)):
-            weight = self._weights[code, *shape] = TensorType(dtype, shape)
+            weight = self._weights[code, shape] = TensorType(dtype, shape)
             return weight
         values = self._values(tensor, dtype, count)
         if values and count > MOST_INTEGERS:
@@ -64,7 +68,7 @@ class Constants:
     def sparse(self, tensor: SparseTensorProto) -> TensorType:
         """Operators see a sparse constant as a dense one."""
         shape = tuple(tensor.dims)
-        return TensorType(_checked_dtype(tensor.values, shape), shape)
+        return TensorType(_checked_dtype(tensor.values, tensor.values.data_type, shape), shape)
 
     def _values(self, tensor: TensorProto, dtype: DType, count: int) -> tuple[Any, ...] | None:
         code, name = _STORAGE[dtype]
@@ -85,9 +89,9 @@ def _most_read(dtype: DType, rank: int) -> int:
     return _MOST_INDICES if dtype in (DType.INT32, DType.INT64) else MOST_INTEGERS
 
 
-def _checked_dtype(tensor: TensorProto, shape: tuple[int, ...]) -> DType:
+def _checked_dtype(tensor: TensorProto, code: int, shape: tuple[int, ...]) -> DType:
     if shape and min(shape) < 0:
         raise InputError(f"tensor {tensor.name!r} has a negative size")
-    if tensor.data_type not in DTYPES:
-        raise InputError(f"tensor {tensor.name!r} has the unknown data type {tensor.data_type}")
-    return DTYPES[tensor.data_type]
+    if code not in DTYPES:
+        raise InputError(f"tensor {tensor.name!r} has the unknown data type {code}")
+    return DTYPES[code]

@@ -83,10 +83,17 @@ class Frame:
         # In a function body an attribute may refer to the caller's, and the opset may be another.
         recall = self.inference.solver.recall if self.arguments is None else _NOTHING.get
         done = extra = 0
-        for *fields, flat_inputs, end in batches(nodes):
-            inputs = iter(flat_inputs)
-            for op_type, domain, attributes, outputs in zip(*fields, strict=True):
-                parts = [op_type, domain, attributes, len(outputs)]
+        for op_types, domains, all_attributes, all_outputs, all_inputs, end in batches(nodes):
+            outputs, inputs = iter(all_outputs), iter(all_inputs)
+            for op_type, domain, attributes, first in zip(op_types, domains, all_attributes, outputs, strict=True):
+                several = None  # the outputs, unless there is just one and it has a name
+                if first == end:
+                    several = []
+                elif (second := next(outputs)) != end:
+                    several = [first, second, *iter(outputs.__next__, end)]
+                elif not first:
+                    several = [first]
+                parts = [op_type, domain, attributes, 1 if several is None else len(several)]
                 try:
                     for name in inputs:
                         if name == end:
@@ -98,10 +105,10 @@ class Frame:
                 if results is None and (results := apply(self, nodes[done], key)) is None:
                     return done, done + extra
                 done += 1
-                if len(outputs) == 1 and (name := outputs[0]):
-                    types[name] = results[0]
+                if several is None:
+                    types[first] = results[0]
                 else:
-                    named = [(name, result) for name, result in zip(outputs, results, strict=True) if name]
+                    named = [(name, result) for name, result in zip(several, results, strict=True) if name]
                     types.update(named)
                     extra += len(named) - 1
         return done, done + extra
@@ -132,7 +139,7 @@ class Frame:
 
     def name(self, node: NodeProto) -> str:
         """A node goes by its name, or else by its first output's."""
-        name = node.name or next(iter(node.output[:]), "")
+        name = node.name or next(iter(node.output), "")
         return f"{self.call}/{name}" if self.call else str(name)
 
     def span(self, node: NodeProto) -> Span:

@@ -214,6 +214,8 @@ class Nodes:
         if is_too_new(domain, version):
             return Call(name, None, None, {}, None, False)
         schema = find_schema(domain, op_type, version)
+        if schema and not key[2] and (bare := schema.bare_calls.get(version)):
+            return self._calls.setdefault(key, bare)
         is_standard = domain in ("", "ai.onnx.ml")
         relation = find_relation(name)
         if relation and is_standard and not schema and functions.is_newer_operator(domain, op_type):
@@ -231,6 +233,8 @@ class Nodes:
         call = Call(name, schema, relation, taken, fault, has_subgraph, schema.direct if schema and is_plain else None)
         if not has_subgraph:
             self._calls[key] = call
+        if schema and relation and not key[2]:
+            schema.bare_calls[version] = call
         return call
 
     def _read_attributes(

@@ -61,6 +61,7 @@ class Schema:
     def __init__(self, source: defs.OpSchema) -> None:
         self.source = source
         self.direct: dict[tuple[Any, ...], Any] = {}  # the relation's direct form, for input dtypes that have passed
+        self.bare_calls: dict[int, Any] = {}  # by opset, what a node without attributes amounts to
         self.inputs, self.outputs = (
             [_formal(each) for each in source.inputs],
             [_formal(each) for each in source.outputs],
