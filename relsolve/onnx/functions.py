@@ -93,14 +93,14 @@ def call(
     arguments.update({attribute.name: attribute for attribute in node.attribute})
     types = dict.fromkeys(function.input) | dict(zip(function.input, inputs, strict=False))
     frame = Frame(inference, {**caller.opsets, **opsets_of(function.opset_import)}, types, None, arguments, span.name)
-    before = len(solver.opaque_causes), len(solver.diagnostics)
+    before = len(solver.opaque_causes), len(solver.diagnostics), len(solver.scope.requirements)
     with inference.nested(identity):
         frame.run(function.node)
     # A body that depends on its context may leave out the outputs that the node does.
     wanted = [inner if outer else "" for inner, outer in zip(function.output, node.output, strict=False)]
     wanted += [""] * (len(node.output) - len(wanted))
     results = tuple([(frame.outputs([name])[0] or FAILED) if name else solver.fresh() for name in wanted])
-    is_pure = before == (len(solver.opaque_causes), len(solver.diagnostics))
+    is_pure = before == (len(solver.opaque_causes), len(solver.diagnostics), len(solver.scope.requirements))
     if is_pure and not flags_in((*inputs, *results)) & (HAS_UNKNOWN | HAS_FAILED):
-        solver.remember(key, results)
+        solver.remember(key, results, leans=True)
     return results

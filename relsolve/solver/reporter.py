@@ -66,6 +66,7 @@ class Reporter:
         "failed",
         "func",
         "given",
+        "leans",
         "num_inputs",
         "pure",
         "scope",
@@ -92,6 +93,7 @@ class Reporter:
         self.attrs = attrs
         self._span = span
         self.failed = self.stops = False
+        self.leans = False  # whether it has asked the facts something that more facts might answer otherwise
         self.pure = True  # whether another use with the same inputs may share the result
         self.slot: Type | None = None  # an output that nothing else has seen, so a result may simply take its place
         self._made: tuple[Expr, ...] = ()  # a second run gets the same fresh sizes as the first
@@ -166,11 +168,16 @@ class Reporter:
 
     def require_at_least(self, dim: Dim, least: Dim, label: str) -> bool:
         """`require(dim >= least, label)`, quicker where the bounds of `dim` settle it, as they mostly do."""
-        return (type(least) is int and self.least(dim) >= least) or self.require(dim >= least, label)
+        if type(least) is int and (dim if isinstance(dim, int) else self.scope.facts.bounds.plain(dim)[0]) >= least:
+            return True
+        return self.require(dim >= least, label)
 
     def least(self, dim: Dim) -> float:
         """A quick lower bound on `dim` under the facts so far."""
-        return dim if isinstance(dim, int) else self.scope.facts.bounds.plain(dim)[0]
+        if isinstance(dim, int):
+            return dim
+        self.leans = True
+        return self.scope.facts.bounds.plain(dim)[0]
 
     def assert_eq(self, a: Dim, b: Dim, label: str = "dimensions agree", *, axes: Axes | None = None) -> bool:
         """The operator runs only if the two dims are equal. `axes` tell them from equal dims on other axes."""
@@ -236,7 +243,7 @@ class Reporter:
 
     def presume(self, condition: Condition, label: str) -> bool:
         """What follows holds only while `condition` does, as it does at all practical sizes; false if it never does."""
-        simple = self.scope.facts.condition(condition)
+        simple = self.decide(condition)
         if isinstance(simple, Cond) and simple not in self.solver.provisos:
             self.solver.provisos[simple] = Requirement(simple, condition, label, self.cause)
         return simple is not False if self.solver.presumes else simple is True
@@ -254,13 +261,15 @@ class Reporter:
         """`condition` under the facts so far: a `bool` if they settle it."""
         if flags_of(condition) & HAS_HOLE:
             condition = self.solver.unknowns.resolve(condition)
-        return self.scope.facts.condition(condition)
+        condition = self.scope.facts.condition(condition)
+        self.leans |= type(condition) is not bool
+        return condition
 
     def simplify(self, dim: Dim) -> Dim:
         """`dim` with the choices made that the facts settle. Plain dims keep the names that errors will cite."""
         if isinstance(dim, int) or not dim.flags & _WORTH_SIMPLIFYING:
             return dim
-        facts = self.scope.facts
+        facts, self.leans = self.scope.facts, True
         dim = facts.dim(self.solver.unknowns.resolve(dim) if dim.flags & HAS_HOLE else dim)
         if isinstance(dim, int) or not dim.flags & (HAS_CHOICE | HAS_PARTIAL):
             return dim
@@ -277,10 +286,12 @@ class Reporter:
         """`rule(self, *args)`, memoised: for the part of a relation that many different uses have in common."""
         memo, key = self.scope.parts, (rule, *args)
         if key in memo:
+            self.leans = True
             return memo[key]  # type: ignore[no-any-return]
         result = rule(self, *args)
         if self.pure and not self.failed and self.solver.memoises:
             memo[key] = result
+            self.scope.tentative += [key] * self.leans
         return result
 
     def later(self, check: Callable[..., None], *args: Any) -> None:
@@ -300,7 +311,7 @@ class Reporter:
     def constant(self, dim: Dim) -> int | None:
         """The one value that `dim` can have, or `None`. Waits for a dim that is still to be inferred."""
         if isinstance(dim, Expr):
-            dim = self.scope.facts.dim(self.solver.unknowns.resolve(dim))
+            dim, self.leans = self.scope.facts.dim(self.solver.unknowns.resolve(dim)), True
             if flags_of(dim) & HAS_HOLE:
                 raise Suspend
         return dim if isinstance(dim, int) else None

@@ -29,12 +29,15 @@ class Scope:
         self.failure: Requirement | None = None  # why this branch can't run
         self.memo: dict[Hashable, tuple[Type, ...]] = {}  # the results of applications
         self.parts: dict[Hashable, Any] = {}  # those of `Reporter.once`
+        self.tentative: list[Hashable] = []  # the keys, in either, of what more facts might change
         self.names: dict[Dim, Dim] = {}  # a formula of opaque sizes, to the opaque size that stands for it
         self.named_broadcasts: dict[Dim, Dim] = {}  # the other way, where the formula is a broadcast
 
     def give(self, condition: Condition) -> bool:
         """Assume something that needs no checking; false if it contradicts the facts."""
         self.givens.append(condition)
+        if not flags_of(condition) & HAS_OPAQUE:  # the bounds of a new size say nothing of the others
+            self.forget_tentative()
         if self._assume(condition, None):
             return True
         self.givens.pop()
@@ -45,6 +48,7 @@ class Scope:
         """Keep and assume a requirement. Return what is new, one entry a conjunct, or `None` if it can't hold."""
         condition = requirement.condition
         flags = flags_of(condition)
+        self.forget_tentative()
         learnt: list[Cond] | None = [] if flags & HAS_OPAQUE else None
         # A choice among opaque sizes would only slow each later query.
         is_choice = isinstance(condition, Junction) and not condition.is_and
@@ -58,6 +62,13 @@ class Scope:
                 self.requirements[part] = requirement if part is condition else requirement._replace(condition=part)
                 added.append(self.requirements[part])
         return added
+
+    def forget_tentative(self) -> None:
+        """Keep only the memoised results that would be worked out the same under any further facts."""
+        while self.tentative:
+            key = self.tentative.pop()
+            self.memo.pop(key, None)
+            self.parts.pop(key, None)
 
     def withdraw(self, chosen: Callable[[Cond], bool]) -> list[Requirement]:
         """Take these requirements back, and all that followed from them."""

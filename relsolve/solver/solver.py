@@ -184,6 +184,8 @@ class Solver:
             flags |= flags_in(results)
         if finished and task.pure and self.memoises and not flags & _NOT_KNOWN:
             self.scope.memo[key] = results
+            if task.leans:
+                self.scope.tentative.append(key)
             if self.observer:
                 self.observer.remembered(key, task)
         return results
@@ -202,10 +204,12 @@ class Solver:
 
         return observed
 
-    def remember(self, key: Hashable, results: tuple[Type, ...]) -> None:
-        """Memoise results that a front end worked out itself, and that depend on nothing but the key."""
+    def remember(self, key: Hashable, results: tuple[Type, ...], *, leans: bool = False) -> None:
+        """Memoise results that a front end worked out itself from the key and, if it `leans`, the facts so far."""
         if self.memoises:
             self.scope.memo[key] = results
+            if leans:
+                self.scope.tentative.append(key)
 
     def propagate(self) -> None:
         """Run relations until none has anything new to see."""
@@ -292,6 +296,7 @@ class Solver:
             condition = without_dead_cases(scope.facts, condition)
         holds = True
         if condition is not True:
+            task.pure &= not task.leans  # a second use would know this from the start
             requirement = Requirement(condition, stated, label, task.cause, sides, axes)
             if flags_of(condition) & HAS_HOLE:
                 holds = all(solve_or_defer(task, part, requirement) for part in parts_of(condition, is_and=True))
@@ -409,6 +414,8 @@ class Solver:
         # Nothing leaves a branch that data choose, but what is learnt there may wake a relation outside.
         while scopes[-1].parent and (scopes[-1].guard is not None or self.waiting):
             scopes.append(scopes[-1].parent)
+        for scope in scopes:  # so that what is memoised now only grows, and a length marks it
+            scope.forget_tentative()
         saved = [(each, each.copy(), len(each.memo), len(each.parts)) for each in scopes]
         return Snapshot(
             len(self.unknowns.bindings), saved, fields, {name: len(getattr(self, name)) for name in _GROWING}

@@ -11,8 +11,6 @@ from relsolve.dims import evaluate
 from relsolve.types.sequence import SequenceType
 from tests.oracles.onnx.runtime import Failed, NoVerdict, run_graph
 
-RESPELT = "graphs with a type or a gap that differs without the memo"
-
 
 def disagreements(case, tally=None, *, portable=False):
     """What is wrong in the result for a `RandomGraph`. `tally` counts how the runs ended."""
@@ -21,9 +19,7 @@ def disagreements(case, tally=None, *, portable=False):
     tally["graphs with a gap"] += bool(result.contract.gaps)
     yield from _against_runtime(case, result, tally, portable)
     if _types(plain) != _types(result) or bool(plain.contract.gaps) != bool(result.contract.gaps):
-        # A memoised type was worked out under fewer facts, so it may be spelt otherwise, or vaguer. Both must be true.
-        tally[RESPELT] += 1
-        yield from _against_runtime(case, plain, Counter(), portable)
+        yield "unstable: the memo changes a type or a gap"
     if _verdict(plain) != _verdict(result):
         yield "unstable: the memo changes the contract"
     if not portable:
