@@ -241,7 +241,8 @@ class Bounds:
         """By trying each argument that the atom can pick."""
         picks = choice.args[1:] if choice.kind == IF else choice.args
         lows, highs = zip(*[self.refined(rest + factor * pick, splits) for pick in picks], strict=True)
-        if choice.kind not in (MIN, MAX):
+        is_greatest = choice.kind == BROADCAST and all(self.plain(pick)[0] >= 1 for pick in picks)
+        if choice.kind not in (MIN, MAX) and not is_greatest:
             return min(lows), max(highs)
         return (min(lows), min(highs)) if (choice.kind == MIN) == (factor > 0) else (max(lows), max(highs))
 

@@ -95,7 +95,8 @@ class Literal(Cond):
 class Junction(Cond):
     """All of `parts` if `is_and`, else any of them. Small parts come first, so guards precede what they guard."""
 
-    __slots__ = ("is_and", "parts")
+    __slots__ = ("_symbols", "is_and", "parts")
+    _symbols: frozenset[Atom] | None
     is_and: bool
     parts: tuple[Cond, ...]
 
@@ -105,7 +106,9 @@ class Junction(Cond):
 
     @property
     def symbols(self) -> frozenset[Atom]:
-        return symbols_of(*self.parts)
+        if self._symbols is None:
+            self._symbols = symbols_of(*self.parts)
+        return self._symbols
 
     def __reduce__(self) -> tuple[Any, ...]:
         return junction, (self.is_and, self.parts)
@@ -209,7 +212,11 @@ def within(dim: Dim, ranges: Ranges) -> Condition:
 
 
 def _by_factors(poly: Expr, ranges: Ranges, possible: sets.Interval) -> Condition | None:
-    """A product is 0 when one of its factors is."""
+    """A product is 0 when one of its factors is, and one of sizes is 1 when they all are."""
+    if len(poly.terms) == 1 and ranges in (sets.ONE, sets.NOT_ONE):
+        atoms, is_one = poly.terms[0][0], ranges == sets.ONE
+        if all(bounds.interval(atom.dim)[0] >= 0 for atom in atoms):
+            return junction(is_one, [within(atom.dim, ranges) for atom in atoms])
     is_zero = ranges == sets.relative_to(sets.ZERO, possible)
     if not is_zero and ranges != sets.relative_to(sets.NONZERO, possible):
         return None
@@ -299,6 +306,7 @@ def _intern_junction(is_and: bool, parts: list[Cond]) -> Condition:
         return found
     result = Junction()
     result.is_and, result.parts = is_and, tuple(sorted(parts, key=lambda part: (part.size, part.key)))
+    result._symbols = None
     result.flags = result.size = result.depth = 0
     for part in parts:
         result.flags |= part.flags

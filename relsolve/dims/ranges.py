@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from math import inf
+from operator import itemgetter
 from typing import Final, TypeAlias
 
 Interval: TypeAlias = tuple[float, float]
@@ -11,6 +13,11 @@ Ranges: TypeAlias = tuple[Interval, ...]
 EVERYTHING: Final[Interval] = (-inf, inf)
 ZERO: Final[Ranges] = ((0, 0),)
 NONZERO: Final[Ranges] = ((-inf, -1), (1, inf))
+ONE: Final[Ranges] = ((1, 1),)
+NOT_ONE: Final[Ranges] = ((-inf, 0), (2, inf))
+
+_FEW = 8
+_LOW, _HIGH = itemgetter(0), itemgetter(1)
 
 
 def floor_of(end: float, k: int) -> float:
@@ -64,7 +71,18 @@ def union(*intervals: Interval) -> Ranges:
 
 def intersection(a: Ranges, b: Ranges) -> Ranges:
     """The integers in both sets."""
-    return tuple([both for x in a for y in b if (both := meet(x, y))[0] <= both[1]])
+    if len(a) + len(b) <= _FEW:
+        return tuple([both for x in a for y in b if (both := meet(x, y))[0] <= both[1]])
+    short, long = (a, b) if len(a) <= len(b) else (b, a)
+    shared: list[Interval] = []
+    for part in short:
+        overlapping = long[bisect_left(long, part[0], key=_HIGH) : bisect_right(long, part[1], key=_LOW)]
+        if overlapping and part[0] <= part[1]:
+            first = len(shared)
+            shared += overlapping
+            shared[first] = meet(shared[first], part)
+            shared[-1] = meet(shared[-1], part)
+    return tuple(shared)
 
 
 def complement(ranges: Ranges) -> Ranges:

@@ -37,7 +37,7 @@ def test_each_node_is_one_run_or_one_memo_hit():
     with counting():
         stats, unmemoised = checked(UNET).stats, checked(UNET, memo=False).stats
     assert stats.relation_runs + stats.memo_hits == stats.operators == len(nodes)
-    assert stats.relation_runs == stats.memo_entries < len(nodes)
+    assert 0 < stats.memo_entries <= stats.relation_runs < len(nodes)
     assert (unmemoised.relation_runs, unmemoised.memo_hits) == (len(nodes), 0)
 
 

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from math import inf, lcm
+from typing import Any
 
 from relsolve.dims import ranges as sets
-from relsolve.dims.conditions import Cond, Condition, Junction, Literal, within
+from relsolve.dims.conditions import Cond, Condition, Junction, Literal, any_of, negate, within
 from relsolve.dims.expr import DIV, HAS_OPAQUE, SYMBOLS, Atom, Dim, Expr, Monomial, collect, same, symbols_of
 from relsolve.dims.ranges import Ranges
+from relsolve.prover.algebra.products import named_broadcast, sides_of
 from relsolve.prover.algebra.simplifier import Simplifier
+from relsolve.prover.algebra.splitting import split
 
 _MOST_SUMMANDS = 4
+_FEW_CLAUSES = 8
 
 
 class Facts(Simplifier):
@@ -70,9 +74,19 @@ class Facts(Simplifier):
                         self.decided.clear()  # or each would be dropped as proved by itself
                         pending.extend(again)
                 elif isinstance(fact, Junction):
+                    pending.extend(self._resolvents(fact))
                     self.clauses[fact] = None
                 self.forget()
         return self.consistent
+
+    def _resolvents(self, clause: Junction) -> list[Condition]:
+        """With `a or b`, an older `not a or b or c` says `b or c`."""
+        shorter = []
+        for older in () if self.is_crowded else self.clauses:
+            own = [part for part in clause.parts if part not in older.parts]
+            if len(own) == 1 and (opposite := negate(own[0])) in older.parts:
+                shorter.append(any_of([part for part in older.parts if part is not opposite]))
+        return shorter
 
     def _learn(self, literal: Literal) -> list[Condition]:
         """Store the literal; return the facts that have to be looked at again."""
@@ -84,19 +98,24 @@ class Facts(Simplifier):
         if not possible:
             return [False]
         self.bounded |= ranges[-1][1] != inf or poly.atom is None
-        again: list[Condition] = []
-        needed = len(poly.symbols) if self.is_crowded else 1
-        for clause in list(self.clauses):
-            if len(clause.symbols & poly.symbols) >= needed:
-                del self.clauses[clause]
-                again.append(clause)
         if possible[0][0] == possible[-1][1]:
-            return again + self._equate(poly, int(possible[0][0]))
+            if named := named_broadcast(literal):
+                return self._reopened(poly.symbols) + self._name(literal, *named)
+            return self._positive_factors(literal) + self._equate(poly, int(possible[0][0]))
+        again = self._reopened(poly.symbols)
         self.known[poly] = ranges
         # A fact about a size that depends on data settles nothing about the others.
         if 1 < len(poly.terms) <= _MOST_SUMMANDS and not poly.depth and not poly.flags & HAS_OPAQUE:
             return again + self._bound_summands(poly, possible)
         return again
+
+    def _reopened(self, symbols: frozenset[Atom]) -> list[Condition]:
+        """Take out the clauses that a fact on these symbols may settle: among many, only those that have them all."""
+        is_apart = symbols.isdisjoint if len(self.clauses) <= _FEW_CLAUSES else lambda others: not symbols <= others
+        touched: list[Any] = [clause for clause in self.clauses if not is_apart(clause.symbols)]
+        for clause in touched:
+            del self.clauses[clause]
+        return touched
 
     def _bound_summands(self, poly: Expr, ranges: Ranges) -> list[Condition]:
         """`past + seq <= 1024` bounds `seq` too."""
@@ -111,22 +130,36 @@ class Facts(Simplifier):
                 self.known[symbol] = narrowed
         return []
 
+    def _name(self, literal: Literal, name: Expr, formula: Expr) -> list[Condition]:
+        """Let the name stand for the broadcast, and keep what that says of each argument."""
+        assert formula.atom
+        self.known[literal.poly], self.rules[formula.atom] = sets.ZERO, name
+        cases = split(literal)
+        return [within(name, (self.bounds.plain(formula),)), cases is None or cases]
+
+    def _positive_factors(self, literal: Literal) -> list[Condition]:
+        """Where `a*b == c*d` and one side is positive, no factor of the other is 0."""
+        sides = [collect({side: 1}) for side in sides_of(literal) or ()] if literal.size > 2 else []
+        doubtful = [side for side in sides if self.bounds.plain(side)[0] < 1]
+        return [within(doubtful[0], sets.NONZERO)] if len(doubtful) == 1 else []
+
     def _equate(self, poly: Expr, value: int) -> list[Condition]:
         """Turn `poly == value` into a rewrite of one of its terms."""
         monomial, factor = max(poly.terms, key=lambda term: self._expendability(term[0], term[1], poly))
         rest = (collect({monomial: factor}) - poly + value) * (1 if factor > 0 else -1)
         atom = monomial[0]
-        if abs(factor) == len(monomial) == 1 and (isinstance(rest, int) or atom not in rest.key):
-            if atom.kind in SYMBOLS:
-                return self._eliminate(atom, rest)
-            self.known[poly] = ((value, value),)
-            self.rules[atom] = rest
-            return [within(rest, self.known.get(atom.dim) or (self.bounds.plain(atom.dim),))]
+        is_alone = abs(factor) == len(monomial) == 1 and (isinstance(rest, int) or atom not in rest.key)
+        if is_alone and atom.kind in SYMBOLS:
+            return self._reopened(atom.dim.symbols) + self._eliminate(atom, rest)
+        again = self._reopened(poly.symbols)
         self.known[poly] = ((value, value),)
+        if is_alone:
+            self.rules[atom] = rest
+            return [*again, within(rest, self.known.get(atom.dim) or (self.bounds.plain(atom.dim),))]
         self.multiples[monomial] = (abs(factor), rest)
         if len(monomial) == 1 and atom.kind == DIV and same(atom.args[1], abs(factor)):
             self._learn_residue(atom.args[0], abs(factor), atom.args[0] - rest)
-        return []
+        return again
 
     def _learn_residue(self, numerator: Expr, modulus: int, remainder: Dim) -> None:
         if not isinstance(remainder, int):

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 
 from relsolve.dims import Cond, Condition, Dim, Expr, all_of, any_of, equal, if_else, negate
 from relsolve.dims.conditions import Junction, Literal, junction, parts_of
 from relsolve.dims.evaluation import Substitution
-from relsolve.dims.expr import HAS_CHOICE, HAS_HOLE, HAS_OPAQUE, HAS_PARTIAL, IF
+from relsolve.dims.expr import HAS_CHOICE, HAS_DIV, HAS_HOLE, HAS_OPAQUE, HAS_PARTIAL, IF
 from relsolve.prover.algebra.facts import Facts
 from relsolve.prover.algebra.splitting import choices
 
 LONG = 6  # below this size, cases cost more than they save
-_MOST_NESTED_TESTS = 3
+_MOST_NESTED_TESTS = 4
 _MOST_VALUES = 32
 
 
@@ -95,7 +96,16 @@ def _best_test(facts: Facts, item: Expr | Cond) -> Cond | None:
         is_empty = equal(size.dim, 0)
         if isinstance(is_empty, Cond) and any(is_empty in parts_of(each, is_and=False) for each in facts.clauses):
             return is_empty
-    return min(_tests(item), key=lambda test: test.size, default=None)
+    test = min(_tests(item), key=lambda test: test.size, default=None)
+    return _unit_test(facts, item) if test is None and item.flags & HAS_PARTIAL and item.flags & HAS_DIV else test
+
+
+def _unit_test(facts: Facts, item: Expr | Cond) -> Cond | None:
+    """`n == 1`, for the size that most facts wait on so. Where dims broadcast, their quotient is plain in each case."""
+    parts: Counter[Condition] = Counter([part for clause in facts.clauses for part in clause.parts])
+    tests = [test for size in sorted(item.symbols) if isinstance(test := equal(size.dim, 1), Cond)]
+    counts = {test: count for test in tests if (count := parts[test] + parts[negate(test)])}
+    return max(counts, key=counts.__getitem__, default=None)
 
 
 def _tests(item: Expr | Cond) -> Iterator[Cond]:

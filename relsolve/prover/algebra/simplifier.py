@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import combinations
+from itertools import combinations, starmap
 
 from relsolve.dims import ranges as sets
 from relsolve.dims.bounds import Bounds
 from relsolve.dims.choices import broadcast, extremum, if_else
-from relsolve.dims.conditions import Cond, Condition, Junction, Literal, equal, junction, negate, within
+from relsolve.dims.conditions import Cond, Condition, Junction, Literal, all_of, equal, junction, negate, within
 from relsolve.dims.division import cancel
 from relsolve.dims.evaluation import map_atoms, rebuild
 from relsolve.dims.expr import (
@@ -27,6 +27,7 @@ from relsolve.dims.expr import (
     Expr,
     Monomial,
     Terms,
+    all_terms,
     collect,
     flags_of,
     same,
@@ -34,11 +35,14 @@ from relsolve.dims.expr import (
 from relsolve.dims.known import Known
 from relsolve.dims.ranges import Interval, Ranges
 from relsolve.prover.algebra.digits import without_low_digits, without_overlap
+from relsolve.prover.algebra.echoes import without_echoes
+from relsolve.prover.algebra.products import adds_nothing, named_broadcast, paired, same_broadcast, sides_of
 from relsolve.prover.algebra.splitting import split
 
 _MOST_NESTED_CASES = 2
 _MOST_CASES = 8
 _MOST_CLAUSES = 24
+_MOST_BROADCAST = 4
 _MOST_REWRITES = 64
 _READABLE_SIZE = 12
 _CASES = HAS_CHOICE | HAS_PARTIAL
@@ -181,20 +185,18 @@ class Simplifier:
         return if_else(test, *picks)
 
     def _broadcast(self, args: list[Dim]) -> Dim:
-        ones: dict[Dim, Condition] = {}
-        for arg in args:
+        kept = []
+        for arg in dict.fromkeys(args):
             is_one = self.condition(equal(arg, 1))
             if is_one is False:
                 return arg
             if is_one is not True:
-                ones[arg] = is_one
-        kept = list(ones)
-        if len(kept) == 2:
-            are_equal = self.condition(equal(*kept))
-            longer, shorter = sorted(kept, key=_size, reverse=True)
-            for arg, other in ((shorter, longer), (longer, shorter)):
-                if self.proves(ones[other] | are_equal):
-                    return arg
+                kept.append(arg)
+        for arg in sorted(kept, key=_size, reverse=True) if len(kept) <= _MOST_BROADCAST else ():
+            others = [each for each in kept if each is not arg]
+            is_lesser = self.bounds.plain(arg)[0] >= 1 and any(self.interval(each - arg)[0] >= 0 for each in others)
+            if is_lesser or (others and self.proves(adds_nothing(arg, others))):
+                kept = others
         return broadcast(*kept)
 
     def _rewrite_multiples(self, dim: Dim) -> Dim:
@@ -256,12 +258,64 @@ class Simplifier:
             return decided
         if self.residues and poly.flags & HAS_DIV and isinstance(scaled := self.dim(poly * self.period), int):
             return sets.contains(ranges, scaled // self.period)
-        may_split = poly.flags & HAS_CHOICE and not _defines_opaque(literal)
-        if may_split and (cases := split(literal, 4 if self.thorough else 2)) is not None:
-            cases = self.condition(cases)
-            if _size(cases) <= max(literal.size, _READABLE_SIZE):
-                return cases
+        if (poly.flags & HAS_PARTIAL or self.clauses) and (plainer := self._plainer_equation(literal)) is not None:
+            return self.condition(plainer)
+        # As one equation, a definition becomes a rewrite; in cases it wouldn't.
+        may_split = poly.flags & HAS_CHOICE and not _defines_opaque(literal) and not named_broadcast(literal)
+        return self._in_cases(literal) if may_split else literal
+
+    def _in_cases(self, literal: Literal) -> Condition:
+        cases = split(literal, 4 if self.thorough else 2)
+        if cases is not None and _size(cases := self.condition(cases)) <= max(literal.size, _READABLE_SIZE):
+            return cases
         return literal
+
+    def _plainer_equation(self, literal: Literal) -> Condition | None:
+        """The same equation without a quotient that is exact, or as one for each factor."""
+        quotient = literal.poly.atom
+        if quotient and quotient.kind == DIV and (value := literal.value) is not None:
+            numerator, divisor = quotient.args
+            return equal(numerator, value * divisor) if self._is_exact(quotient) else None
+        if (sides := sides_of(literal)) is None:
+            return None
+        if (plainer := same_broadcast(*sides)) is not None:
+            return plainer
+        least = [min([self.bounds.plain(atom.dim)[0] for atom in side]) for side in sides]
+        if len(sides[0] + sides[1]) < 3 or min(least) < 0 or max(least) < 1:
+            return None
+        if min(least) < 1:  # then the other side is positive too
+            return self._with_positive_factors(literal, sides[0] + sides[1])
+        pairs = paired(*sides, self._is_at_most) or paired(*sides[::-1], self._is_at_most)
+        return None if pairs is None else all_of(starmap(equal, pairs))
+
+    def _with_positive_factors(self, literal: Literal, factors: Monomial) -> Condition | None:
+        if self.nesting or not literal.flags & HAS_CHOICE:
+            return None
+        are_positive = all_of([atom.dim >= 1 for atom in factors])
+        if (case := self.supposing(are_positive)) is None:
+            return False
+        return None if (plainer := case.condition(literal)) is literal else are_positive & plainer
+
+    def _is_exact(self, quotient: Atom) -> bool:
+        numerator, divisor = quotient.args
+        if self.bounds.plain(divisor)[0] < 1:
+            return False
+        (above, multiple), *rest = all_terms(numerator)
+        (below, factor), *others = all_terms(divisor)
+        if not (rest or others or multiple % factor) and paired(below, above, self._is_one_or_same) is not None:
+            return True
+        return self.proves(equal(numerator, divisor * quotient.dim))
+
+    def _is_one_or_same(self, dim: Dim, other: Dim) -> bool:
+        return self.proves(adds_nothing(dim, [other]))
+
+    def _is_at_most(self, small: Dim, large: Dim) -> bool:
+        """Of two positive dims."""
+        return self._is_one_or_same(small, large) or self.bounds.refined(large - small, 1)[0] >= 0
+
+    def _alternative(self, part: Cond) -> Condition:
+        simpler = self.condition(part)
+        return self._in_cases(simpler) if isinstance(simpler, Literal) and named_broadcast(simpler) else simpler
 
     def _decide(self, poly: Expr, ranges: Ranges, interval: Interval) -> bool | None:
         known = self.known.get(poly)
@@ -276,7 +330,9 @@ class Simplifier:
         if condition in self.clauses:
             return True
         is_and = condition.is_and
-        result = junction(is_and, map(self.condition, condition.parts))
+        result = junction(is_and, map(self.condition if is_and else self._alternative, condition.parts))
+        if isinstance(result, Junction) and result.depth > 1:
+            result = without_echoes(result)
         if not isinstance(result, Junction):
             return result
         if not result.is_and and self.clauses:
@@ -304,7 +360,7 @@ class Simplifier:
 
 
 def _defines_opaque(literal: Literal) -> bool:
-    """Whether it equates an opaque size with a formula. As one equation it becomes a rewrite; in cases it wouldn't."""
+    """Whether it equates an opaque size with a formula."""
     lone = [monomial[0] for monomial, factor in literal.poly.terms if abs(factor) == len(monomial) == 1]
     is_equation = literal.ranges[0][0] == literal.ranges[-1][1]
     return is_equation and any(atom.kind in SYMBOLS and atom.flags & HAS_OPAQUE for atom in lone)

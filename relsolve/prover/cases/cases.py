@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 _Branch: TypeAlias = Callable[["_Case"], None]  # narrows a copy of a case
 
+_WORK_PER_CONDITION = 15
 _WORK_PER_BIT_NODE = 20
 _BOUNDED_BITS_SHARE = 8  # bit-vectors do better there, as on a swizzle of 32-bit offsets
 
@@ -62,6 +63,7 @@ class _Case(System):
         """Take in what needs no split; return the first split that the rest needs."""
         forks = []
         pending, self.pending = self.pending, []
+        self.meter.spend(_WORK_PER_CONDITION * len(pending))
         for condition in pending:
             try:
                 self._impose(condition)
