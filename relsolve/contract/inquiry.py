@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from relsolve.contract.periodic import product_periods
 from relsolve.dims import Cond, Condition, substitution
 from relsolve.dims.expr import Atom
+from relsolve.dims.patterns import Pattern, pattern_of
+from relsolve.prover.algebra.facts import Facts
 from relsolve.prover.ladder import Answer, Ladder
 from relsolve.prover.meter import Meter
 from relsolve.prover.procedures.procedure import Bounds
@@ -20,12 +22,17 @@ _UNKNOWN = Answer(None, None, "")
 
 
 class Inquiry:
-    """Answers by a ladder's procedures, and "unknown" once the allowance is spent. Z3 is loaded only on request."""
+    """Answers by a ladder's procedures, and "unknown" once the allowance is spent. Z3 is loaded only on request.
+
+    A question that differs from an earlier one only in its names costs nothing.
+    """
 
     def __init__(self, ladder: Ladder) -> None:
         self._ladder = ladder
         self._meter = Meter(_ALLOWANCE)
-        self._answers: dict[tuple[Condition, ...], Answer] = {}
+        self._answers: dict[str, tuple[Pattern, Answer]] = {}
+        self._simpler: dict[str, tuple[Pattern, Condition]] = {}
+        self._has_z3 = False
         metered = [each for each in ladder.procedures if not isinstance(each, (Bounds, Z3))]
         self._attempts = [
             Ladder(metered, min(budget, ladder.budget), ladder.observer) for budget in (_QUICK, _THOROUGH)
@@ -38,8 +45,11 @@ class Inquiry:
 
     def call_in_z3(self) -> bool:
         """Let it try what is left undecided, from now on; false if nothing is, or if it can't."""
+        if self._has_z3:
+            return False
+        self._has_z3 = True
         z3 = [each for each in self._ladder.procedures if isinstance(each, Z3)]
-        undecided = [query for query, answer in self._answers.items() if answer.satisfiable is None]
+        undecided = [query for query, (_, answer) in self._answers.items() if answer.satisfiable is None]
         self._attempts.append(Ladder(z3, min(_THOROUGH, self._ladder.budget), self._ladder.observer))
         for query in undecided:
             del self._answers[query]
@@ -47,14 +57,30 @@ class Inquiry:
 
     def satisfy(self, *conditions: Condition) -> Answer:
         """Whether there are sizes at which all the conditions hold."""
-        if conditions not in self._answers:
+        pattern = pattern_of(conditions)
+        if pattern.form not in self._answers:
             answer = _UNKNOWN
             for ladder in self._attempts:
                 if answer.satisfiable is None and not self.is_spent:
                     self._meter.charge(ladder.budget + _WORK_PER_NODE * _size(conditions))
                     answer = ladder.satisfy(conditions)
-            self._answers[conditions] = answer
-        return self._answers[conditions]
+            self._answers[pattern.form] = pattern, answer
+        asked, answer = self._answers[pattern.form]
+        if answer.sizes is None or asked is pattern:
+            return answer
+        pairs = zip(pattern.symbols, asked.symbols, strict=True)
+        return answer._replace(sizes={own.name: answer.sizes[old.name] for own, old in pairs})
+
+    def simplified(self, condition: Cond, given: Sequence[Cond]) -> Condition:
+        """What algebra makes of the condition where the `given` ones hold; false if they are seen never to."""
+        pattern = pattern_of([condition, *given])
+        if pattern.form not in self._simpler:
+            if not self._meter.charge(_WORK_PER_NODE * _size([condition, *given])):
+                return condition
+            facts = Facts()
+            self._simpler[pattern.form] = pattern, all(map(facts.assume, given)) and facts.condition(condition)
+        asked, simpler = self._simpler[pattern.form]
+        return simpler if asked is pattern else asked.renaming(pattern)(simpler)
 
     def never(self, *conditions: Condition) -> bool:
         """Whether the conditions are found not to hold together."""

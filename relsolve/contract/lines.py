@@ -59,7 +59,8 @@ def fitted_lines(size: Atom, lines: Sequence[Line], guess: Cycle | None = None) 
     for condition, culprits in table:
         sources = {id(each): each for position in culprits for each in regular[position].sources}
         fitted += lines_of(condition, tuple(sources.values()))
-    if cycles and (length := _length(fitted)) > _SHORT_TEXT and length > _length(regular):
+    is_new = {line.condition for line in fitted} != {line.condition for line in regular}
+    if cycles and is_new and (length := _length(fitted)) > _SHORT_TEXT and length > _length(regular):
         return None
     return fitted + irregular
 

@@ -7,8 +7,9 @@ from math import inf
 from typing import TYPE_CHECKING, NamedTuple
 
 from relsolve.contract.inquiry import Inquiry
+from relsolve.contract.lines import equated_sizes
 from relsolve.dims import Cond, Condition, Expr, symbols_of
-from relsolve.dims.conditions import Literal
+from relsolve.dims.conditions import Junction, Literal
 from relsolve.dims.expr import SIZE
 from relsolve.prover.ladder import independent_groups
 from relsolve.types import Requirement
@@ -36,9 +37,16 @@ def pinned_dims(contract: Contract) -> Iterator[Pin]:
         names = [symbol.args[0] for symbol in symbols_of(*group) if symbol.kind == SIZE and symbol.args[0] in order]
         dims = [contract.dims[name] for name in sorted(names, key=order.__getitem__)]
         own = [requirements[each] for each in group if each in requirements]
-        is_open = all(isinstance(each, Literal) and each.poly.name and each.ranges[-1][1] == inf for each in group)
-        if own and not is_open:
+        if own and not all(map(_admits_large_sizes, group)):
             yield from _Group(own, [each for each in group if each not in requirements], inquiry).pins(dims)
+
+
+def _admits_large_sizes(condition: Cond) -> bool:
+    """Whether it is seen to hold where all dims have one size, whichever that is, from some size on."""
+    if isinstance(condition, Junction):
+        return not condition.is_and and any(map(_admits_large_sizes, condition.parts))
+    assert isinstance(condition, Literal)
+    return condition.ranges[-1][1] == inf if condition.poly.name else bool(equated_sizes(condition))
 
 
 class _Group:
@@ -49,7 +57,7 @@ class _Group:
 
     def pins(self, dims: list[Expr]) -> Iterator[Pin]:
         filled: list[Condition] = [dim >= 1 for dim in dims]
-        if self._never(*self._assumed, *filled):
+        if self._assumed and self._never(*self._assumed, *filled):
             filled = [each for each in filled if not self._never(*self._assumed, each)]
         answer = self._inquiry.satisfy(*self._conditions, *filled)
         if answer.satisfiable is False:

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 
 from relsolve.contract.inquiry import Inquiry
 from relsolve.contract.lines import Line, NeverError, equated_sizes, fitted_or_merged, lines_of
+from relsolve.contract.neighbours import Neighbours
 from relsolve.contract.periodic import is_bound
 from relsolve.contract.shortening import separated, tightened
 from relsolve.dims import Cond, Condition, Expr, any_of, negate, substitution
 from relsolve.dims.conditions import Junction, Literal, parts_of
 from relsolve.dims.expr import HAS_PARTIAL, SIZE, Atom
-from relsolve.prover.algebra.facts import Facts
+from relsolve.dims.patterns import pattern_of
 from relsolve.prover.ladder import Ladder
 from relsolve.types import Requirement
 
 _MOST_ROUNDS = 4
-_MOST_NEIGHBOURS = 24
 _MANY_LINES = 12
 # Sizes of conditions, in atoms.
 _LONG_LINE = 16
@@ -33,14 +34,7 @@ def simplest(
     order = {name: position for position, name in enumerate(names)}
     lines = [Line(each.condition, (each,)) for each in requirements if isinstance(each.condition, Cond)]
     with suppress(OverflowError, NeverError):
-        equations, others = _without_aliases(lines, order)
-        # An assumption may use a name that the lines no longer do.
-        given = [*assumptions, *[line.condition for line in equations]] if assumptions else []
-        inquiry = Inquiry(ladder)
-        others = _Simplifying(given, inquiry).run(others)
-        if _is_unwieldy(others) and inquiry.call_in_z3():
-            others = _Simplifying(given, inquiry).run(others)
-        lines = equations + others
+        lines = _simplified(lines, assumptions, order, Inquiry(ladder))
 
     def position(line: Line) -> tuple[int, ...]:
         condition = line.condition
@@ -56,8 +50,27 @@ def simplest(
     return sorted(distinct.values(), key=position)
 
 
+def _simplified(
+    lines: list[Line], assumptions: Sequence[Condition], order: dict[str, int], inquiry: Inquiry
+) -> list[Line]:
+    equations, others = _without_aliases(lines, order)
+    for _ in range(_MOST_ROUNDS):
+        # An assumption may use a name that the lines no longer do.
+        given = [*assumptions, *[line.condition for line in equations]] if assumptions else []
+        others = _Simplifying(given, inquiry).run(others)
+        if _is_unwieldy(others) and inquiry.call_in_z3():
+            others = _Simplifying(given, inquiry).run(others)
+        revealed, others = _without_aliases(others, order)
+        if not revealed:
+            break
+        equations += revealed
+    return equations + others
+
+
 def _is_unwieldy(lines: Sequence[Line]) -> bool:
-    return len(lines) > _MANY_LINES or any(line.condition.size > _LONG_LINE for line in lines)
+    if any(line.condition.size > _LONG_LINE for line in lines):
+        return True
+    return len(lines) > _MANY_LINES and len({pattern_of([line.condition]).form for line in lines}) > _MANY_LINES
 
 
 def _without_aliases(lines: list[Line], order: dict[str, int]) -> tuple[list[Line], list[Line]]:
@@ -144,40 +157,34 @@ class _Simplifying:
         return [*result, *others.values()]
 
     def _under_bounds(self, lines: list[Line]) -> list[Line]:
-        """With the lines on several sizes simplified under those on one."""
+        """With the lines on several sizes simplified under those on one, and formulas under plain alternatives too."""
         singles = [line for line in lines if _is_single(line.condition)]
         if len(singles) == len(lines):
             return lines
-        facts = Facts()
-        if not all(facts.assume(line.condition) for line in singles):
-            raise NeverError
+        bounds: dict[Atom, list[Cond]] = {}
+        for line in singles:
+            bounds.setdefault(min(line.condition.symbols), []).append(line.condition)
+        others = [line for line in lines if not _is_single(line.condition)]
+        choices = [each for each, _ in others if isinstance(each, Junction) and _is_linear(each)]
+        neighbours = Neighbours(choices)
         result = singles
-        for line in lines:
-            if not _is_single(line.condition):
-                simpler = facts.condition(line.condition) if line.condition.size <= _LARGEST_LINE else line.condition
-                grew = isinstance(simpler, Cond) and simpler.size > line.condition.size
-                result += [line] if grew else lines_of(simpler, line.sources)
+        for line in others:
+            condition = line.condition
+            facts = [each for size in sorted(condition.symbols) for each in bounds.get(size, ())]
+            if not _is_linear(condition):
+                facts += [choices[each] for each in neighbours.among(condition.symbols)]
+            simpler = self._inquiry.simplified(condition, facts) if condition.size <= _LARGEST_LINE else condition
+            grew = isinstance(simpler, Cond) and simpler.size > condition.size
+            result += [line] if grew else lines_of(simpler, line.sources)
         return result
 
-    def _contexts(self, lines: list[Line | None], order: Iterable[int]) -> Iterator[tuple[int, Line, list[Cond]]]:
+    def _contexts(self, lines: list[Line | None], order: Sequence[int]) -> Iterator[tuple[int, Line, list[Cond]]]:
         """Each line, with what may be taken for granted around it. The caller may replace or drop it meanwhile."""
-        users: dict[Atom, list[int]] = {}
-        for position, line in enumerate(lines):
-            for symbol in line.condition.symbols if line else ():
-                users.setdefault(symbol, []).append(position)
+        neighbours = Neighbours([line.condition for line in lines if line] if order else [])
         for position in order:
-            if self._inquiry.is_spent:
-                return
-            if (line := lines[position]) is None or line.condition.size > _LARGEST_LINE:
-                continue
-            near = {position: line}
-            for _ in range(2):
-                for symbol in sorted({symbol for each in near.values() for symbol in each.condition.symbols}):
-                    for other in users[symbol][: _MOST_NEIGHBOURS - len(near)]:
-                        if (found := lines[other]) and _may_lean_on(line, found, is_earlier=other < position):
-                            near[other] = found
-            del near[position]
-            yield position, line, [*self._given, *[near[other].condition for other in sorted(near)]]
+            if (line := lines[position]) and line.condition.size <= _LARGEST_LINE:
+                near = [lines[each] for each in neighbours.around(position, partial(_may_lean_on, lines, position))]
+                yield position, line, [*self._given, *[each.condition for each in near if each]]
 
     def _pruned(self, lines: list[Line]) -> list[Line]:
         """Without the lines that the others imply: one at a time, the longest first, as two may imply each other."""
@@ -211,10 +218,12 @@ class _Simplifying:
         return [new for line in revised if line for new in _distributed(line)]
 
 
-def _may_lean_on(line: Line, other: Line, *, is_earlier: bool) -> bool:
+def _may_lean_on(lines: Sequence[Line | None], position: int, other: int) -> bool:
     """What is defined only at some sizes must not displace the earlier line that keeps to those."""
-    is_safe = not other.condition.flags & HAS_PARTIAL or (is_earlier and bool(line.condition.flags & HAS_PARTIAL))
-    return is_safe and other.condition.size <= _LARGEST_PREMISE
+    line, premise = lines[position], lines[other]
+    if line is None or premise is None or premise.condition.size > _LARGEST_PREMISE:
+        return False
+    return not premise.condition.flags & HAS_PARTIAL or (other < position and bool(line.condition.flags & HAS_PARTIAL))
 
 
 def _is_single(condition: Cond) -> bool:
