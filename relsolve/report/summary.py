@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from math import inf
 from typing import TYPE_CHECKING
@@ -109,7 +110,12 @@ def _requirements(contract: Contract, paint: Paint, spell: Callable[[Condition],
     classes = [each for each in _equal_dims(contract) if len(each[1]) > 1]
     merged = {line.condition for _, equations in classes for line in equations}
     lines = [line for line in contract.lines if not _says_not_empty(line) and line.condition not in merged]
-    texts = [spell(line.condition) for line in lines]
+    spelt: dict[str, Line] = {}
+    for line in lines:  # two may differ only at unusual sizes
+        spelt.setdefault(spell(line.condition), line)
+    texts, lines = list(spelt), list(spelt.values())
+    uses = Counter([symbol for line in lines for symbol in line.condition.symbols])
+    common = {symbol.name for symbol, count in uses.items() if count > _MOST_NAMES}
     rows = [
         (
             f"{listed(names, most=_MOST_NAMES)} are equal",
@@ -122,7 +128,7 @@ def _requirements(contract: Contract, paint: Paint, spell: Callable[[Condition],
             texts[first] + f", and {len(others)} alike" * bool(others),
             operators([each.cause for each in lines[first].sources]),
         )
-        for first, *others in alike(texts)
+        for first, *others in alike(texts, fixed=common)
     ]
     if filled := [show(line.condition) for line in contract.lines if _says_not_empty(line)]:
         rows.append((listed(filled, most=6), "not empty"))
