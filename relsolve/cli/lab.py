@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from relsolve.dims import Dim
     from relsolve.result.result import Result
 
+_LONGEST_FORMULA = 2000
+
 
 def add_commands(commands: Any) -> None:
     """Add the commands."""
@@ -73,8 +75,12 @@ def _exported(args: argparse.Namespace, export: Callable[[Result], bytes]) -> Ou
 
 def _amount(size: Dim) -> str:
     """A formula in bytes, or a number in the unit that suits it."""
+    text = str(size)
+    if len(text) > _LONGEST_FORMULA:
+        start = text[:_LONGEST_FORMULA].rpartition(" + ")[0]
+        return f"{start} ... ({len(text):,} characters; --json has them all, and --dim gives a number)"
     if not isinstance(size, int) or size < 1024:
-        return f"{size} bytes"
+        return f"{text} bytes"
     power = min((size.bit_length() - 1) // 10, 5)
     return f"{size / 1024**power:,.1f} {'KMGTP'[power - 1]}iB ({size:,} bytes)"
 
@@ -85,7 +91,7 @@ def _memory(args: argparse.Namespace) -> Outcome:
     lines = []
     if result.ok:
         memory = relsolve.Memory(result, args.function)
-        places = [step and str(step.span) for step, _ in memory.peaks]
+        places = [step and str(step.span) for step in memory.peak_steps]
         record = {"total": str(memory.total), "peak": str(memory.peak), "peak_at": places, "unsized": memory.unsized}
         lines = [f"total     {_amount(memory.total)}", f"peak      {_amount(memory.peak)}"]
         lines += [f"peak at   {listed([f'`{each}`' for each in places if each], 'or', 4)}"] * any(places)

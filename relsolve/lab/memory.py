@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, cached_property, reduce
 from operator import and_
 from typing import Any, NamedTuple
 
 from relsolve.contract.contract import Contract
 from relsolve.dims import Dim, Expr, evaluate, show_name, symbols_of
+from relsolve.dims.conditions import Junction
 from relsolve.errors import InputError
 from relsolve.lab.volumes import Comparison, Volume, as_dim, greatest, volume_of
 from relsolve.prover.algebra.facts import Facts
@@ -18,6 +19,8 @@ from relsolve.types import FuncType, Type
 from relsolve.types.base import map_leaves
 from relsolve.types.static import DimType
 from relsolve.words import listed, unknown
+
+_FEW_CHOICES = 3  # among more, reasoning by cases costs seconds and shortens little
 
 
 def nbytes(given: Type) -> Dim | None:
@@ -47,7 +50,7 @@ class Memory:
             raise InputError("an ill-typed program has no run to measure")
         self._inputs, self._steps, self._outputs, contract = _run_of(result, function)
         self._conditions = [*contract.assumptions, *[each.condition for each in contract.requires]]
-        self._facts = Facts()
+        self._facts = Facts(thorough=sum([isinstance(each, Junction) for each in self._conditions]) <= _FEW_CHOICES)
         for dim in contract.dims.values():
             self._facts.declare(dim)
         for condition in self._conditions:
@@ -78,12 +81,19 @@ class Memory:
     @cached_property
     def peak(self) -> Dim:
         """The most bytes that are live at once."""
-        return greatest(list(self._peaks.values()))
+        return greatest(list(self._peaks.values()), self._floor)
 
     @cached_property
     def peaks(self) -> list[tuple[Step | None, Dim]]:
         """The steps at which the peak may fall, with the bytes live there. `None` is before the first."""
-        return [(self._steps[at] if at >= 0 else None, as_dim(volume)) for at, volume in self._peaks.items()]
+        return [
+            (step, as_dim(self._floor + each)) for step, each in zip(self.peak_steps, self._peaks.values(), strict=True)
+        ]
+
+    @property
+    def peak_steps(self) -> list[Step | None]:
+        """The steps of `peaks` alone."""
+        return [self._steps[at] if at >= 0 else None for at in self._peaks]
 
     def at(self, sizes: Mapping[str, Any]) -> Usage:
         """The total and the peak at these sizes: integers, or arrays that broadcast together."""
@@ -96,26 +106,50 @@ class Memory:
 
     @cached_property
     def _peaks(self) -> dict[int, Volume]:
-        return Comparison(self._facts).contenders(dict(self._crests()))
+        """Each without the `_floor`."""
+        live: Volume = Counter({factors: -count for factors, count in self._floor.items()})
+        crests = {}
+        for position, change in self._changes:
+            live.update(change)
+            for factors in [each for each in change if not live[each]]:
+                del live[factors]
+            crests[position] = +live
+        return Comparison(self._facts).contenders(crests)
 
-    def _crests(self) -> Iterator[tuple[int, Volume]]:
-        """What is live at each step after which something is freed, and at the last."""
+    @cached_property
+    def _floor(self) -> Volume:
+        """What is live at every crest, such as the caches of all the layers."""
+        (_, first), *later = self._changes
+        live, floor = first.copy(), first.copy()
+        for _, change in later:
+            live.update(change)
+            for factors in change.keys() & floor.keys():
+                floor[factors] = min(floor[factors], live[factors])
+        return +floor
+
+    @cached_property
+    def _changes(self) -> list[tuple[int, Volume]]:
+        """The crests: each step after which something is freed, and the last; with what is live more than before."""
         last = len(self._steps) - 1
         ends = dict.fromkeys(self._inputs, min(last, 0))
         for position, step in enumerate(self._steps):
             ends |= dict.fromkeys((*step.inputs, *step.outputs), position)
         ends |= dict.fromkeys(self._outputs, last)
-        live: Volume = Counter()
-        freed: dict[int, Volume] = {last: Counter()}
+        freed: dict[int, list[Volume]] = {last: []}
         for name, volume in self._volumes.items():
-            freed.setdefault(ends[name], Counter()).update(volume)
+            freed.setdefault(ends[name], []).append(volume)
         unborn = self._volumes.copy()
+        changes = []
+        change: Volume = Counter()
         for position, names in enumerate([self._inputs, *[step.outputs for step in self._steps]], -1):
             for name in names:
-                live.update(unborn.pop(name, ()))
+                change.update(unborn.pop(name, ()))
             if position in freed:
-                yield position, live
-                live = live - freed[position]
+                changes.append((position, change))
+                change = Counter()
+                for volume in freed[position]:
+                    change.subtract(volume)
+        return changes
 
 
 def _run_of(result: Result, function: str | None) -> tuple[Sequence[str], Sequence[Step], Sequence[str], Contract]:

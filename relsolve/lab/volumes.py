@@ -11,9 +11,9 @@ from math import prod
 from operator import and_, attrgetter
 from typing import TypeAlias
 
-from relsolve.dims import Dim, Expr, Point, ceildiv, maximum, product, total
+from relsolve.dims import Dim, Expr, Point, ceildiv, maximum, product, symbols_of, total
 from relsolve.dims.bounds import interval
-from relsolve.dims.expr import HAS_HOLE, all_terms
+from relsolve.dims.expr import HAS_CHOICE, HAS_HOLE, HAS_PARTIAL, all_terms, flags_of
 from relsolve.errors import InputError
 from relsolve.prover.algebra.facts import Facts
 from relsolve.prover.meter import Meter
@@ -28,12 +28,16 @@ _KEY = attrgetter("key")
 
 # Past these limits a formula only keeps more terms than it needs.
 _MOST_COMPARED = 200
+_GLANCES_PER_TERM = 8
 _MOST_BLENDED = 1000
 _MOST_WORK = 500_000  # in terms read
 _WORK_PER_ATOM_PROVED = 8
+_WORK_PER_ATOM_IN_CASES = 60
 _MOST_NEIGHBOURS = 16
 _MOST_PAIRED = 5
 _MOST_RATIO = 64
+_MOST_MULTIPLIED = 8
+_FEW_DIMS = 16  # among more, a volume is compared only with those that have all its dims
 
 
 def volume_of(given: Type) -> Volume | None:
@@ -51,9 +55,16 @@ def volume_of(given: Type) -> Volume | None:
     parts = [part for dim in dims for part in _factors(dim)]
     factors = sorted([part for part in parts if isinstance(part, Expr)], key=_KEY)
     count = prod([part for part in parts if isinstance(part, int)])
-    if len(factors) == 1 and not factors[0].depth and (terms := _terms(factors[0])) and min(terms.values()) > 0:
-        return +_times(terms, count)  # a plain sum is compared term by term, with nothing to prove
+    if not any(each.depth for each in factors) and _is_short(factors):
+        terms = _terms(product(factors))
+        if terms and min(terms.values()) > 0:
+            return +_times(terms, count)  # plain sums are compared term by term, with nothing to prove
     return +Counter({tuple(factors): count})
+
+
+def _is_short(factors: Sequence[Expr]) -> bool:
+    lengths = [len(all_terms(each)) for each in factors]
+    return prod(lengths) <= max([_MOST_MULTIPLIED, *lengths])
 
 
 def _factors(dim: Dim) -> Sequence[Dim]:
@@ -74,11 +85,11 @@ def as_dim(volume: Volume) -> Dim:
         return total([product((count, *factors)) for factors, count in volume.items()])
 
 
-def greatest(volumes: Sequence[Volume]) -> Dim:
-    """The maximum, with what they all share taken out of it."""
+def greatest(volumes: Sequence[Volume], floor: Volume) -> Dim:
+    """`floor` and the maximum, with what they all share taken out of it."""
     shared = as_dim(reduce(and_, volumes))
     with _within_budget():
-        return shared + maximum(*[as_dim(each) - shared for each in volumes])
+        return as_dim(floor) + shared + maximum(*[as_dim(each) - shared for each in volumes])
 
 
 @contextmanager
@@ -100,8 +111,8 @@ class Comparison:
 
     def contenders(self, volumes: Mapping[int, Volume]) -> dict[int, Volume]:
         """The volumes, less those that are shown never to be the greatest alone. Of equal ones, the first stays."""
-        as_products = self._uncovered(volumes)
-        kept = self._uncovered({at: _terms(as_dim(each)) or each for at, each in as_products.items()})
+        as_products = self._uncovered(_without_lesser(volumes))
+        kept = self._uncovered(_without_lesser({at: _terms(as_dim(each)) or each for at, each in as_products.items()}))
         for at, volume in list(kept.items()) if len(kept) <= _MOST_BLENDED else ():
             others = [each for other, each in kept.items() if other != at]
             if not self._may_read(*others):
@@ -111,23 +122,19 @@ class Comparison:
         return kept
 
     def _uncovered(self, volumes: Mapping[int, Volume]) -> dict[int, Volume]:
-        distinct = {frozenset(volume.items()): at for at, volume in reversed(list(volumes.items()))}
-        point = Point(defaultdict(lambda: _TYPICAL_SIZE))
+        """Large volumes must come first, since a few of them cover most of the rest."""
+        symbols = {at: symbols_of(*[each for factors in volume for each in factors]) for at, volume in volumes.items()}
+        has_few_dims = len(frozenset().union(*symbols.values())) <= _FEW_DIMS
 
-        def typical(at: int) -> int:
-            return sum([count * prod(map(point.value, factors)) for factors, count in volumes[at].items()])
+        def covers(large: int, small: int) -> bool:
+            return (has_few_dims or symbols[small] <= symbols[large]) and self._covers(volumes[large], volumes[small])
 
-        # Large ones first, since a few of them cover most of the rest.
         kept: list[int] = []
-        for at in sorted(sorted(distinct.values()), key=typical, reverse=True):
-            if self._meter.is_spent:
+        for at in volumes:
+            if not self._meter.charge(len(kept) // _GLANCES_PER_TERM):
                 kept.append(at)
-            elif not any(self._covers(volumes[other], volumes[at]) for other in kept[:_MOST_COMPARED]):
-                recent = kept[-_MOST_COMPARED:]
-                kept[-_MOST_COMPARED:] = [
-                    *[each for each in recent if not self._covers(volumes[at], volumes[each])],
-                    at,
-                ]
+            elif not any(covers(other, at) for other in kept):
+                kept = [*[other for other in kept if not covers(at, other)], at]
         return {at: volumes[at] for at in sorted(kept)}
 
     def _may_read(self, *volumes: Volume) -> bool:
@@ -173,12 +180,38 @@ class Comparison:
         if isinstance(small, int):
             return int(max(self._facts.interval(large)[0], 0))
         ratio = 0
-        work = _WORK_PER_ATOM_PROVED * (small.size + getattr(large, "size", 0))
+        has_cases = (small.flags | flags_of(large)) & (HAS_CHOICE | HAS_PARTIAL)
+        work = (_WORK_PER_ATOM_IN_CASES if has_cases else _WORK_PER_ATOM_PROVED) * (
+            small.size + getattr(large, "size", 0)
+        )
         while (
             ratio < _MOST_RATIO and self._meter.charge(work) and self._facts.proves(large >= (2 * ratio or 1) * small)
         ):
             ratio = 2 * ratio or 1
         return ratio
+
+
+def _without_lesser(volumes: Mapping[int, Volume]) -> dict[int, Volume]:
+    """Large ones first, less those that have no more of any product than another has."""
+    distinct = {frozenset(volume.items()): at for at, volume in reversed(list(volumes.items()))}
+    point = Point(defaultdict(lambda: _TYPICAL_SIZE))
+    bytes_of = cache(lambda factors: prod(map(point.value, factors)))
+
+    def typical(at: int) -> int:
+        return sum([count * bytes_of(factors) for factors, count in volumes[at].items()])
+
+    kept: dict[int, Volume] = {}
+    holders: defaultdict[Factors, list[Volume]] = defaultdict(list)
+    for at in sorted(sorted(distinct.values()), key=typical, reverse=True):
+        volume = volumes[at]
+        rivals = min([holders[factors] for factors in volume], key=len, default=[])[:_MOST_COMPARED]
+        for factors, count in volume.items():  # far quicker than comparing each as a whole
+            rivals = [other for other in rivals if other.get(factors, 0) >= count]
+        if not any(other >= volume for other in rivals):
+            kept[at] = volume
+            for factors in volume:
+                holders[factors].append(volume)
+    return kept
 
 
 def _times(volume: Volume, multiple: int) -> Volume:
