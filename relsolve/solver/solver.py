@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from relsolve.dims import Cond, Condition, Dim, Expr, hole, opaque, parse_condition, substitution
 from relsolve.dims.conditions import Junction, negate, parts_of
@@ -19,6 +19,7 @@ from relsolve.solver.relation import find_relation
 from relsolve.solver.reporter import Deferred, Reporter
 from relsolve.solver.requirements import record, solve_or_defer
 from relsolve.solver.scope import Scope
+from relsolve.solver.snapshots import Snapshot
 from relsolve.solver.unknowns import Unknowns, Variable, variables
 from relsolve.solver.views import Stop, Suspend
 from relsolve.types import FAILED, Cause, Diagnostic, Gap, Reason, Requirement, Span, Type, TypeRelation, Unknown
@@ -32,15 +33,6 @@ _NOWHERE = Span()
 _DEFAULT_SETTINGS = Settings()
 _NOT_KNOWN = UNSOLVED | HAS_FAILED
 _NOT_IN_CONTRACT = HAS_HOLE | HAS_OPAQUE
-
-
-class Snapshot(NamedTuple):
-    """A state that a solver can roll back to."""
-
-    bindings: int
-    scopes: list[tuple[Scope, Scope, int, int]]  # each open scope, a copy of it, and the lengths of its memos
-    fields: dict[str, Any]
-    lengths: dict[str, int]
 
 
 class Solver:
@@ -409,40 +401,12 @@ class Solver:
 
     def snapshot(self) -> Snapshot:
         """Mark the present state."""
-        fields = {name: getattr(self, name).copy() for name in _ROLLED_BACK}
-        scopes = [self.scope]
-        # Nothing leaves a branch that data choose, but what is learnt there may wake a relation outside.
-        while scopes[-1].parent and (scopes[-1].guard is not None or self.waiting):
-            scopes.append(scopes[-1].parent)
-        for scope in scopes:  # so that what is memoised now only grows, and a length marks it
-            scope.forget_tentative()
-        saved = [(each, each.copy(), len(each.memo), len(each.parts)) for each in scopes]
-        return Snapshot(
-            len(self.unknowns.bindings), saved, fields, {name: len(getattr(self, name)) for name in _GROWING}
-        )
+        return Snapshot(self)
 
     def rollback(self, snapshot: Snapshot) -> None:
         """Forget all that was added and learnt since `snapshot`, which was taken in the same scope."""
-        self.unknowns.undo_to(snapshot.bindings)
-        for scope, saved, *lengths in snapshot.scopes:
-            for memo, length in zip((scope.memo, scope.parts), lengths, strict=True):
-                shorten(memo, length)
-            vars(scope).update(vars(saved.copy()))
-        vars(self).update({name: value.copy() for name, value in snapshot.fields.items()})
-        for name, length in snapshot.lengths.items():
-            shorten(getattr(self, name), length)
+        snapshot.restore(self)
         self._checked = -1
-
-
-_ROLLED_BACK = ("assumptions", "provisos", "ranks", "postponed", "excused", "waiting", "queue")
-_GROWING = ("diagnostics", "gaps", "opaque_causes", "restated")
-
-
-def shorten(records: list[Any] | dict[Any, Any], length: int) -> None:
-    """Keep only the oldest `length` entries."""
-    drop = records.pop if isinstance(records, list) else records.popitem
-    while len(records) > length:
-        drop()
 
 
 class _Statement:

@@ -20,7 +20,7 @@ from relsolve.ir.nodes import Function
 from relsolve.ir.primitives import UNIT, static_condition
 from relsolve.ir.waiting import unknown_type_warnings
 from relsolve.solver.control.branches import branch
-from relsolve.solver.solver import shorten
+from relsolve.solver.snapshots import shorten
 from relsolve.types import FAILED, FuncType, TensorType, Type, Unknown
 from relsolve.types.base import HAS_UNKNOWN, leaves
 from relsolve.types.open_tensor import has_open_tensor

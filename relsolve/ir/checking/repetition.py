@@ -11,7 +11,7 @@ from relsolve.dims import Expr, hole, same
 from relsolve.ir.checking.checker import Checker
 from relsolve.ir.nodes import Node
 from relsolve.solver.control.joins import alike
-from relsolve.solver.solver import shorten
+from relsolve.solver.snapshots import shorten
 from relsolve.types import Compound, TensorType, Type, Unknown
 
 
