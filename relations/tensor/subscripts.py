@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from types import EllipsisType
 from typing import Any, TypeAlias, cast
 
-from relsolve import Dim, DType, Expr, Reporter, Shape, Tensor, TensorType, TupleType, Type, if_else
+from relsolve import Dim, DType, Expr, Reporter, Shape, Tensor, TensorType, TupleType, Type, all_of, any_of, if_else
 
 from ..checks import INTEGER_OR_BOOL, known
 from ..rules import layout
@@ -49,15 +49,23 @@ def setitem(r: Reporter, x: Tensor, value: Type, out: Tensor, *, index: Index) -
             r.refuse("dtype-mismatch", f"the value is a real number, as the tensor is {dtype}")
     elif isinstance(value, TensorType):
         cast_to(r, dtype, (given,), 1)
-    if len(items) == 1 and _is_mask(items[0]) and items[0].rank == x.rank and isinstance(value, TensorType):
-        r.require(given.rank <= 1, "the value under a whole mask is a scalar or a vector")
-    elif not places and not any(each is Ellipsis for each in items):
-        r.require(given.rank == 0, "the value of one element is a scalar")
-    is_array = isinstance(value, TensorType) or any(
-        isinstance(each, TensorType) and (each.rank or _is_mask(each)) for each in items
-    )
-    spare = given.rank - len(places) if is_array else 0  # leading axes of size 1 are dropped
-    layout.broadcast_to(r, given.shape, (1,) * spare + places, _WRITTEN)
+    layout.broadcast_to(r, _written_shape(r, x, items, given, len(places), given is value), places, _WRITTEN)
+
+
+def _written_shape(r: Reporter, x: Tensor, items: Sequence[Any], value: Tensor, rank: int, is_tensor: bool) -> Shape:
+    """The value's shape without the leading axes that NumPy drops, to write it to places of this rank."""
+    spare = max(value.rank - rank, 0)
+    leading, kept = value.shape[:spare], value.shape[spare:]
+    if any(isinstance(each, TensorType) and (each.rank or _is_mask(each)) for each in items):
+        if len(items) == 1 and _is_mask(items[0]) and items[0].rank == x.rank and spare:
+            differs = any_of([a != b for a, b in zip(items[0].shape, x.shape, strict=True)])
+            r.require(differs, "the value under a whole mask is a scalar or a vector")
+        r.require(all_of([dim == 1 for dim in leading]) | any_of([dim == 0 for dim in kept]), _WRITTEN)
+    else:
+        is_element = not rank and not any(each is Ellipsis for each in items)
+        r.require(not spare or (is_tensor and not is_element), _WRITTEN)
+        layout.broadcast_to(r, leading, (1,) * spare, _WRITTEN)
+    return kept
 
 
 def _items(r: Reporter, index: Any) -> list[Any]:

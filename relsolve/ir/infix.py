@@ -65,7 +65,7 @@ def tensor_name(symbol: str, arity: int) -> str:
 def infix(symbol: str, arity: int) -> Primitive:
     """The relation of a Python operator or a built-in function."""
     name = tensor_name(symbol, arity)
-    return Primitive(f"tensor.{name}" if name else symbol, _infix, symbol)
+    return Primitive(f"tensor.{name}" if name and symbol not in _ELEMENTWISE else symbol, _infix, symbol)
 
 
 def _infix(reporter: Reporter, out: Type, symbol: str, *given: Type) -> Type | None:
