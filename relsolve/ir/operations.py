@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from types import NoneType
 from typing import Any, NamedTuple
@@ -28,11 +29,13 @@ class Operand(NamedTuple):
     field: int | None = None
 
 
-class _Direct(NamedTuple):
+@dataclass(slots=True)
+class _Direct:
     """A rule's direct form, and the attributes that the arguments after its operands fill."""
 
     run: RelationFunction
     attributes: tuple[str, ...]
+    last: tuple[Sequence[Type] | None, Attributes] = None, NO_ATTRIBUTES  # those arguments, mostly the same next time
 
 
 class Operation:
@@ -44,7 +47,7 @@ class Operation:
         self.hides_output = self._rule is not None
         self._outputs = len(self._rule.outputs) if self._rule else 1
         inputs = self._rule.inputs if self._rule else []
-        self._is_variadic = any(each.many for each in inputs)
+        self._arity, self._is_variadic = len(inputs), any(each.many for each in inputs)
         self._direct: dict[tuple[int, int], _Direct] = {}  # by how many operands there are, and other arguments
 
     def __call__(self, args: Sequence[Any], num_inputs: int, attrs: Attributes, reporter: Reporter) -> bool:
@@ -81,7 +84,7 @@ class Operation:
         if rule is None or type(args[-1]) is not Unknown:
             return False
         if not self._is_variadic:
-            inputs, others = args[: len(rule.inputs)], args[len(rule.inputs) : -1]
+            inputs, others = args[: self._arity], args[self._arity : -1]
         elif type(args[0]) is TupleType:
             inputs, others = args[0].parts, args[1:-1]
         else:
@@ -93,12 +96,13 @@ class Operation:
         direct = self._direct.get(counts) or self._prepared(rule, inputs, len(others))
         if direct is None:
             return False
-        attributes = NO_ATTRIBUTES
-        if others:
+        previous, attributes = direct.last
+        if others != previous:
             values = list(map(_plain_value, others))
             attributes = dict(zip(direct.attributes, values, strict=True))
             if NoneType in map(type, values) or not rule.accepts(attributes):
                 return False
+            direct.last = others, attributes
         reporter.args, reporter.num_inputs = (*inputs, args[-1]), counts[0]
         return direct.run(reporter.args, counts[0], attributes, reporter)
 

@@ -59,7 +59,9 @@ def _measure(parts: tuple[Any, ...]) -> tuple[int, int]:
     depth = size = 1
     for part in parts:
         if isinstance(part, Compound):
-            depth, size = max(depth, part.depth + 1), size + part.size
+            size += part.size
+            if part.depth >= depth:
+                depth = part.depth + 1
         elif type(part) is tuple:
             inner_depth, inner_size = _measure(part)
             depth, size = max(depth, inner_depth), size + inner_size

@@ -144,7 +144,9 @@ class Builder:
                 operands.append(typed)
                 given.append(types[typed])
             for keyword in attrs:
-                attrs[keyword] = typed = self._typed(attrs[keyword], operator, keyword)
+                value = attrs[keyword]
+                typed = (type(value) is int and block.constants.get(value)) or self._typed(value, operator, keyword)
+                attrs[keyword] = typed
                 given.append(types[typed])
             node = Op(operator, tuple(operands), attrs, span)
             types[node] = found = apply_operator(checker, node, given)

@@ -14,7 +14,7 @@ from relsolve.ir.nodes import Node
 from relsolve.types import FAILED, RefType, TensorType, TupleType, Type, Unknown
 from relsolve.types.base import UNSOLVED
 from relsolve.types.dtypes import SPELLINGS
-from relsolve.types.static import LiteralType, SliceType, type_of_value
+from relsolve.types.static import DimType, LiteralType, SliceType, type_of_value
 
 
 def variable_type(checker: Checker, node: nodes.Var) -> Type:
@@ -56,6 +56,8 @@ def constant_type(checker: Checker, node: nodes.Constant) -> Type:
 
 def value_type(checker: Checker, value: Any, node: Node) -> Type:
     """The type of a Python value, in which a symbol is the dim of that name."""
+    if type(value) is int:
+        return DimType(value)
     if type(value) in (tuple, list):
         return TupleType(
             [value_type(checker, each, node) for each in value], TupleType.LIST if type(value) is list else None
