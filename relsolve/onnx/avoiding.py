@@ -5,19 +5,20 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import cached_property
 
-from onnx import NodeProto, TensorProto, TypeProto, checker, defs, helper, shape_inference
+from onnx import GraphProto, NodeProto, TensorProto, TypeProto, checker, defs, helper, shape_inference
 
-from relsolve.dims import same
+from relsolve.dims import Expr, same
 from relsolve.onnx.graphs import Frame
 from relsolve.onnx.inference import Inference
 from relsolve.onnx.inlining import Namespace, constant, replace_nodes
 from relsolve.onnx.nodes import standard
 from relsolve.onnx.protos import CODES, TypeEncoder
-from relsolve.onnx.scopes import graph_of, inside, nesting_nodes, tensor_type, typed_graphs
-from relsolve.onnx.structure import names_read
+from relsolve.onnx.scopes import Ranked, graph_of, inside, nesting_nodes, tensor_type, typed_graphs
+from relsolve.onnx.structure import names_read, within
 
+UNFUSED = "_unfused"  # in the name of a copy that keeps onnxruntime from fusing two nodes
 _TRIMMED = "_untrimmed"  # in the name of a value that onnx takes to be longer than it is
-_HAS_ALLOWZERO = 14
+_MAY_BE_DROPPED = {"Add", "Cast", "CastLike", "Div", "Expand", "Identity", "Mul", "Reshape", "Slice", "Sub", "Tile"}
 _GREATEST = (2**31 - 1, 2**63 - 1)
 
 
@@ -112,16 +113,31 @@ class _Rewriter:
         return [constant(new.input[2], CODES[ends.dtype], [len(meant)], meant), new]
 
     def reshape(self, frame: Frame, node: NodeProto) -> list[NodeProto] | None:
-        """onnxruntime puts -1 for a target's one computed size, even beside a 0, unless the node has `allowzero`."""
+        """onnxruntime puts -1 for a target's one computed size, even beside an empty axis. A copy hides the sizes."""
         stated = getattr(frame.types[node.input[-1]], "values", None) or ()
-        if 0 not in set(stated) or frame.opsets.get("", 0) < _HAS_ALLOWZERO:
+        if 0 not in set(stated) or len(node.input) < 2 or any(each.i for each in node.attribute):
             return None
         out = tensor_type(frame, node.output[0])
-        if not out or all(isinstance(each, int) for each in stated) or any(each.i for each in node.attribute):
+        if not out or all(isinstance(each, int) for each in stated):
             return None
-        if not all(map(same, frame.inference.solver.resolve(stated), out.shape)):
+        if not any(same(given, 0) and same(dim, 0) for given, dim in zip(stated, out.shape, strict=False)):
             return None
-        return [helper.make_node("Reshape", node.input, node.output, node.name, allowzero=1)]
+        if UNFUSED in node.input[1]:
+            return []
+        new = _copy(node)
+        new.input[1] = self._names.fresh(node.input[1] + UNFUSED)
+        return [_lasting_copy(node.input[1], new.input[1]), new]
+
+    def range(self, frame: Frame, node: NodeProto) -> list[NodeProto] | None:
+        """onnxruntime makes a Slice of a Gather by a Range, though a Slice counts a negative limit from the end."""
+        limits = [tensor_type(frame, name) for name in node.input[:2]]
+        if all(limit and _is_natural(frame, limit) for limit in limits):
+            return None
+        if not _may_become_indices(graph_of(frame), node.output[0]):
+            return []
+        new = _copy(node)
+        new.output[0] = self._names.fresh(f"{node.output[0]}_range")
+        return [new, _lasting_copy(new.output[0], node.output[0])]
 
     def _slice(self, frame: Frame, source: str, target: str, ends: Mapping[int, int]) -> list[NodeProto]:
         """Nodes that keep the first elements along some axes."""
@@ -133,9 +149,36 @@ class _Rewriter:
         return [*operands, helper.make_node("Slice", [source, *named], [target])]
 
 
-_REWRITES = {"Expand": _Rewriter.expand, "Reshape": _Rewriter.reshape, "Slice": _Rewriter.slice} | dict.fromkeys(
-    ("MaxPool", "AveragePool", "LpPool"), _Rewriter.pool
-)
+_REWRITES = {
+    "Expand": _Rewriter.expand,
+    "Range": _Rewriter.range,
+    "Reshape": _Rewriter.reshape,
+    "Slice": _Rewriter.slice,
+    **dict.fromkeys(("MaxPool", "AveragePool", "LpPool"), _Rewriter.pool),
+}
+
+
+def _is_natural(frame: Frame, scalar: Ranked) -> bool:
+    if not scalar.dtype.is_integer:  # then it reaches no Gather without a Cast that stays
+        return True
+    number = scalar.values[0] if scalar.values else None
+    return isinstance(number, (int, Expr)) and frame.inference.solver.simplified(number >= 0) is True
+
+
+def _may_become_indices(graph: GraphProto, name: str) -> bool:
+    """Whether a Gather would take this value for its indices, were every node dropped that may do nothing."""
+    alike = {name}
+    for node in [node for each in within(graph) for node in each.node]:
+        if node.op_type == "Gather" and not alike.isdisjoint(node.input[1:]):
+            return True
+        if node.op_type in _MAY_BE_DROPPED and not alike.isdisjoint(node.input):
+            alike.update(node.output)
+    return False
+
+
+def _lasting_copy(source: str, target: str) -> NodeProto:
+    """onnxruntime drops an Identity, but not a Concat of one vector."""
+    return helper.make_node("Concat", [source], [target], axis=0)
 
 
 def _copy(node: NodeProto) -> NodeProto:

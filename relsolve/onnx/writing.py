@@ -6,22 +6,14 @@ So they rely only on what the written inputs say, and what a runtime would then 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
-from functools import partial
-
-from onnx import NodeProto
-
 from relsolve.onnx.annotating import Annotator, forget_dims
 from relsolve.onnx.avoiding import avoid_faults
 from relsolve.onnx.declared import disputes
-from relsolve.onnx.defaults import outputs_right_by_default
 from relsolve.onnx.graphs import Frame
 from relsolve.onnx.inference import Inference
-from relsolve.onnx.loading import FRAGILE
-from relsolve.onnx.pruning import BRANCHES_MAY_DIFFER, prune
+from relsolve.onnx.pruning import prune
 from relsolve.onnx.scopes import graph_of, inside, nesting_nodes, typed_graphs
-from relsolve.onnx.structure import names_read
-from relsolve.types import Span, TensorType
+from relsolve.onnx.withholding import withhold_types
 
 
 def write_types(inference: Inference, *, fold: bool = False) -> None:
@@ -59,7 +51,7 @@ def _written(inference: Inference, *, overrides: bool, fold: bool) -> bool:
     snapshot = inference.solver.snapshot() if inference.attribute_graphs else None
     is_final = not ((fold and _folds(inference)) or prune(inference) or avoid_faults(inference))
     if is_final:
-        _withhold_all(inference)
+        withhold_types(inference)
         _annotate(Annotator(inference, overrides=overrides), inference.main, keeps_ranks=True)
     if snapshot:
         inference.solver.rollback(snapshot)
@@ -71,7 +63,7 @@ def _folds(inference: Inference) -> bool:
     from relsolve.onnx.folding import fold_sizes
 
     exact = inference.for_writing(exact=True) if inference.solver.provisos else inference
-    _withhold_all(exact)
+    withhold_types(exact)
     changed = prune(exact, harmless_too=True) or fold_sizes(exact)
     if exact is not inference:
         exact.release()
@@ -88,38 +80,3 @@ def _annotate(annotator: Annotator, frame: Frame, *, keeps_ranks: bool) -> None:
                 elif frame.undescribed.isdisjoint(node.output):
                     annotator.write_inputs(inner, first=2 * (node.op_type == "Loop"))
                     _annotate(annotator, inner, keeps_ranks=node.op_type == "Scan")
-
-
-def _withhold_all(inference: Inference) -> None:
-    main = inference.main
-    main.undescribed.update(outputs_right_by_default(inference))
-    if fragile := {each.span for each in inference.solver.diagnostics if each.code == FRAGILE}:
-        _withhold(main, partial(_is_at, fragile))
-    if inference.attribute_graphs and main.opsets.get("", BRANCHES_MAY_DIFFER) < BRANCHES_MAY_DIFFER:
-        _withhold(main, _is_uneven_if)
-
-
-def _withhold(frame: Frame, trips: Callable[[Frame, NodeProto], bool]) -> bool:
-    """Leave undescribed all that feeds a node whose types a runtime `trips` over; true if there is one."""
-    feeding: set[str] = set()
-    for node in reversed(frame.order):
-        inner = typed_graphs(frame, node)
-        if trips(frame, node) or any(_withhold(each, trips) for each in inner) or not feeding.isdisjoint(node.output):
-            frame.undescribed.update(node.output)
-            feeding.update(names_read(node))
-    return bool(feeding)
-
-
-def _is_at(spans: Collection[Span], frame: Frame, node: NodeProto) -> bool:
-    """A span in a function's body begins with that of its call."""
-    name = frame.name(node)
-    return any(span.name == name or span.name.startswith(f"{name}/") for span in spans)
-
-
-def _is_uneven_if(frame: Frame, node: NodeProto) -> bool:
-    return node.op_type == "If" and len(set(map(_results, typed_graphs(frame, node)))) > 1
-
-
-def _results(frame: Frame) -> tuple[object, ...]:
-    results = frame.inference.solver.resolve(tuple(frame.outputs([info.name for info in graph_of(frame).output])))
-    return tuple([each.like() if isinstance(each, TensorType) else each for each in results])

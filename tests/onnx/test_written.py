@@ -94,6 +94,55 @@ def test_a_computed_target_beside_an_empty_axis():
     assert_same(original, written(original, fold=True), {"x": ones(2, 3, 3)})
 
 
+def test_a_computed_target_that_copies_an_empty_axis_and_another():
+    original = model("""(float[a, b, c] x) => (float[] y) <int64[1] zero = {0}, int64[1] one = {1}> {
+        e = Slice(x, zero, zero, one)  m = Shape<end = 1>(e)  k = Add(m, one)
+        z = Sub(m, m)  t = Concat<axis = 0>(k, z, z)  y = Reshape(e, t) }""")
+    folded = written(original, fold=True)
+    assert_same(original, folded, {"x": ones(2, 3, 4)})
+    assert written(folded, fold=True) == folded
+
+
+@pytest.mark.parametrize("options", [{}, {"fold": True}], ids=["annotated", "folded"])
+def test_a_gather_by_a_range_with_a_negative_limit_becomes_no_slice(options):
+    original = model("""(float[n] x, int64 limit) => (float[] y) <int64 start = {2}, int64 step = {-1}> {
+        n = Shape(x)  m = Sub(n, n)  w = ConstantOfShape(m)  zero = Shape(w)
+        r = Range(start, limit, step)  i = Add(r, zero)  y = Gather(x, i) }""")
+    new = written(original, **options)
+    assert_same(original, new, {"x": np.arange(4, dtype=np.float32), "limit": np.array(-1)})
+    assert written(new, **options) == new
+
+
+def test_a_range_of_natural_numbers_stays():
+    original = model("""(float[n] x) => (float[] y) <int64 zero = {0}, int64 one = {1}>
+        { n = Size(x)  r = Range(zero, n, one)  y = Gather(x, r) }""")
+    assert written(original).graph.node == original.graph.node
+
+
+def test_a_transposed_convolution_that_shrinks_keeps_its_rank():
+    original = model("""(float[2, 5, 5, 2] x, float[n] z) => (float[] y)
+        <int64[4] kernel = {5, 2, 1, 2}, float[4] scales = {1, 1, 2, 2}> {
+        n = Shape(z)  zero = Sub(n, n)  s = Add(kernel, zero)  w = ConstantOfShape(s)
+        v = Identity(w)  c = ConvTranspose<output_shape = [2, 3]>(x, v)  y = Resize(c, "", scales) }""")
+    assert_same(original, written(original), {"x": ones(2, 5, 5, 2), "z": ones(3)})
+
+
+def test_the_extreme_of_nothing_is_not_folded_in_a_branch():
+    original = model("""(float[n] x, bool c) => (float[] y) <int64[1] zero = {0}> {
+        y = If(c) <then_branch = a () => (float[] p)
+                       { s = Shape(x)  e = Slice(s, zero, zero)  m = ReduceMax(e)  p = ConstantOfShape(m) },
+                   else_branch = b () => (float[] q) { q = Neg(x) }> }""")
+    assert_same(original, written(original, fold=True), {"x": ones(2), "c": np.array(False)})
+
+
+def test_uneven_branches_are_not_folded_before_opset_11():
+    graph = """(float[n, 2] x, bool c) => (float[] y) <int64[2] sizes = {5, 3}> {
+        y = If(c) <then_branch = a () => (float[] p) { p = Neg(x) }, else_branch = b () => (float[] q)
+            { s = Shape(x)  d = Sub(s, s)  t = Add(d, sizes)  q = ConstantOfShape(t) }> }"""
+    original = model(graph, '"" : 10')
+    assert_same(original, written(original, fold=True), {"x": ones(3, 2), "c": np.array(False)})
+
+
 def test_portable_types_are_not_written():
     original = model("""(float[1, 1, n] x) => (float[] y)
         { y = MaxPool<kernel_shape = [2], strides = [2]>(x) }""")

@@ -11,6 +11,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from onnx import NodeProto, helper
 
 from relsolve.dims import Condition
+from relsolve.onnx.avoiding import UNFUSED
 from relsolve.onnx.folding.draft import Draft, Step
 from relsolve.onnx.folding.sizes import MOST_OPERATIONS, Sizes
 from relsolve.onnx.folding.targets import constant_target
@@ -79,7 +80,7 @@ class _Folder:
         outputs = {info.name for info in graph.output}
         for position, step in enumerate(steps):
             if frame.nesting_operators and (step.op_type or step.node.op_type) in frame.nesting_operators:
-                for inner in typed_graphs(frame, step.node) if enters else ():
+                for inner in typed_graphs(frame, step.node) if enters and untouched.isdisjoint(step.outputs) else ():
                     with inside(frame, inner) as can_run:
                         changed |= can_run and _fold(inner, self._values, self._names)
                 steps[position] = step = step._replace(captured=names_read(step.node)[len(step.inputs) :])
@@ -104,7 +105,7 @@ class _Folder:
         self._draft.commit(self._needed)
 
     def _guarding(self, steps: Sequence[Step]) -> set[str]:
-        """The checks that stand for pruned code, with their tests: the contract would prove them idle."""
+        """What only looks idle: the checks that stand for pruned code, their tests, and copies that stop a fusion."""
         found: set[str] = set()
         tests: set[str] = set()
         for node, op_type, inputs, outputs, _, _ in reversed(steps):
@@ -114,6 +115,8 @@ class _Folder:
             elif op_type == "Gather" and node.name.startswith(GUARD):
                 found.update(outputs)
                 tests.update(inputs[1:])
+            elif op_type == "Concat" and UNFUSED in outputs[0]:
+                found.update(outputs)
         return found
 
     def _is_test(self, name: str) -> bool:

@@ -1,0 +1,77 @@
+"""Finding the values whose true types would make a runtime refuse the model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from functools import partial
+
+from onnx import NodeProto
+
+from relsolve.dims import same
+from relsolve.onnx.defaults import outputs_right_by_default
+from relsolve.onnx.graphs import Frame
+from relsolve.onnx.inference import Inference
+from relsolve.onnx.loading import FRAGILE
+from relsolve.onnx.nodes import standard
+from relsolve.onnx.pruning import BRANCHES_MAY_DIFFER
+from relsolve.onnx.scopes import Ranked, graph_of, tensor_type, typed_graphs
+from relsolve.onnx.structure import names_read
+from relsolve.types import Span, TensorType
+
+
+def withhold_types(inference: Inference) -> None:
+    """Mark values as `undescribed`: they get no written type, and no fold."""
+    main = inference.main
+    main.undescribed.update(outputs_right_by_default(inference))
+    if fragile := {each.span for each in inference.solver.diagnostics if each.code == FRAGILE}:
+        _withhold(main, partial(_is_at, fragile))
+    if inference.attribute_graphs and main.opsets.get("", BRANCHES_MAY_DIFFER) < BRANCHES_MAY_DIFFER:
+        _withhold(main, _is_uneven_if)
+    if any(_is_pitfall(frame, node) for frame in main.walk() for node in frame.distinct.values()):
+        _withhold(main, _is_pitfall)
+
+
+def _withhold(frame: Frame, trips: Callable[[Frame, NodeProto], bool]) -> bool:
+    """Leave undescribed all that feeds a node whose types a runtime `trips` over; true if there is one."""
+    feeding: set[str] = set()
+    for node in reversed(frame.order):
+        inner = typed_graphs(frame, node)
+        if trips(frame, node) or any(_withhold(each, trips) for each in inner) or not feeding.isdisjoint(node.output):
+            frame.undescribed.update(node.output)
+            feeding.update(names_read(node))
+    return bool(feeding)
+
+
+def _is_at(spans: Collection[Span], frame: Frame, node: NodeProto) -> bool:
+    """A span in a function's body begins with that of its call."""
+    name = frame.name(node)
+    return any(span.name == name or span.name.startswith(f"{name}/") for span in spans)
+
+
+def _is_pitfall(frame: Frame, node: NodeProto) -> bool:
+    is_one = _PITFALLS.get(node.op_type)
+    x = tensor_type(frame, node.input[0]) if is_one and not standard(node.domain) else None
+    return bool(is_one and x and is_one(frame, node, x))
+
+
+def _shrinks(frame: Frame, node: NodeProto, x: Ranked) -> bool:
+    """onnx cuts a ConvTranspose's rank short where it sees an `output_shape` below the input's size."""
+    stated = [size for each in node.attribute if each.name == "output_shape" for size in each.ints]
+    return any(isinstance(dim, int) and size < dim for size, dim in zip(stated, x.shape[2:], strict=False))
+
+
+def _has_no_extreme(frame: Frame, node: NodeProto, x: Ranked) -> bool:
+    """A runtime makes up the extreme of no integers, and may then refuse to load a branch that takes it for a size."""
+    return bool(frame.inference.attribute_graphs) and x.dtype.is_integer and any(same(dim, 0) for dim in x.shape)
+
+
+_PITFALLS = {"ConvTranspose": _shrinks, "ReduceMax": _has_no_extreme, "ReduceMin": _has_no_extreme}
+
+
+def _is_uneven_if(frame: Frame, node: NodeProto) -> bool:
+    return node.op_type == "If" and len(set(map(_results, typed_graphs(frame, node)))) > 1
+
+
+def _results(frame: Frame) -> tuple[object, ...]:
+    results = frame.inference.solver.resolve(tuple(frame.outputs([info.name for info in graph_of(frame).output])))
+    return tuple([each.like() if isinstance(each, TensorType) else each for each in results])
