@@ -1,14 +1,19 @@
 """Large inputs take the same answers as small ones, without work that grows faster than they do."""
 
 import random
+from itertools import product
 
 import onnx.parser
 import pytest
 
 import relsolve
 import relsolve.onnx
-from relsolve import symbol
+from relsolve import all_of, broadcast, broadcastable, symbol
+from relsolve.dims import Point, ranges
 from relsolve.dims.known import Known
+from relsolve.dims.patterns import pattern_of
+from relsolve.prover.algebra.facts import Facts
+from relsolve.report.rows import columns
 from relsolve.report.summary import summary
 
 
@@ -56,3 +61,78 @@ def test_calls_that_double_at_each_level_are_refused(monkeypatch):
     functions += [f"{head} F{i + 1} (x) => (y) {{ a = local.F{i}(x) y = local.F{i}(a) }}" for i in range(12)]
     with pytest.raises(relsolve.InputError, match="at most 640 bodies"):
         relsolve.onnx.infer(model(["float[n] x"], ["y = local.F12(x)"], " ".join(functions)))
+
+
+def decoder(layers):
+    """Each cache has dims of its own, and a Reshape with a -1 undoes what the positions may have broadcast."""
+    inputs = ["float[b, s, 4] x0", "float[c, t, 4] positions"]
+    inputs += [f"float[b{i}, p{i}, 4] past{i}" for i in range(layers)]
+    nodes = ["front = Shape<end = 2>(x0) rest = Constant<value_ints = [-1]>() target = Concat<axis = 0>(front, rest)"]
+    nodes += ["w = Constant<value = float[4, 1] {1, 2, 3, 4}>()"]
+    layer = """q{0} = Mul(x{0}, positions) k{0} = Concat<axis = 1>(past{0}, q{0})
+        r{0} = Reshape(q{0}, target) o{0} = MatMul(r{0}, w) x{1} = Add(x{0}, o{0})"""
+    return model(inputs, [*nodes, *[layer.format(i, i + 1) for i in range(layers)], f"y = Relu(x{layers})"])
+
+
+def test_a_decoder_whose_dims_share_no_names_has_a_short_contract():
+    result = relsolve.onnx.infer(decoder(30))
+    assert [row[12:].split("   ")[0] for row in summary("", result)][-4:] == [
+        "b, b0, b1, b2 and 27 more are equal",
+        "c == 1 or b == c",
+        "t == 1 or s == t",
+        "b >= 1 and s >= 1",
+    ]
+    assert result.types["y"] is relsolve.onnx.infer(decoder(30), memo=False).types["y"]
+
+
+def test_the_memo_forgets_what_a_later_requirement_settles():
+    nodes = ["a = Add(u, v)", "inner = MatMul(u, v)", "b = Add(u, v)", "y = Relu(b)"]
+    graph = model(["float[n] u", "float[m] v"], nodes)
+    assert [str(relsolve.onnx.infer(graph, memo=memo).stated_types["b"]) for memo in (True, False)] == [
+        "float32[n]"
+    ] * 2
+
+
+def test_equations_between_products_and_broadcasts_keep_their_meaning():
+    rng, (a, b, c, d) = random.Random(0), map(symbol, "abcd")
+    defined = [broadcastable(a, b), broadcastable(c, d), broadcastable(broadcast(a, b), c)]
+    dims = [a, b, c, d, broadcast(a, b), broadcast(c, d), broadcast(a, b, c), broadcast(a, relsolve.minimum(a, 2))]
+    defined.append(broadcastable(a, relsolve.minimum(a, 2)))
+    points = [Point(dict(zip("abcd", sizes, strict=True))) for sizes in product(range(4), repeat=4)]
+    changed = 0
+    for _ in range(300):
+        w, x, y, z = rng.choices(dims, k=4)
+        given = [*defined, *[dim >= 1 for dim in (a, b, c, d) if rng.random() < 0.8]]
+        given += rng.sample([(a != 1) | (b == 1), (c == 1) | (c == a), d == dims[4], a * c == b * d, y * z >= 1], 2)
+        claim = rng.choice([w * x == y * z, w == x, w * x == 1, w * x == y, (y * z == 0) | (2 * w * x // (y * z) == 2)])
+        facts = Facts(thorough=rng.random() < 0.5)
+        simpler = all(map(facts.assume, given)) and facts.condition(claim)
+        changed += simpler is not claim
+        for point in [each for each in points if each.holds(all_of(given))]:
+            assert point.holds(simpler) == point.holds(claim), (given, claim, simpler, point.sizes)
+    assert changed > 100
+
+
+def test_conditions_have_one_pattern_only_if_they_differ_just_in_names():
+    n, m, odd = symbol("n"), symbol("m"), symbol("it's <0>")
+    first, second = pattern_of([n % 2 == 0, m >= 3]), pattern_of([odd % 2 == 0, n >= 3])
+    assert first.form == second.form
+    assert first.renaming(second)(n + 2 * m) is odd + 2 * n
+    assert first.form not in (pattern_of([n % 2 == 0, n >= 3]).form, pattern_of([n % 2 == 0, m >= 4]).form)
+
+
+def test_long_sets_of_ranges_intersect_as_their_members_do():
+    rng = random.Random(0)
+    for _ in range(50):
+        first, second = (set(rng.sample(range(60), rng.randint(1, 58))) for _ in range(2))
+        a, b, both = (ranges.union(*[(x, x) for x in each]) for each in (first, second, first & second))
+        assert ranges.intersection(a, b) == both
+
+
+def test_a_long_condition_wraps_outside_parentheses():
+    text = "height_of_image == 1 or (width_of_image != 1 and (batch_size == 1 or width_of_image >= 3)) or n == 2"
+    assert [row.rstrip() for row in columns([(text, "")])] == [
+        "height_of_image == 1",
+        "  or (width_of_image != 1 and (batch_size == 1 or width_of_image >= 3))",
+        "  or n == 2",
+    ]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from relsolve.dims import Cond, Condition, Expr, equal, substitution, symbols_of
 from relsolve.prover.ladder import Ladder, independent_groups
@@ -48,9 +48,9 @@ class SizeRegion:
 
     def not_void(self, spared: str | None = None) -> SizeRegion:
         """Where possible, without the sizes of 0 that lift a condition on other dims, as an empty batch does."""
-        shared = [each for each in self._conditions if len(symbols_of(each)) > 1]
-        names = [name for name in self.names() if name != spared]
-        lifting = [name for name in names if any(each is True for each in map(substitution({name: 0}), shared))]
+        shared = [(each, symbols) for each in self._conditions if len(symbols := symbols_of(each)) > 1]
+        zeros = {size.name for each, sizes in shared for size in sizes if substitution({size.name: 0})(each) is True}
+        lifting = [name for name in self.names() if name != spared and name in zeros]
         return self.preferring([self.dims[name] >= 1 for name in lifting]) if lifting else self
 
     def first(self, name: str, start: int, direction: int) -> int | None:
@@ -105,33 +105,46 @@ class SizeRegion:
             *_, size, name = min(alone)
             return {name: -size}
         region = self._not_empty(sizes).preferring([equal(self.dims[name], size) for name, size in sizes.items()])
-        moved = {}
-        for name, size in sizes.items():
-            sides = [each for each in (region.first(name, size, 1), region.first(name, size, -1)) if each is not None]
-            if not sides:
+
+        def closest(part: SizeRegion, name: str) -> int | None:
+            sides = [each for way in (1, -1) if (each := part.first(name, sizes[name], way)) is not None]
+            return min(sides, key=lambda each: abs(each - sizes[name]), default=None)
+
+        return region._in_turn(list(sizes), closest)
+
+    def _in_turn(self, names: list[str], choose: Callable[[SizeRegion, str], int | None]) -> dict[str, int] | None:
+        """A size for each name, chosen from what the earlier ones leave. One choice often unties all the others."""
+        chosen: dict[str, int] = {}
+        regions = dict.fromkeys(names, self)
+        for name in names:
+            region = regions[name]
+            if (size := choose(region, name)) is None:
                 return None
-            moved[name] = min(sides, key=lambda each: abs(each - size))
-            region = region.at({name: moved[name]})
-        return moved
+            chosen[name] = size
+            regions |= dict.fromkeys([each.name for each in symbols_of(*region._conditions)], SizeRegion([], self.dims))
+            for part in region.at({name: size}).independent():
+                regions |= dict.fromkeys([each.name for each in symbols_of(*part._conditions)], part)
+        return chosen
 
     def rounded(self, sizes: Mapping[str, int], direction: int) -> dict[str, int] | None:
         """Legal sizes, with few of them moved, all of those up or all down, and each no further than it must."""
         onward = [(self.dims[name] - size) * direction >= 0 for name, size in sizes.items()]
         if any(each is False for each in (*self._conditions, *onward)):
             return None
-        rounded = {name: max(size, 0) if (self.dims[name] >= 0) is True else size for name, size in sizes.items()}
+        starts = {name: max(size, 0) if (self.dims[name] >= 0) is True else size for name, size in sizes.items()}
+        rounded = starts.copy()
         for region in self.where(*onward).independent():
-            own = {name: rounded[name] for name in region.names() if name in sizes}
+            own = {name: starts[name] for name in region.names() if name in sizes}
             if region.witness() is None:
                 return None
             filled = [self.dims[name] >= 1 for name, size in own.items() if size > 0]
             empty = [equal(self.dims[name], 0) for name, size in own.items() if size == 0]
             kept = [equal(self.dims[name], size) for name, size in own.items()]
             region = region.preferring([*filled, *empty]).not_void().preferring(kept)
-            for name, size in own.items():
-                if (found := region.first(name, size, direction)) is None:
-                    return None
-                rounded[name], region = found, region.at({name: found})
+            found = region._in_turn(list(own), lambda part, name: part.first(name, starts[name], direction))
+            if found is None:
+                return None
+            rounded |= found
         return rounded
 
     def least(self, floor: int) -> dict[str, int] | None:
@@ -142,12 +155,14 @@ class SizeRegion:
         for region in self.independent():
             names = region.names()
             region = region.preferring([self.dims[name] >= floor for name in names])
-            for name in names:
-                size = region.first(name, 0, 1)
-                if size is None and (size := region.first(name, 0, -1)) is None:
-                    return None
-                least[name], region = size, region.at({name: size})
+            if (found := region._in_turn(names, SizeRegion._least_of)) is None:
+                return None
+            least |= found
         return least
+
+    def _least_of(self, name: str) -> int | None:
+        size = self.first(name, 0, 1)
+        return self.first(name, 0, -1) if size is None else size
 
     def independent(self) -> list[SizeRegion]:
         """Regions that share no dim, and together make this one."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -254,7 +255,16 @@ class _Table:
     def _blamed(self, line: Condition, values: Sequence[int]) -> list[int]:
         if line in self.conditions:
             return [self.conditions.index(line)]
-        return self._ranked([self._first_failing(value, range(len(self.conditions))) for value in values])
+        unexplained, culprits = sorted(values), []
+        for position, condition in enumerate(self.conditions):
+            count = len(unexplained)
+            if isinstance(condition, Literal) and is_bound(condition):
+                for low, high in sets.complement(condition.ranges):
+                    del unexplained[bisect_left(unexplained, low) : bisect_right(unexplained, high)]
+            else:
+                unexplained = [value for value in unexplained if Point({self.name: value}).holds(condition)]
+            culprits += [position] * (count - len(unexplained))
+        return self._ranked(culprits)
 
     def _residue(self) -> list[Fitted]:
         if all(self.residues):

@@ -32,6 +32,9 @@ def corner(
     offers = []
     for group in region.independent():
         names = group.names()
+        own = {name: asked[name] for name in names}
+        if 0 not in own.values() and group.at(own).witness() is not None:
+            continue
         # An empty batch would let every other minimum fall to 0.
         ends = {
             name: _end(group if outward > 0 else group.not_void(name), name, asked[name], outward) for name in names
@@ -40,7 +43,6 @@ def corner(
         if group.at(ends).witness() is not None:
             sizes |= ends
             continue
-        own = {name: asked[name] for name in names}
         shared = _pushed(_shared(group, ends, inner, outward), own, outward)
         sizes |= shared
         for name in [name for name in names if shared[name] != ends[name]][:_MOST_OFFERED]:

@@ -14,7 +14,19 @@ from relsolve.deploy.axes import contract_in, is_vague, names_of, shortfalls
 from relsolve.deploy.corners import Conflict, corner
 from relsolve.deploy.derived import derived_dims
 from relsolve.deploy.formats import FORMATS
-from relsolve.dims import Condition, Dim, Expr, Point, all_of, negate, show, show_name, show_sizes, substitution
+from relsolve.dims import (
+    Condition,
+    Dim,
+    Expr,
+    Point,
+    all_of,
+    negate,
+    show,
+    show_name,
+    show_sizes,
+    substitution,
+    symbols_of,
+)
 from relsolve.dims.expr import IF, SYMBOLS, all_terms
 from relsolve.errors import ContractError, InputError
 from relsolve.prover.ladder import Answer, Ladder
@@ -245,8 +257,10 @@ class _Search:
 
 def _first_failure(box: Sequence[Condition], conditions: Sequence[Condition]) -> Answer:
     outcome = Answer(False, None, "")
+    sides = {symbol: side for side in box for symbol in symbols_of(side)}
     for condition in conditions:
-        answer = Ladder().satisfy([*box, negate(condition)])
+        own = [sides[symbol] for symbol in sorted(symbols_of(condition)) if symbol in sides]
+        answer = Ladder().satisfy([*own, negate(condition)])
         if answer.satisfiable:
             return answer
         outcome = answer if answer.satisfiable is None else outcome

@@ -5,8 +5,9 @@ from __future__ import annotations
 from functools import cached_property
 
 from relsolve.contract.contract import Contract
-from relsolve.dims import Cond, Condition, Expr, show
-from relsolve.dims.expr import HAS_CHOICE, SIZE, flags_of
+from relsolve.dims import Cond, Condition, Expr, show, symbols_of
+from relsolve.dims.expr import HAS_CHOICE, SIZE, Atom, flags_of
+from relsolve.dims.patterns import pattern_of
 from relsolve.prover.algebra.facts import Facts
 from relsolve.types import Type
 from relsolve.types.base import map_leaves
@@ -21,35 +22,45 @@ class PlainForms:
     def __init__(self, contract: Contract) -> None:
         self._contract = contract
         self.is_used = False
+        self._facts: dict[frozenset[Atom], Facts] = {}
 
     def type(self, known: Type) -> str:
         """The type as text."""
-        facts = self._ordinary if known.flags & HAS_CHOICE else None
-        if facts is None:
+        if not (known.flags & HAS_CHOICE and self._may_be_ordinary):
             return str(known)
-        plain = map_leaves(known, lambda leaf: facts.dim(leaf) if _has_choice(leaf) else leaf)
+        plain = map_leaves(known, lambda leaf: self._ordinary(leaf.symbols).dim(leaf) if _has_choice(leaf) else leaf)
         return self._shorter(str(known), str(plain))
 
     def condition(self, condition: Condition) -> str:
         """The condition as text."""
         text = show(condition)
-        facts = self._ordinary if len(text) > _LONG_CONDITION else None
-        plain = facts.condition(condition) if facts else condition
+        if len(text) <= _LONG_CONDITION or not self._may_be_ordinary:
+            return text
+        plain = self._ordinary(symbols_of(condition)).condition(condition)
         return self._shorter(text, show(plain)) if isinstance(plain, Cond) else text
 
     def _shorter(self, exact: str, plain: str) -> str:
         self.is_used |= len(plain) < len(exact)
         return min(exact, plain, key=len)
 
+    def _ordinary(self, symbols: frozenset[Atom]) -> Facts:
+        """The assumptions, and that these sizes are ordinary. Facts on all the dims would make each case slow."""
+        if symbols not in self._facts:
+            assumptions, facts = self._contract.assumptions, self._facts.setdefault(symbols, Facts())
+            sizes = [each.dim for each in sorted(symbols | symbols_of(*assumptions)) if each.kind == SIZE]
+            for condition in (*[(dim >= 1) & (dim <= LARGEST_ORDINARY) for dim in sizes], *assumptions):
+                facts.assume(condition)
+        return self._facts[symbols]
+
     @cached_property
-    def _ordinary(self) -> Facts | None:
-        """`None` if it is plain that no ordinary sizes can run."""
-        contract, facts = self._contract, Facts()
-        sizes = [dim for dim in contract.dims.values() if dim.atom and dim.atom.kind == SIZE]
-        bounds = [(dim >= 1) & (dim <= LARGEST_ORDINARY) for dim in sizes]
-        if not (contract.ok and all(map(facts.assume, [*bounds, *contract.assumptions]))):
-            return None
-        return None if any(facts.condition(each.condition) is False for each in contract.requires) else facts
+    def _may_be_ordinary(self) -> bool:
+        """False if it is plain that no ordinary sizes can run."""
+        if not (self._contract.ok and self._ordinary(frozenset()).consistent):
+            return False
+        needed = [each.condition for each in self._contract.requires]
+        if not self._contract.assumptions:
+            needed = list({pattern_of([each]).form: each for each in needed}.values())
+        return all(self._ordinary(symbols_of(each)).condition(each) is not False for each in needed)
 
 
 def _has_choice(leaf: object) -> bool:

@@ -8,7 +8,7 @@ from itertools import combinations, starmap
 from relsolve.dims import ranges as sets
 from relsolve.dims.bounds import Bounds
 from relsolve.dims.choices import broadcast, extremum, if_else
-from relsolve.dims.conditions import Cond, Condition, Junction, Literal, all_of, equal, junction, negate, within
+from relsolve.dims.conditions import Cond, Condition, Junction, Literal, all_of, any_of, equal, junction, negate, within
 from relsolve.dims.division import cancel
 from relsolve.dims.evaluation import map_atoms, rebuild
 from relsolve.dims.expr import (
@@ -326,6 +326,13 @@ class Simplifier:
         satisfying = sets.intersection(possible, ranges)
         return None if satisfying and satisfying != possible else bool(satisfying)
 
+    def _has_clause_among(self, parts: tuple[Cond, ...]) -> bool:
+        if len(self.clauses) > _MOST_CLAUSES << len(parts):
+            choices = [each for count in range(2, len(parts) + 1) for each in combinations(parts, count)]
+            return any(any_of(each) in self.clauses for each in choices)
+        cases = set(parts)
+        return any(cases.issuperset(clause.parts) for clause in self.clauses)
+
     def _junction(self, condition: Junction) -> Condition:
         if condition in self.clauses:
             return True
@@ -335,10 +342,8 @@ class Simplifier:
             result = without_echoes(result)
         if not isinstance(result, Junction):
             return result
-        if not result.is_and and self.clauses:
-            cases = set(result.parts)
-            if any(cases.issuperset(clause.parts) for clause in self.clauses):
-                return True
+        if not result.is_and and self.clauses and self._has_clause_among(result.parts):
+            return True
         if not self.thorough or self.nesting >= _MOST_NESTED_CASES or len(result.parts) > _MOST_CASES:
             return result
         if self.is_crowded:
