@@ -2,8 +2,8 @@
 
 python -m benchmarks.performance [FOLDER] [--only SECTION]... [--docs DIR]
 
-FOLDER holds `.onnx` models; by default, those of the tests. Needs matplotlib. A peer that is not installed (tract,
-onnx-shape-inference; sympy for onnxruntime's) is left out.
+FOLDER holds `.onnx` models, with their recorded runs for `precision`; by default, those of the tests. Needs matplotlib.
+A peer that is not installed (tract, onnx-shape-inference; sympy for onnxruntime's) is left out.
 """
 
 import argparse
@@ -19,7 +19,7 @@ import tempfile
 import timeit
 import warnings
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, mean
 
 import numpy as np
 import onnx
@@ -27,7 +27,7 @@ import onnx
 import relsolve.cli
 import relsolve.onnx
 from benchmarks import generated
-from benchmarks.onnx_peers import TOOLS, best_times, timed
+from benchmarks.onnx_peers import TOOLS, best_times, precision, relsolve_from_a_file, timed, tract_from_a_file
 from relsolve import parse_dim, same
 
 ROOT = Path(__file__).parents[1]
@@ -63,7 +63,7 @@ class Benchmark:
 
     def peers(self):
         sizes = {path: len(onnx.load(path, load_external_data=False).graph.node) for path in self.models}
-        times = {path: best_times(path) for path in sorted(sizes, key=sizes.get)}
+        times = {path: best_times(path, TOOLS) for path in sorted(sizes, key=sizes.get)}
         self.plot(sizes, times)
         rows = [("Peer", "Models that it finishes", "Its time over relsolve's", f"Above {LARGE:,} nodes", "Range")]
         for peer in list(TOOLS)[1:]:
@@ -74,6 +74,28 @@ class Benchmark:
                 spread = f"{min(ratios.values()):.2f}x to {max(ratios.values()):.2f}x"
                 rows.append((peer, f"{len(ratios)} of {len(times)}", *means, spread))
         return table(*rows)
+
+    def precision(self):
+        rows = [("Tool", "Exact shapes", "Models that are wholly exact", "Models with a wrong shape")]
+        for tool in TOOLS:
+            shares, wrong = zip(*[precision(path, tool) for path in self.models], strict=True)
+            rows.append((tool, f"{mean(shares):.1%}", f"{shares.count(1)} of {len(shares)}", sum(wrong)))
+        return table(*rows)
+
+    def files(self):
+        tools = {"relsolve": relsolve_from_a_file, "tract": tract_from_a_file}
+        times = [best_times(path, tools) for path in self.models]
+        ratios = [each["tract"] / each["relsolve"] for each in times if "tract" in each]
+        if not ratios:
+            return "tract finishes none of the models, or is not installed."
+        return table(
+            ("Models that tract finishes", "Its `load` and `analyse`, over `infer(path).types`", "Range"),
+            (
+                f"{len(ratios)} of {len(times)}",
+                f"{geometric_mean(ratios):.2f}x",
+                f"{min(ratios):.2f}x to {max(ratios):.2f}x",
+            ),
+        )
 
     def plot(self, sizes, times):
         from matplotlib.figure import Figure
@@ -91,7 +113,7 @@ class Benchmark:
 
     def weights(self):
         path = self.saved("heavy.onnx", generated.transformer(2_000, 1024, shared=False))
-        times, size = best_times(path, ("relsolve", "onnx")), path.stat().st_size
+        times, size = best_times(path, {name: TOOLS[name] for name in ("relsolve", "onnx")}), path.stat().st_size
         peak = int(
             self.process("-c", f"import relsolve.onnx, sys; relsolve.onnx.infer(sys.argv[1]).types; {PEAK}", path)[0]
         )
@@ -186,7 +208,7 @@ def _run_command(arguments):
         raise RuntimeError(f"relsolve {' '.join(arguments)} refused its input")
 
 
-SECTIONS = ["peers", "weights", "command", "contracts", "growth", "scale"]
+SECTIONS = ["precision", "peers", "files", "weights", "command", "contracts", "growth", "scale"]
 
 
 def main():

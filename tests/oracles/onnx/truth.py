@@ -37,17 +37,19 @@ def sizes_that_ran(truth):
     return [run["bindings"] for run in truth["runs"]] + truth.get("accepted", [])
 
 
-def _value(dim, sizes):
+def _value(dim, sizes, functions):
     """The size that a written dim has, by Python's own reading; None if the inputs don't fix it."""
     if dim.HasField("dim_value"):
         return dim.dim_value
     try:
-        return eval(dim.dim_param, FUNCTIONS, sizes)
+        return eval(dim.dim_param, functions, sizes)
     except (NameError, SyntaxError):
         return None
+    except ZeroDivisionError:
+        return -1
 
 
-def compare(annotated, truth):
+def compare(annotated, truth, functions=FUNCTIONS):
     """The names of the tensors that a run contradicts, and of those that have a closed form but didn't get it."""
     written = {info.name: info.type.tensor_type for info in (*annotated.graph.value_info, *annotated.graph.output)}
     wrong, vague = set(), set()
@@ -65,7 +67,7 @@ def compare(annotated, truth):
             for dim, size in zip(tensor.shape.dim, shape, strict=True):
                 key = dim.dim_param or dim.SerializeToString()
                 if key not in values:
-                    values[key] = _value(dim, run["bindings"]), size
+                    values[key] = _value(dim, run["bindings"], functions), size
                 stated, first_seen = values[key]
                 if stated is None:
                     vague.add(name)
