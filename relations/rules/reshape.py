@@ -29,7 +29,7 @@ def reshape(r: Reporter, shape: Shape, target: Sequence[Dim], *, zero_copies: bo
     """
     shape = r.simplify_all(shape)
     dims = list(r.simplify_all(target))
-    free = [i for i, dim in enumerate(dims) if r.least(dim) < 0 and not r.proves(dim >= 0)]
+    free = [i for i, dim in enumerate(dims) if (is_size := dim >= 0) is not True and not r.proves(is_size)]
     for i in free:
         r.require(dims[i] >= -1, "no target dimension is below -1")
     inferred = [i for i in free if r.proves(dims[i] == -1)]

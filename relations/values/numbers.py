@@ -185,7 +185,7 @@ def round_float(value: Real | float, *, up: bool) -> Real | float | None:
 
 def truncated(r: Reporter, numerator: Dim, divisor: Dim) -> Dim:
     """The quotient, rounded towards 0."""
-    if r.least(numerator) >= 0 and r.least(divisor) >= 0:
+    if (numerator >= 0) is True and (divisor >= 0) is True:
         return r.simplify(numerator // divisor)
     same_sign = ((numerator >= 0) & (divisor >= 0)) | ((numerator <= 0) & (divisor <= 0))
     if has_maximum(numerator) and r.least(numerator) < 0:

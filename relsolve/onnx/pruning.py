@@ -49,7 +49,7 @@ class _Pruner:
         self._inference, self._solver, self._harmless_too = inference, inference.solver, harmless_too
         self.changed = False
         self._producers: dict[Frame, dict[str, NodeProto]] = {}
-        self._memos: dict[Scope | None, dict[Hashable, tuple[Type, ...]]] = {}  # of the last graph tried in each
+        self._tried: dict[Scope | None, Scope] = {}  # in each scope, that of the last graph tried, if it added no fact
         self._unfolded = self._functions_with_dead_code()
 
     @cached_property
@@ -161,11 +161,12 @@ class _Pruner:
         solver = self._solver
         before = len(solver.diagnostics)
         with branch(solver, None) as scope:
-            scope.memo = self._memos.pop(scope.parent, scope.memo)
+            if last := self._tried.pop(scope.parent, None):  # the layers of a model have much the same dead code
+                scope.memo, scope.tentative = last.memo, last.tentative
             graph(*inputs)
             solver.propagate()
-        if not (scope.givens or scope.requirements or scope.failure):  # the next starts from the very same facts
-            self._memos[scope.parent] = scope.memo
+        if not (scope.givens or scope.requirements or scope.failure):
+            self._tried[scope.parent] = scope
         assert graph.last is not None
         graph.last.has_error = any(each.severity == "error" for each in solver.diagnostics[before:])
         del solver.diagnostics[before:]
