@@ -1,6 +1,7 @@
 """Picking elements: by indices that must be in bounds, or as the data decide."""
 
 from collections.abc import Collection, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from relsolve import (
@@ -22,7 +23,7 @@ from relsolve import (
 
 from ..values.bounds import moved
 from ..values.bounds.counts import count_nonzero
-from ..values.bounds.reader import Bounds, bounds, is_quick, made, progression
+from ..values.bounds.reader import Bounds, bounds, is_quick, made, met_at_corners, progression
 
 
 def within_axis(
@@ -68,17 +69,19 @@ def within(
 ) -> tuple[Condition, Condition]:
     """What it takes for the integers to be within limits, if there are any; and with what more that is enough."""
     in_range, suffices = _within(r, bounds(r, x, column), least, most)
-    if suffices is not True and x.recipe is not None:
-        # These settle signs, such as that of `n - 1`.
-        has_room = least <= most
-        is_read = r.decide(all_of([has_room, *[dim >= 1 for dim in x.shape + unless_empty]]))
-        if is_read is False:
-            return has_room, True
-        if is_read is not True:
-            with guarded(r, is_read):
-                in_range, suffices = _within(r, bounds(r, x, column), least, most)
-            in_range = r.decide(in_range & has_room)
-    return in_range, suffices
+    if suffices is True or x.recipe is None:
+        return in_range, suffices
+    # These settle signs, such as that of `n - 1`.
+    has_room = least <= most
+    is_read = r.decide(all_of([has_room, *[dim >= 1 for dim in x.shape + unless_empty]]))
+    if is_read is False:
+        return has_room, True
+    with nullcontext() if is_read is True else guarded(r, is_read):
+        found = bounds(r, x, column)
+        in_range, suffices = _within(r, found, least, most)
+        if found is not None and suffices is not True:
+            in_range, suffices = _within(r, met_at_corners(r, x, found, column), least, most)
+    return r.decide(in_range & has_room), suffices
 
 
 def _within(r: Reporter, found: Bounds | None, least: Dim, most: Dim) -> tuple[Condition, Condition]:

@@ -18,6 +18,7 @@ from relsolve import (
     Unknown,
     all_of,
     any_of,
+    guarded,
     if_else,
     maximum,
     minimum,
@@ -158,7 +159,23 @@ def reduce(r: Reporter, fold: Fold, x: Tensor, shape: Shape, axes: Sequence[int]
     else:
         return TensorType(dtype, shape, values)
     result = made(dtype, shape, moved.reshaped, result)
-    return TensorType(dtype, shape, values, None, result.recipe) if values else settled(r, result)
+    if values:
+        return TensorType(dtype, shape, values, None, result.recipe)
+    result = settled(r, result)
+    if result.values is None and fold is greatest_of and dtype is DType.INT64 and small_count(shape) == 1:
+        return _greatest_if_any(r, x, result)
+    return result
+
+
+def _greatest_if_any(r: Reporter, x: Tensor, greatest: TensorType) -> TensorType:
+    """The maximum of no elements is the least number of the dtype."""
+    has_any = r.decide(all_of([dim >= 1 for dim in x.shape]))
+    if isinstance(has_any, bool):
+        return greatest
+    with guarded(r, has_any):
+        found = settled(r, greatest).values
+    values = found and (if_else(has_any, found[0], DType.INT64.limits[0]),)
+    return TensorType(greatest.dtype, greatest.shape, values, None, greatest.recipe)
 
 
 def _count_of_flags(r: Reporter, x: Tensor) -> Dim | None:

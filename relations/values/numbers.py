@@ -183,6 +183,16 @@ def round_float(value: Real | float, *, up: bool) -> Real | float | None:
     return float(np.ceil(value) if up else np.floor(value))
 
 
+def round_to_even(value: Real | float | Dim) -> Real | float | None:
+    """The nearest whole number. A half goes to the even neighbour."""
+    if isinstance(value, float):
+        return float(round(value)) if math.isfinite(value) else value
+    if type(value) is not Real or value.rounded:
+        return None
+    count, unit = value.numerator, value.denominator
+    return value if value.is_integer else Real((count + unit // 2 - 1 + count // unit % 2) // unit, 1, value.limits)
+
+
 def truncated(r: Reporter, numerator: Dim, divisor: Dim) -> Dim:
     """The quotient, rounded towards 0."""
     if (numerator >= 0) is True and (divisor >= 0) is True:
@@ -197,8 +207,16 @@ def truncated(r: Reporter, numerator: Dim, divisor: Dim) -> Dim:
     return r.simplify(if_else(same_sign, numerator // divisor, ceildiv(numerator, divisor)))
 
 
+def _may_be_lowest(r: Reporter, value: Expr) -> list[Expr]:
+    """The choices in it that may give the least int64, as a maximum of nothing does. Most arithmetic wraps on those."""
+    atoms = [atom.dim for monomial, _ in value.terms for atom in monomial if atom.kind != "size"]
+    return [each for each in atoms if -math.inf < r.least(each) <= -HUGE]
+
+
 def wrapped(r: Reporter, value: Dim, dtype: DType) -> Dim | None:
     """An integer as `dtype` holds it."""
+    if isinstance(value, Expr) and (lowest := _may_be_lowest(r, value)):
+        return value if dtype is DType.INT64 and r.least(value - lowest[0]) >= 0 else None
     if isinstance(value, Expr) and dtype is DType.INT64:
         # Only a sentinel that a size is added to comes near the limits.
         return value if -HUGE < value.const < HUGE or r.proves((value - value.const) * value.const <= 0) else None
@@ -229,6 +247,8 @@ def cast(r: Reporter, value: Any, dtype: DType) -> Any:
     if (dtype not in _EXACT_UP_TO and not is_constant_half) or isinstance(value, _Overshoot):
         return None
     if isinstance(value, Expr):
+        if _may_be_lowest(r, value):
+            return None
         if (given := r.constant(value)) is None:
             return Real(value, 1, ((_significant(value), _EXACT_UP_TO[dtype]),))
         value = given

@@ -92,10 +92,7 @@ def ceil(r: Reporter, dtype: DType, value: Any) -> Any:
 
 
 def nearest(r: Reporter, dtype: DType, value: Any) -> Any:
-    """A half goes to the even neighbour."""
-    if isinstance(value, float):
-        return float(round(value)) if math.isfinite(value) else value
-    return value if isinstance(value, numbers.Real) and value.is_integer else None
+    return numbers.round_to_even(value)
 
 
 def logarithm(r: Reporter, dtype: DType, value: Any) -> Any:

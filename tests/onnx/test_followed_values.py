@@ -44,6 +44,25 @@ IDIOMS = {
         pairs = Concat<axis = 1>(first, u)  y = GatherND(x, pairs)""",
         "float32[2]",
     ),
+    "the last of a range that may be empty": (
+        "top = ReduceMax<keepdims = 0>(j)  n = Add(top, one)  k = Range(zero, n, one)  y = Gather(z, k)",
+        None,
+    ),
+    "the sums of a mask's rows": (
+        """col = Unsqueeze(j, A1)  seen = LessOrEqual(j, col)  n = Cast<to = 7>(seen)  k = ReduceSum(n, A1)
+        y = Gather(z, k)""",
+        "float32[b, 1]",
+    ),
+    "coordinates of a flattened grid, added": (
+        """r = Expand(rows, dims)  s = Expand(j, dims)  rf = Reshape(r, last)  sf = Reshape(s, last)
+        k = Add(rf, sf)  y = Gather(z, k)""",
+        "float32[a*b]",
+    ),
+    "a half that is rounded to even": (
+        """f = Cast<to = 1>(C)  half = Constant<value_float = 0.5>()  h = Mul(f, half)  near = Round(h)
+        n = Cast<to = 7>(near)  y = ConstantOfShape(n)""",
+        None,
+    ),
     "negative indices made positive": (
         "under = Less(j, zero)  up = Add(j, b)  k = Where(under, up, j)  y = Gather(z, k)",
         "float32[b]",
@@ -154,6 +173,15 @@ def test_the_side_of_a_grid(root):
     ]
     assert relsolve.onnx.infer(proto, dims={"h": 3, "w": 9}).ok
     assert not relsolve.onnx.infer(proto, dims={"h": 3, "w": 5}).ok
+
+
+@pytest.mark.parametrize(
+    "use", ["Sub(top, one)", "Neg(top)", "Add(top, top)", "Cast<to = 6>(top)", "Cast<to = 1>(top)"]
+)
+def test_arithmetic_that_wraps_on_the_maximum_of_nothing_is_not_followed(use):
+    proto = model(f"{HEAD} top = ReduceMax<keepdims = 0>(j)  y = {use} }}")
+    assert relsolve.onnx.infer(proto).types["y"].values in (None, (None,))
+    assert relsolve.onnx.infer(proto, assume="b >= 1").types["y"].values[0] is not None
 
 
 def test_a_rounded_size_is_the_same_at_each_use():

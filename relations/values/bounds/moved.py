@@ -14,8 +14,13 @@ def _loosely(found: Bounds | None) -> Bounds | None:
     return found and Bounds.between(found.low.value, found.high.value)
 
 
-def _regrouped(reader: Reader, x: Tensor, box: Sequence[Walk | None], walks: Box, shape: Shape) -> Bounds | None:
-    """The axes that `box` leaves open hold the elements that `walks` go over, on axes of this `shape`."""
+def _regrouped(
+    reader: Reader, x: Tensor, box: Sequence[Walk | None], walks: Box, shape: Shape, *, keeps_ends: bool = False
+) -> Bounds | None:
+    """The axes that `box` leaves open hold the elements that `walks` go over, on axes of this `shape`.
+
+    With `keeps_ends`, the first of those elements is the first on both sides, and so is the last.
+    """
     is_whole = all(walk.covers(length) for walk, length in zip(walks, shape, strict=True))
     names = [(walks, x.shape, axis) if is_whole else None for axis in range(x.rank)]
     filled = [walk or whole(length, name) for walk, length, name in zip(box, x.shape, names, strict=True)]
@@ -24,7 +29,9 @@ def _regrouped(reader: Reader, x: Tensor, box: Sequence[Walk | None], walks: Box
 
     def outside(place: Place) -> Place:
         kept = place and frozenset(each for each in place if each[0] not in inner)
-        return place if kept == place else common(kept, standing(walks, End.SOMEWHERE))
+        ends = {end for name, end in place or () if name in inner}
+        end = next(iter(ends)) if keeps_ends and len(ends) == 1 else End.SOMEWHERE
+        return common(kept, standing(walks, end)) if ends else place
 
     found = reader.bounds(x, tuple(filled))
     return found and found.placed(outside)
@@ -39,7 +46,8 @@ def reshaped(reader: Reader, out: Tensor, box: Box, x: Tensor) -> Bounds | None:
             own, axis = before.pop(end), after.pop(end)
             kept[own] = box[axis]
     inner = [None if axis in before else kept.get(axis, point(0)) for axis in range(x.rank)]
-    return _regrouped(reader, x, inner, tuple([box[axis] for axis in after]), tuple([out.shape[a] for a in after]))
+    walks, shape = tuple([box[axis] for axis in after]), tuple([out.shape[axis] for axis in after])
+    return _regrouped(reader, x, inner, walks, shape, keeps_ends=True)
 
 
 def transposed(reader: Reader, out: Tensor, box: Box, x: Tensor, order: tuple[int, ...]) -> Bounds | None:

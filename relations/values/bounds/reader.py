@@ -215,6 +215,21 @@ def bounds(r: Reporter, x: Tensor, column: int | None = None) -> Bounds | None:
     return found
 
 
+def met_at_corners(r: Reporter, x: Tensor, found: Bounds, column: int | None = None) -> Bounds:
+    """The bounds of integers, which aren't empty, marked as reached where a corner of the tensor is seen to do so."""
+    ends = [(0,) if same(length, 1) else (0, length - 1) for length in x.shape]
+    if column is not None:
+        ends[-1] = (column,)
+    if product([len(each) for each in ends]) > _MOST_SETTLED:
+        return found
+    reader, (low, high) = Reader(r), found
+    somewhere = standing(whole_box(x.shape), End.SOMEWHERE)
+    for corner in filter(None, [reader.bounds(x, tuple(map(point, at))) for at in combinations(*ends)]):
+        low = Bound(low.value, somewhere) if r.proves(corner.high.value <= low.value) else low
+        high = Bound(high.value, somewhere) if r.proves(corner.low.value >= high.value) else high
+    return Bounds(low, high)
+
+
 def element_bounds(r: Reporter, x: Tensor) -> list[Bounds | None]:
     """Those of each element, for a tensor that has only a few; none for any other."""
     if not 0 < (small_count(x.shape) or 0) <= _MOST_SETTLED:
