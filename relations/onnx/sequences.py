@@ -93,7 +93,12 @@ def sequence_erase(r: Reporter, given: Type, where: Tensor | None, out: Type) ->
 def sequence_at(r: Reporter, given: Type, where: Tensor, out: Tensor) -> None:
     sequence = _sequence(r, given)
     position = _position(r, where, sequence.length, sequence.length - 1)
-    r.assign(out, sequence.items[position] if sequence.items and position is not None else _any_item(r, sequence))
+    if sequence.items and position is not None:
+        r.assign(out, sequence.items[position])
+        return
+    if sequence.shape is None:  # or else what uses the item would choose its rank
+        r.gap("the tensors that it picks from may differ in rank", on=[where])
+    r.assign(out, _any_item(r, sequence))
 
 
 @operator("SequenceLength")

@@ -9,6 +9,7 @@ import math
 import operator
 from collections.abc import Callable
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -209,8 +210,15 @@ def truncated(r: Reporter, numerator: Dim, divisor: Dim) -> Dim:
 
 def _may_be_lowest(r: Reporter, value: Expr) -> list[Expr]:
     """The choices in it that may give the least int64, as a maximum of nothing does. Most arithmetic wraps on those."""
-    atoms = [atom.dim for monomial, _ in value.terms for atom in monomial if atom.kind != "size"]
-    return [each for each in atoms if -math.inf < r.least(each) <= -HUGE]
+    atoms = [atom.dim for monomial, _ in value.terms for atom in monomial if _mentions_lowest(atom)]
+    return atoms and [each for each in atoms if r.least(each) <= -HUGE]
+
+
+@lru_cache(maxsize=1024)
+def _mentions_lowest(atom: Any) -> bool:
+    dims = [each for each in atom.args if isinstance(each, int | Expr)]
+    inner = [each for dim in dims if isinstance(dim, Expr) for monomial, _ in dim.terms for each in monomial]
+    return any(getattr(dim, "const", dim) <= -HUGE for dim in dims) or any(map(_mentions_lowest, inner))
 
 
 def wrapped(r: Reporter, value: Dim, dtype: DType) -> Dim | None:
