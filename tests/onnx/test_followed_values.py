@@ -154,6 +154,12 @@ def test_positions_that_skip_padding_say_where_they_always_fit():
     assert relsolve.onnx.infer(model(graph), assume="n <= 3").contract.complete
 
 
+def test_what_uses_an_item_does_not_vouch_for_its_rank():
+    body = """both = SequenceConstruct(x, z)  at = Mod(a, two)  item = SequenceAt(both, at)
+        y = Transpose<perm = [1, 0]>(item) }"""
+    assert [gap.kind for gap in relsolve.onnx.infer(model(HEAD + body)).contract.gaps] == ["shortfall"]
+
+
 def test_a_loop_whose_ends_settle_nothing_keeps_its_gap():
     body = """y = Loop(a, , none) <body = p (int64 t, bool on, float sum) => (bool more, float next) {
         more = Identity(on)  left = Sub(a, t)  k = Mul(t, left)  e = Gather(z, k)  next = Add(sum, e) }> }"""

@@ -90,6 +90,14 @@ def test_a_declared_type_is_checked_and_replaced(declared, expected):
     assert written.type == proto.graph.input[0].type
 
 
+def test_a_false_declaration_in_a_branch_says_which():
+    result = infer("""(float[n] x, bool flag) => (float[] y) { y = If(flag) <
+        then_branch = p () => (float[n] a) { a = Neg(x) }, else_branch = q () => (float[n, 2] b) { b = Abs(x) }> }""")
+    assert [each.message.partition(" is declared")[0] for each in result.diagnostics] == [
+        "in the else branch of If `y`, `b`"
+    ]
+
+
 @pytest.mark.parametrize("name", ["bert_dy18", "unet_dy18"])
 def test_an_exporters_own_annotations_raise_no_warning(name):
     assert codes(relsolve.onnx.infer(DATA / "models" / f"{name}.annotated.onnx")) == []

@@ -208,6 +208,11 @@ def _(*operands, **_):
     return not all(each.size for each in operands)
 
 
+@_entry(REFUSED, "GRU LSTM", "an empty batch")
+def _(x, *_, layout=0, **__):
+    return not x.shape[1 - layout]
+
+
 @_entry(REFUSED, "Unique", "empty slices along `axis`")
 def _(x, *, axis=None, **_):
     return axis is not None and not x.size and x.shape[axis]
