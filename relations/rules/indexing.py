@@ -25,6 +25,8 @@ from ..values.bounds import moved
 from ..values.bounds.counts import count_nonzero
 from ..values.bounds.reader import Bounds, bounds, is_quick, made, met_at_corners, progression
 
+_DTYPE_LIMIT = DType.INT32.limits[1]  # a bound this far out is the dtype's, and tells a user nothing
+
 
 def within_axis(
     r: Reporter,
@@ -89,8 +91,9 @@ def _within(r: Reporter, found: Bounds | None, least: Dim, most: Dim) -> tuple[C
         return True, False
     ends = (found.low, found.low.value >= least), (found.high, found.high.value <= most)
     needs = [fits for end, fits in ends if end.place is not None]
-    enough = all_of([fits for end, fits in ends if end.place is None and not r.proves(fits)])
-    return r.decide(all_of(needs)), enough
+    doubts = [(end.value, fits) for end, fits in ends if end.place is None and not r.proves(fits)]
+    is_unbounded = any(max(r.least(value), r.least(-value)) >= _DTYPE_LIMIT for value, _ in doubts)
+    return r.decide(all_of(needs)), not is_unbounded and all_of([fits for _, fits in doubts])
 
 
 def picked_shape(r: Reporter, indices: Sequence[Tensor], masks: Collection[DType] = (DType.BOOL,)) -> Shape:

@@ -154,6 +154,12 @@ def test_positions_that_skip_padding_say_where_they_always_fit():
     assert relsolve.onnx.infer(model(graph), assume="n <= 3").contract.complete
 
 
+def test_the_limits_of_a_dtype_are_no_advice():
+    graph = """(int64[n] ids, float[m] x) => (y) <int64[1] first = {0}> {
+        k = Concat<axis = 0>(ids, first)  y = Gather(x, k) }"""
+    assert [gap.reason for gap in relsolve.onnx.infer(model(graph)).contract.gaps] == ["its indices depend on data"]
+
+
 def test_what_uses_an_item_does_not_vouch_for_its_rank():
     body = """both = SequenceConstruct(x, z)  at = Mod(a, two)  item = SequenceAt(both, at)
         y = Transpose<perm = [1, 0]>(item) }"""
