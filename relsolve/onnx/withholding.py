@@ -27,7 +27,7 @@ def withhold_types(inference: Inference) -> None:
         _withhold(main, partial(_is_at, fragile))
     if inference.attribute_graphs and main.opsets.get("", BRANCHES_MAY_DIFFER) < BRANCHES_MAY_DIFFER:
         _withhold(main, _is_uneven_if)
-    if any(_is_pitfall(frame, node) for frame in main.walk() for node in frame.distinct.values()):
+    if any(map(_has_pitfall, main.walk())):
         _withhold(main, _is_pitfall)
 
 
@@ -48,10 +48,17 @@ def _is_at(spans: Collection[Span], frame: Frame, node: NodeProto) -> bool:
     return any(span.name == name or span.name.startswith(f"{name}/") for span in spans)
 
 
+def _has_pitfall(frame: Frame) -> bool:
+    """A subgraph's node may repeat one of an earlier walk, so there the distinct ones aren't enough."""
+    nodes = frame.distinct.values() if frame is frame.inference.main else frame.order
+    return any(_is_pitfall(frame, node) for node in nodes if node.op_type in _PITFALLS)
+
+
 def _is_pitfall(frame: Frame, node: NodeProto) -> bool:
-    is_one = _PITFALLS.get(node.op_type)
-    x = tensor_type(frame, node.input[0]) if is_one and not standard(node.domain) else None
-    return bool(is_one and x and is_one(frame, node, x))
+    if node.op_type not in _PITFALLS or standard(node.domain) or not node.input:
+        return False
+    x = tensor_type(frame, node.input[0])
+    return x is not None and _PITFALLS[node.op_type](frame, node, x)
 
 
 def _shrinks(frame: Frame, node: NodeProto, x: Ranked) -> bool:
