@@ -175,3 +175,20 @@ def test_calls_nest_deeper_than_pythons_stack():
     chain = "".join(f"def g{i + 1}(x):\n  return g{i}(x)\n" for i in range(400))
     result = well_typed("def g0(x):\n  return x[1]\n", chain, "def main(x: f32[n]):\n  return g400(x)")
     assert required(result) == ["n >= 2"]
+
+
+def test_a_mutual_recursion_from_which_no_path_returns_is_not_complete():
+    program = """\
+def pick(x, y):
+    if len(x) <= 2:
+        return x[[0, 3]]
+    return swap(x[1:], y)
+def swap(x: f32[m], y: f32[n]):
+    return pick(x, x)
+def main(x: f32[n], y: f32[m]):
+    if len(x) > 3:
+        return pick(y, y)
+    return swap(x, y)
+"""
+    contract = ir.infer(ir.parse(program)).contracts["main"]
+    assert not (contract.complete and contract.holds({"n": 3, "m": 1}))

@@ -29,6 +29,7 @@ from relsolve.types.wording import renamed
 _MOST_WIDENINGS = 12
 _NEVER = GenericFuncType((), FAILED)
 _NOT_FOLLOWED = "what a recursive call requires is followed only so far"
+_NO_RETURN = "no path through the call returns"
 UNSETTLED = "the types of its arguments or its result change with each recursive call"
 
 
@@ -81,6 +82,8 @@ class Summaries:
             self._provisional = [each for each in (*self._provisional, entry) if each.rests_on]
         if self._open:
             self._open[-1].rests_on |= entry.rests_on
+        if entry.summary.effect.result is FAILED and not (entry.rests_on or entry.summary.failure):
+            return _with_gap(entry.summary, _NO_RETURN, invocation)  # nothing after the call is checked
         return entry.summary
 
     def _guess(self, entry: _Entry, guess: GenericFuncType) -> None:
