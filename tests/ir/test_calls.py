@@ -179,16 +179,20 @@ def test_calls_nest_deeper_than_pythons_stack():
 
 def test_a_mutual_recursion_from_which_no_path_returns_is_not_complete():
     program = """\
-def pick(x, y):
+def f1(x, y, flag: bool):
+    k = 3
     if len(x) <= 2:
-        return x[[0, 3]]
-    return swap(x[1:], y)
-def swap(x: f32[m], y: f32[n]):
-    return pick(x, x)
-def main(x: f32[n], y: f32[m]):
-    if len(x) > 3:
-        return pick(y, y)
-    return swap(x, y)
+        return x[[0, k]]
+    x = f2(x[1:], y, flag)
+    v3 = x
+    return v3
+def f2(x: float32[m], y: float32[n], flag):
+    return f1(x, x, flag)
+def main(x: float32[n], y: float32[m], flag: bool):
+    k = 1
+    if k + 1 < len(x) - 1:
+        return f1(y, y, flag)
+    return f2(x, y, flag)
 """
-    contract = ir.infer(ir.parse(program)).contracts["main"]
-    assert not (contract.complete and contract.holds({"n": 3, "m": 1}))
+    result = ir.infer(ir.parse(program))
+    assert not (result.ok and result.contracts["main"].complete)
