@@ -59,6 +59,7 @@ class Reporter:
     """
 
     __slots__ = (
+        "_cited",
         "_made",
         "_span",
         "args",
@@ -92,6 +93,7 @@ class Reporter:
         self.num_inputs = num_inputs
         self.attrs = attrs
         self._span = span
+        self._cited: tuple[Sequence[Any], tuple[Any, ...]] | None = None
         self.failed = self.stops = False
         self.leans = False  # whether it has asked the facts something that more facts might answer otherwise
         self.pure = True  # whether another use with the same inputs may share the result
@@ -129,7 +131,9 @@ class Reporter:
         """This use, as data."""
         if isinstance(self.func, Deferred):
             return self.func.requirement.cause
-        return Cause(getattr(self.func, "__name__", ""), self.span, tuple(self.args[: self.num_inputs]))
+        if self._cited is None or self._cited[0] is not self.args:  # one copy, for thousands of requirements to share
+            self._cited = self.args, tuple(self.args[: self.num_inputs])
+        return Cause(getattr(self.func, "__name__", ""), self.span, self._cited[1])
 
     def assign(self, dst: Type | Tensor, src: Type | Tensor, label: str = "types agree") -> bool:
         """The two types are the same. Either may be learnt from the other."""
