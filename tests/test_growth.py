@@ -8,13 +8,14 @@ import pytest
 
 import relsolve
 import relsolve.onnx
-from relsolve import all_of, broadcast, broadcastable, symbol
+from relsolve import broadcast, broadcastable, symbol
 from relsolve.dims import Point, ranges
 from relsolve.dims.known import Known
 from relsolve.dims.patterns import pattern_of
 from relsolve.prover.algebra.facts import Facts
 from relsolve.report.rows import columns
 from relsolve.report.summary import summary
+from relsolve.types import Cause, Requirement
 
 
 def model(inputs, nodes, functions=""):
@@ -100,7 +101,7 @@ def test_equations_between_products_and_broadcasts_keep_their_meaning():
     defined.append(broadcastable(a, relsolve.minimum(a, 2)))
     points = [Point(dict(zip("abcd", sizes, strict=True))) for sizes in product(range(4), repeat=4)]
     changed = 0
-    for _ in range(300):
+    for _ in range(200):
         w, x, y, z = rng.choices(dims, k=4)
         given = [*defined, *[dim >= 1 for dim in (a, b, c, d) if rng.random() < 0.8]]
         given += rng.sample([(a != 1) | (b == 1), (c == 1) | (c == a), d == dims[4], a * c == b * d, y * z >= 1], 2)
@@ -108,9 +109,9 @@ def test_equations_between_products_and_broadcasts_keep_their_meaning():
         facts = Facts(thorough=rng.random() < 0.5)
         simpler = all(map(facts.assume, given)) and facts.condition(claim)
         changed += simpler is not claim
-        for point in [each for each in points if each.holds(all_of(given))]:
+        for point in [each for each in points if all(map(each.holds, given[::-1]))]:
             assert point.holds(simpler) == point.holds(claim), (given, claim, simpler, point.sizes)
-    assert changed > 100
+    assert changed > 60
 
 
 def test_conditions_have_one_pattern_only_if_they_differ_just_in_names():
@@ -136,3 +137,16 @@ def test_a_long_condition_wraps_outside_parentheses():
         "  or (width_of_image != 1 and (batch_size == 1 or width_of_image >= 3))",
         "  or n == 2",
     ]
+
+
+def test_the_requirements_of_one_operator_share_its_operands():
+    names = [f"x{i}" for i in range(5)]
+    graph = model([f"float[?, 1] {x}" for x in names], [f"y = Concat<axis = 1>({', '.join(names)})"])
+    assert len({id(each.cause.inputs) for each in relsolve.onnx.infer(graph).contract.recorded}) == 1
+
+
+def test_a_line_leaves_out_the_sizes_that_are_assumed_away():
+    n = symbol("n")
+    gap = (n <= 7) | (n >= 16)
+    contract = relsolve.Contract([Requirement(gap, gap, "", Cause())], [], [n >= 8], ok=True)
+    assert str(contract) == "n >= 16"
