@@ -16,6 +16,7 @@ from relsolve.dims import Cond, Condition, Expr, all_of, any_of, negate, substit
 from relsolve.dims.conditions import Junction, Literal, parts_of, within
 from relsolve.dims.expr import HAS_PARTIAL, SIZE, Atom
 from relsolve.dims.patterns import pattern_of
+from relsolve.prover.algebra.facts import Facts
 from relsolve.prover.ladder import Ladder
 from relsolve.types import Requirement
 
@@ -64,7 +65,23 @@ def _simplified(
         if not revealed:
             break
         equations += revealed
-    return equations + others
+    return equations + (_within_assumptions(others, assumptions) if assumptions else others)
+
+
+def _within_assumptions(lines: list[Line], assumptions: Sequence[Condition]) -> list[Line]:
+    """Under `n >= 8`, `n <= 7 or n >= 16` is `n >= 16`."""
+    facts = Facts()
+    for each in filter(is_bound, [part for whole in assumptions for part in parts_of(whole, is_and=True)]):
+        facts.assume(each)
+
+    def narrowed(line: Line) -> Line:
+        if not (isinstance(bound := line.condition, Literal) and is_bound(bound)):
+            return line
+        least, most = facts.interval(bound.poly)
+        kept = within(bound.poly, tuple([(low, high) for low, high in bound.ranges if high >= least and low <= most]))
+        return Line(kept, line.sources) if isinstance(kept, Cond) else line
+
+    return list(map(narrowed, lines))
 
 
 def _is_unwieldy(lines: Sequence[Line]) -> bool:
