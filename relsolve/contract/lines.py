@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from relsolve.contract.periodic import Cycle, cycle_of, fit, is_bound
-from relsolve.dims import Cond, Condition, Expr, equal, show
-from relsolve.dims.conditions import parts_of
+from relsolve.dims import Cond, Condition, Expr, show
+from relsolve.dims.conditions import Literal, parts_of
 from relsolve.dims.expr import SIZE, Atom
+from relsolve.prover.algebra.products import sides_of
 from relsolve.types import Requirement
 
 _SHORT_TEXT = 60
@@ -76,5 +77,5 @@ def fitted_or_merged(size: Atom, lines: list[Line]) -> list[Line]:
 
 def equated_sizes(condition: Cond) -> list[Expr]:
     """The two named sizes, if the condition says just that they are equal."""
-    pair = [symbol.dim for symbol in condition.symbols if symbol.kind == SIZE] if condition.size == 2 else []
-    return pair if len(pair) == 2 and condition is equal(*pair) else []
+    sides = sides_of(condition) if isinstance(condition, Literal) and condition.size == 2 else None
+    return [side[0].dim for side in sides] if sides and sides[0][0].kind == sides[1][0].kind == SIZE else []

@@ -204,7 +204,7 @@ class Bounds:
                     yield self._in_quotients(rest, atom, factor)
             elif splits and len(atom.args) <= 3:
                 yield self._split(rest, atom, factor, splits - 1)
-        if splits == _MOST_SPLITS:
+        if splits == _MOST_SPLITS and self.known:
             yield from self._through_known_sums(dim)
 
     def _relaxed(self, rest: Dim, quotient: Atom, factor: int, splits: int) -> Interval:

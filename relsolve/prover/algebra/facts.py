@@ -150,7 +150,7 @@ class Facts(Simplifier):
         atom = monomial[0]
         is_alone = abs(factor) == len(monomial) == 1 and (isinstance(rest, int) or atom not in rest.key)
         if is_alone and atom.kind in SYMBOLS:
-            return self._reopened(atom.dim.symbols) + self._eliminate(atom, rest)
+            return self._reopened(frozenset(monomial)) + self._eliminate(atom, rest)
         again = self._reopened(poly.symbols)
         self.known[poly] = ((value, value),)
         if is_alone:
