@@ -31,6 +31,7 @@ from benchmarks.onnx_peers import TOOLS, best_times, precision, relsolve_from_a_
 from relsolve import parse_dim, same
 
 ROOT = Path(__file__).parents[1]
+BERT = ROOT / "docs/examples/bert_dy18.onnx"
 LARGE = 5_000
 PEAK = "import re; print(re.search(r'VmHWM:\\s*(\\d+)', open('/proc/self/status').read())[1])"
 
@@ -125,15 +126,11 @@ class Benchmark:
 
     def command(self):
         bare = ("-c", "import onnx, sys; onnx.load(sys.argv[1], load_external_data=False)")
-        ratios = []
-        for path in self.models:
+        rows = [("Model", "`relsolve check`", "A process that only imports onnx and loads the file")]
+        for path in (BERT, max(self.models, key=lambda path: path.stat().st_size)):
             rounds = [[self.process(*each, path)[1] for each in (("-m", "relsolve", "check"), bare)] for _ in range(5)]
-            ours, theirs = map(min, zip(*rounds, strict=True))
-            ratios.append(ours / theirs)
-        return table(
-            ("`relsolve check`, over a process that imports onnx and loads the file", "Range"),
-            (f"{geometric_mean(ratios):.2f}x", f"{min(ratios):.2f}x to {max(ratios):.2f}x"),
-        )
+            rows.append((f"`{path.stem}`", *[f"{min(each):.2f} s" for each in zip(*rounds, strict=True)]))
+        return table(*rows)
 
     def contracts(self):
         ratios, slowest = [], 0
@@ -149,7 +146,7 @@ class Benchmark:
             without, together = map(min, zip(*rounds, strict=True))
             ratios.append(together / without)
             slowest = max(slowest, together - without)
-        contract = relsolve.onnx.infer(ROOT / "docs/examples/bert_dy18.onnx").contract
+        contract = relsolve.onnx.infer(BERT).contract
         feeds = dict.fromkeys(["input_ids", "attention_mask", "token_type_ids"], np.ones((2, 128), np.int64))
         call = min(timeit.repeat(lambda: contract.check(feeds), number=1000, repeat=7)) * 1e3
         return table(
