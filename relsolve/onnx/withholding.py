@@ -29,6 +29,7 @@ def withhold_types(inference: Inference) -> None:
         _withhold(main, _is_uneven_if)
     if any(map(_has_pitfall, main.walk())):
         _withhold(main, _is_pitfall)
+        _withhold_after_resize(main)
 
 
 def _withhold(frame: Frame, trips: Callable[[Frame, NodeProto], bool]) -> bool:
@@ -40,6 +41,18 @@ def _withhold(frame: Frame, trips: Callable[[Frame, NodeProto], bool]) -> bool:
             frame.undescribed.update(node.output)
             feeding.update(names_read(node))
     return bool(feeding)
+
+
+def _withhold_after_resize(frame: Frame) -> bool:
+    """A fold would carry on the sizes that onnx wrongly gives a Resize; true if there is such a one."""
+    following: set[str] = set()
+    for node in frame.order:
+        is_missized = node.op_type == "Resize" and _is_pitfall(frame, node)
+        is_around = any(map(_withhold_after_resize, typed_graphs(frame, node)))
+        if is_missized or is_around or not following.isdisjoint(names_read(node)):
+            following.update(filter(None, node.output))
+    frame.undescribed.update(following)
+    return bool(following)
 
 
 def _is_at(spans: Collection[Span], frame: Frame, node: NodeProto) -> bool:
@@ -72,7 +85,23 @@ def _has_no_extreme(frame: Frame, node: NodeProto, x: Ranked) -> bool:
     return bool(frame.inference.attribute_graphs) and x.dtype.is_integer and any(same(dim, 0) for dim in x.shape)
 
 
-_PITFALLS = {"ConvTranspose": _shrinks, "ReduceMax": _has_no_extreme, "ReduceMin": _has_no_extreme}
+def _has_no_channels(frame: Frame, node: NodeProto, x: Ranked) -> bool:
+    """onnxruntime pools images in blocks of channels if it sees that blocks divide them, and 0 then fails."""
+    return x.rank == 4 and same(x.shape[1], 0)
+
+
+def _keeps_ratio_from_the_end(frame: Frame, node: NodeProto, x: Ranked) -> bool:
+    """onnx and onnxruntime give a Resize different sizes if it keeps the aspect ratio along a negative axis."""
+    keeps = any(each.name == "keep_aspect_ratio_policy" and each.s != b"stretch" for each in node.attribute)
+    return keeps and any(axis < 0 for each in node.attribute if each.name == "axes" for axis in each.ints)
+
+
+_PITFALLS = {
+    "Resize": _keeps_ratio_from_the_end,
+    "ConvTranspose": _shrinks,
+    **dict.fromkeys(("ReduceMax", "ReduceMin"), _has_no_extreme),
+    **dict.fromkeys(("MaxPool", "AveragePool", "GlobalMaxPool", "GlobalAveragePool"), _has_no_channels),
+}
 
 
 def _is_uneven_if(frame: Frame, node: NodeProto) -> bool:

@@ -143,6 +143,28 @@ def test_uneven_branches_are_not_folded_before_opset_11():
     assert_same(original, written(original, fold=True), {"x": ones(3, 2), "c": np.array(False)})
 
 
+def test_a_pool_of_no_channels_still_loads():
+    original = model("""(float[n] x) => (float[] y) <int64[4] sizes = {0, 0, 2, 6}> {
+        n = Shape(x)  zero = Sub(n, n)  s = Add(sizes, zero)  e = ConstantOfShape(s)
+        y = MaxPool<kernel_shape = [1, 3]>(e) }""")
+    assert_same(original, written(original), {"x": ones(3)})
+
+
+def test_a_resize_that_keeps_its_ratio_along_a_negative_axis():
+    original = model("""(float[4, 12, 3] x) => (float[] y) <int64[2] sizes = {3, 6}> {
+        u = Unique(x)  k = Shape(u)  zero = Sub(k, k)  s = Add(sizes, zero)
+        r = Resize<axes = [-1, 1], keep_aspect_ratio_policy = "not_smaller">(x, "", "", s)
+        t = Shape(r)  y = ConstantOfShape(t) }""")
+    assert_same(original, written(original, fold=True), {"x": ones(4, 12, 3)})
+
+
+def test_nothing_is_folded_after_such_a_resize():
+    original = model("""(float[4, 12, 3] x) => (float[] y) <int64[2] sizes = {3, 6}, int64[1] rest = {-1}> {
+        r = Resize<axes = [-1, 1], keep_aspect_ratio_policy = "not_smaller">(x, "", "", sizes)
+        n = Shape<end = 1>(r)  t = Concat<axis = 0>(n, rest)  y = Reshape(r, t) }""")
+    assert written(original, fold=True).graph.node == original.graph.node
+
+
 def test_portable_types_are_not_written():
     original = model("""(float[1, 1, n] x) => (float[] y)
         { y = MaxPool<kernel_shape = [2], strides = [2]>(x) }""")
