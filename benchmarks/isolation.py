@@ -8,6 +8,7 @@ import signal
 import tempfile
 import traceback
 from pathlib import Path
+from types import SimpleNamespace
 
 _SECONDS = 10
 _BYTES = 4 << 30
@@ -33,8 +34,18 @@ def _work(attempt, seeds, pipe):
         pipe.send((faults, tally))
 
 
-def try_seeds(attempt, seeds):
-    """Print the first fault that `attempt(seed, tally)` gives for each seed, then the tally. Count faulty seeds."""
+def _dies(attempt, seed):
+    child = multiprocessing.Process(target=_work, args=(attempt, [seed], SimpleNamespace(send=id)), daemon=True)
+    child.start()
+    child.join()
+    return child.exitcode != 0
+
+
+def try_seeds(attempt, seeds, oracle_alone=None):
+    """Print the first fault that `attempt(seed, tally)` gives for each seed, then the tally. Count faulty seeds.
+
+    A seed has no verdict if the process also dies in `oracle_alone`, which is an attempt that leaves relsolve out.
+    """
     total, done = collections.Counter(), 0
     while done < len(seeds):
         receiver, sender = multiprocessing.Pipe(duplex=False)
@@ -48,6 +59,8 @@ def try_seeds(attempt, seeds):
                 child.join()
                 receiver.close()
                 faults, tally = [f"killed: status {child.exitcode}"], {}
+                if oracle_alone and _dies(oracle_alone, seeds[done]):
+                    faults, tally = [], {"seeds without a verdict: the oracle dies by itself": 1}
             if faults:
                 print(seeds[done], " ".join(faults[0].split()), flush=True)
             total.update(tally, seeds=1, faulty=int(bool(faults)))

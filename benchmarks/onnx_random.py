@@ -11,7 +11,7 @@ from benchmarks.isolation import try_seeds
 from tests.oracles.onnx.agreement import disagreements
 from tests.oracles.onnx.random_control import ALL_STEPS
 from tests.oracles.onnx.random_graphs import random_graph
-from tests.oracles.onnx.written import changes, with_control_flow
+from tests.oracles.onnx.written import changes, well_defined_runs, with_control_flow
 
 
 def attempt(steps, seed, tally, *, portable):
@@ -22,6 +22,11 @@ def attempt(steps, seed, tally, *, portable):
 
 def attempt_writing(args, steps, seed, tally):
     return changes(with_control_flow(seed, steps), tally, plain=args.written, fold=args.fold)
+
+
+def run_original(steps, seed, tally):
+    tally["runs"] += len(list(well_defined_runs(with_control_flow(seed, steps))))
+    return []
 
 
 def main():
@@ -36,8 +41,9 @@ def main():
     args = parser.parse_args()
     steps = [step for step in ALL_STEPS if not args.steps or step.__name__ in args.steps]
     seeds = range(args.seed, args.seed + args.count)
-    check = partial(attempt_writing, args) if args.written or args.fold else partial(attempt, portable=args.portable)
-    return bool(try_seeds(partial(check, steps), seeds))
+    if args.written or args.fold:
+        return bool(try_seeds(partial(attempt_writing, args, steps), seeds, partial(run_original, steps)))
+    return bool(try_seeds(partial(attempt, steps, portable=args.portable), seeds))
 
 
 if __name__ == "__main__":

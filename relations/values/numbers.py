@@ -122,6 +122,8 @@ def float_arithmetic(
     if dtype not in _EXACT_UP_TO:
         return None
     if isinstance(a, float) and isinstance(b, float):
+        if operation is operator.truediv and b == 0:  # types don't tell 0.0 from -0.0
+            return None
         with np.errstate(all="ignore"):
             return float(operation(*np.array([a, b], dtype.value)))
     x, y = _as_real(a), _as_real(b)
@@ -175,6 +177,13 @@ def steps_between(r: Reporter, start: Real | float, stop: Real | float, step: Re
     return None if ratio is None else whole(r, round_float(ratio, up=True))
 
 
+def with_sign(r: Reporter, operation: Callable[[Any], Any], value: Any) -> Real | float | None:
+    """`abs` or `operator.neg`, which round nothing."""
+    if type(value) is Real:
+        return Real(r.simplify(operation(value.numerator)), value.denominator, value.limits)
+    return operation(value) if isinstance(value, float) else None
+
+
 def round_float(value: Real | float, *, up: bool) -> Real | float | None:
     """The floor, or the ceiling."""
     if up and isinstance(value, _Overshoot):
@@ -221,6 +230,11 @@ def _mentions_lowest(atom: Any) -> bool:
     return any(getattr(dim, "const", dim) <= -HUGE for dim in dims) or any(map(_mentions_lowest, inner))
 
 
+def _may_be_anything(r: Reporter, value: Expr) -> bool:
+    """Whether it has an opaque part with no lower bound, such as the integer that a NaN converts to."""
+    return any(symbol.kind == "opaque" for symbol in value.symbols) and r.least(value) == -math.inf
+
+
 def wrapped(r: Reporter, value: Dim, dtype: DType) -> Dim | None:
     """An integer as `dtype` holds it."""
     if isinstance(value, Expr) and (lowest := _may_be_lowest(r, value)):
@@ -233,7 +247,8 @@ def wrapped(r: Reporter, value: Dim, dtype: DType) -> Dim | None:
         fits = (value >= least) & (value <= most)
         if r.proves(fits):
             return value
-        if dtype.bits >= 32 and (least < 0 or r.proves(value >= 0)) and holds_for_each_long_axis(value, least, most):
+        may_fit = r.proves(value >= 0) if least == 0 else not _may_be_anything(r, value)
+        if dtype.bits >= 32 and may_fit and holds_for_each_long_axis(value, least, most):
             return value if r.presume(fits, f"sizes pass through {dtype}") else None
     return (value - least) % (most - least + 1) + least
 

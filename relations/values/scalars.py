@@ -31,6 +31,11 @@ def _on_integers(operation: Callable[..., Dim]) -> Compute:
     return lambda r, dtype, *row: numbers.wrapped(r, r.simplify(operation(*row)), dtype) if dtype.is_integer else None
 
 
+def _signed(operation: Callable[[Any], Any]) -> Compute:
+    on_integers = _on_integers(operation)
+    return lambda r, dtype, x: on_integers(r, dtype, x) if dtype.is_integer else numbers.with_sign(r, operation, x)
+
+
 def _comparison(compare: numbers.Operation) -> Compute:
     def compute(r: Reporter, dtype: DType, a: Any, b: Any) -> Any:
         pair = numbers.comparable(r, a, b)
@@ -55,7 +60,7 @@ def unless_by_zero(division: Compute) -> Compute:
 add, subtract, multiply = map(_arithmetic, (operator.add, operator.sub, operator.mul))
 divide = _arithmetic(operator.truediv)  # integers are rounded towards 0
 floor_divide = _on_integers(operator.floordiv)
-absolute, negative = _on_integers(abs), _on_integers(operator.neg)
+absolute, negative = _signed(abs), _signed(operator.neg)
 least, greatest = _extreme(least=True), _extreme(least=False)
 sign = _on_integers(lambda value: maximum(minimum(value, 1), -1))
 equal, not_equal, less, less_equal, greater, greater_equal = map(

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import cached_property
 
-from onnx import GraphProto, NodeProto, TensorProto, TypeProto, checker, defs, helper, shape_inference
+from onnx import GraphProto, NodeProto, TensorProto, helper
 
 from relsolve.dims import Expr, same
+from relsolve.onnx.foresight import believed_shape
 from relsolve.onnx.graphs import Frame
 from relsolve.onnx.inference import Inference
 from relsolve.onnx.inlining import Namespace, constant, replace_nodes
 from relsolve.onnx.nodes import standard
-from relsolve.onnx.protos import CODES, TypeEncoder
+from relsolve.onnx.protos import CODES
 from relsolve.onnx.scopes import Ranked, graph_of, inside, nesting_nodes, tensor_type, typed_graphs
 from relsolve.onnx.structure import names_read, within
 
@@ -74,14 +75,8 @@ class _Rewriter:
         x, out = tensor_type(frame, node.input[0]), tensor_type(frame, node.output[0])
         if not x or not out or not any(isinstance(dim, int) for dim in x.shape[2:]):
             return None
-        schema = defs.get_schema(node.op_type, frame.opsets[""])
-        given = {node.input[0]: TypeProto.FromString(TypeEncoder(lambda dim: dim).encode(x.type))}
-        try:
-            believed = shape_inference.infer_node_outputs(schema, node, given)[node.output[0]].tensor_type.shape.dim
-        except (shape_inference.InferenceError, checker.ValidationError):
-            return None
-        pairs = enumerate(zip(believed, out.shape, strict=False))
-        ends = {axis: true for axis, (dim, true) in pairs if isinstance(true, int) and dim.dim_value > true}
+        pairs = enumerate(zip(believed_shape(frame, node) or (), out.shape, strict=False))
+        ends = {axis: true for axis, (size, true) in pairs if isinstance(true, int) and (size or 0) > true}
         if not ends:
             return None
         if _TRIMMED in node.output[0]:

@@ -118,6 +118,11 @@ class Frame:
         """The types that the file claims for this graph's values."""
         return {info.name: info.type for info in (*self.graph.value_info, *self.graph.output)} if self.graph else {}
 
+    @cached_property
+    def producers(self) -> dict[str, NodeProto]:
+        """The node that gives each value."""
+        return {name: node for node in self.order for name in node.output[:]}
+
     @property
     def conditions(self) -> list[Condition]:
         """What holds where this graph runs, beyond what holds outside its branch."""

@@ -7,23 +7,22 @@ them, and onnxruntime then loses track of some values.
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from enum import Enum, auto
 from functools import cached_property
 
 from onnx import GraphProto, NodeProto
 
 from relsolve.onnx.annotating import forget_dims
+from relsolve.onnx.foresight import BRANCHES_MAY_DIFFER, Origin, origin
 from relsolve.onnx.graphs import Frame, Subgraph
 from relsolve.onnx.inference import Inference
 from relsolve.onnx.inlining import Inliner, replace_nodes
 from relsolve.onnx.nodes import standard
 from relsolve.onnx.scopes import can_run, graph_of, inside, typed_graphs
-from relsolve.onnx.structure import names_read, subgraphs
+from relsolve.onnx.structure import subgraphs
 from relsolve.solver.control.branches import branch
 from relsolve.solver.scope import Scope
 from relsolve.types import DType, TensorType, Type
 
-BRANCHES_MAY_DIFFER = 11  # before this opset, onnx takes the shape of either branch for that of both
 _COUNTERS = (DType.INT64, DType.BOOL)
 
 
@@ -36,19 +35,12 @@ def prune(inference: Inference, *, harmless_too: bool = False) -> bool:
     return pruner.changed
 
 
-class _Origin(Enum):
-    CONSTANTS = auto()
-    WRITTEN_SIZES = auto()
-    A_RUN = auto()
-
-
 class _Pruner:
     """One pass over the graphs, from the outside in, each under all that is known where it runs."""
 
     def __init__(self, inference: Inference, *, harmless_too: bool) -> None:
         self._inference, self._solver, self._harmless_too = inference, inference.solver, harmless_too
         self.changed = False
-        self._producers: dict[Frame, dict[str, NodeProto]] = {}
         self._tried: dict[Scope | None, Scope] = {}  # in each scope, that of the last graph tried, if it added no fact
         self._unfolded = self._functions_with_dead_code()
 
@@ -84,39 +76,14 @@ class _Pruner:
         replace_nodes(graph, replacements)
         self.changed |= bool(replacements)
 
-    def _origin(self, test: str, frames: Sequence[Frame]) -> _Origin:
-        """What a runtime needs to compute a value of the written model. `frames` go from its graph outwards."""
-        for frame in frames:
-            if frame not in self._producers:
-                self._producers[frame] = {name: node for node in frame.order for name in node.output[:]}
-        origin, pending, seen = _Origin.CONSTANTS, [test], {test, ""}
-        while pending:
-            name = pending.pop()
-            node = next((self._producers[each][name] for each in frames if name in self._producers[each]), None)
-            if node is None:
-                if name in self._inference.inputs or any(name in _input_names(each) for each in frames[:-1]):
-                    return _Origin.A_RUN
-            elif node.op_type in ("Shape", "Size"):
-                if not self._is_static(frames[0].types[node.input[0]]):
-                    return _Origin.A_RUN
-                origin = _Origin.WRITTEN_SIZES
-            else:
-                pending += (new := set(names_read(node)) - seen)
-                seen |= new
-        return origin
-
-    def _is_static(self, known: Type) -> bool:
-        shape = getattr(self._solver.resolve(known), "shape", None)
-        return isinstance(shape, tuple) and all(isinstance(dim, int) for dim in shape)
-
     def _if(self, frame: Frame, node: NodeProto, frames: Sequence[Frame]) -> list[NodeProto] | None:
         sides = {each.name == "then_branch": each.g for each in node.attribute if each.HasField("g")}
         typed = {side: frame.inner.get(id(each)) for side, each in sides.items()}
         is_decided = None in typed.values()
-        origin = self._origin(node.input[0], frames) if is_decided else _Origin.A_RUN
+        source = origin(node.input[0], frames) if is_decided else Origin.A_RUN
         must_go = (
             self._harmless_too
-            or origin is _Origin.WRITTEN_SIZES
+            or source is Origin.WRITTEN_SIZES
             or frame.opsets.get("", BRANCHES_MAY_DIFFER) < BRANCHES_MAY_DIFFER
         )
         if is_decided and not must_go:
@@ -129,7 +96,7 @@ class _Pruner:
             return None
         [live] = sound
         is_certain = is_decided and (
-            origin is not _Origin.A_RUN or not (self._solver.provisos and self._solver.presumes)
+            source is not Origin.A_RUN or not (self._solver.provisos and self._solver.presumes)
         )
         check = [] if is_certain else self._inliner.failing_if(node.input[0], not live)
         return [*check, *self._inliner.inline(graph_of(frame), node, sides[live])]
@@ -171,10 +138,6 @@ class _Pruner:
         graph.last.has_error = any(each.severity == "error" for each in solver.diagnostics[before:])
         del solver.diagnostics[before:]
         return graph.last
-
-
-def _input_names(frame: Frame) -> list[str]:
-    return [info.name for info in graph_of(frame).input]
 
 
 def _is_skipped(frame: Frame, node: NodeProto) -> bool:

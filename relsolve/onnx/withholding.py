@@ -1,113 +1,131 @@
-"""Finding the values whose true types would make a runtime refuse the model."""
+"""Finding the values whose true types would make a runtime refuse or misread the model.
+
+A runtime works types out again from those before them, so all that feeds a node that it trips over goes without.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from onnx import NodeProto
 
 from relsolve.dims import same
 from relsolve.onnx.defaults import outputs_right_by_default
+from relsolve.onnx.foresight import BRANCHES_MAY_DIFFER, Origin, believed_shape, origin
 from relsolve.onnx.graphs import Frame
 from relsolve.onnx.inference import Inference
 from relsolve.onnx.loading import FRAGILE
 from relsolve.onnx.nodes import standard
-from relsolve.onnx.pruning import BRANCHES_MAY_DIFFER
-from relsolve.onnx.scopes import Ranked, graph_of, tensor_type, typed_graphs
+from relsolve.onnx.scopes import graph_of, tensor_type, typed_graphs
 from relsolve.onnx.structure import names_read
-from relsolve.types import Span, TensorType
+from relsolve.types import TensorType, shape_of
+
+Test = Callable[[Sequence[Frame], NodeProto], bool]
+"""Of a node, in the first of frames that go outwards."""
 
 
 def withhold_types(inference: Inference) -> None:
     """Mark values as `undescribed`: they get no written type, and no fold."""
     main = inference.main
     main.undescribed.update(outputs_right_by_default(inference))
-    if fragile := {each.span for each in inference.solver.diagnostics if each.code == FRAGILE}:
-        _withhold(main, partial(_is_at, fragile))
-    if inference.attribute_graphs and main.opsets.get("", BRANCHES_MAY_DIFFER) < BRANCHES_MAY_DIFFER:
-        _withhold(main, _is_uneven_if)
-    if any(map(_has_pitfall, main.walk())):
-        _withhold(main, _is_pitfall)
-        _withhold_after_resize(main)
+    missized = set(_picked(_MISSIZED, (main,)))
+    if tripping := missized.union(_picked(_REFUSED, (main,)), _fragile(inference)):
+        _withhold_before(main, tripping)
+    if missized:
+        _withhold_after(main, missized)
 
 
-def _withhold(frame: Frame, trips: Callable[[Frame, NodeProto], bool]) -> bool:
-    """Leave undescribed all that feeds a node whose types a runtime `trips` over; true if there is one."""
+def _fragile(inference: Inference) -> Iterator[str]:
+    """The outputs of the nodes whose rules have warned. A span in a function's body begins with that of its call."""
+    spans = {each.span.name for each in inference.solver.diagnostics if each.code == FRAGILE}
+    for frame in inference.main.walk() if spans else ():
+        for node in frame.order:
+            if any(f"{span}/".startswith(f"{frame.name(node)}/") for span in spans):
+                yield from filter(None, node.output)
+
+
+def _picked(tests: Mapping[str, Test], frames: Sequence[Frame]) -> Iterator[str]:
+    """The outputs of each node, at any depth, that its operator's test picks."""
+
+    def among(nodes: Iterable[NodeProto]) -> list[str]:
+        tested = [node for node in nodes if node.op_type in tests and not standard(node.domain) and node.input]
+        return [name for node in tested if tests[node.op_type](frames, node) for name in node.output if name]
+
+    frame = frames[0]
+    # A subgraph's node may repeat one of an earlier walk, so there the distinct ones aren't enough.
+    if len(frames) > 1 or among(frame.distinct.values()):
+        yield from among(frame.order)
+    for inner in frame.inner.values():
+        yield from _picked(tests, (inner, *frames))
+
+
+def _withhold_before(frame: Frame, values: set[str]) -> bool:
+    """True if one of the values is in this graph, at any depth."""
     feeding: set[str] = set()
     for node in reversed(frame.order):
-        inner = typed_graphs(frame, node)
-        if trips(frame, node) or any(_withhold(each, trips) for each in inner) or not feeding.isdisjoint(node.output):
+        is_around = [_withhold_before(inner, values) for inner in typed_graphs(frame, node)]
+        if any(is_around) or not values.isdisjoint(node.output) or not feeding.isdisjoint(node.output):
             frame.undescribed.update(node.output)
             feeding.update(names_read(node))
     return bool(feeding)
 
 
-def _withhold_after_resize(frame: Frame) -> bool:
-    """A fold would carry on the sizes that onnx wrongly gives a Resize; true if there is such a one."""
+def _withhold_after(frame: Frame, values: set[str]) -> bool:
+    """A fold would set the true sizes against those that onnx carries on from these values."""
     following: set[str] = set()
     for node in frame.order:
-        is_missized = node.op_type == "Resize" and _is_pitfall(frame, node)
-        is_around = any(map(_withhold_after_resize, typed_graphs(frame, node)))
-        if is_missized or is_around or not following.isdisjoint(names_read(node)):
+        is_around = [_withhold_after(inner, values) for inner in typed_graphs(frame, node)]
+        if any(is_around) or not values.isdisjoint(node.output) or not following.isdisjoint(names_read(node)):
             following.update(filter(None, node.output))
     frame.undescribed.update(following)
     return bool(following)
 
 
-def _is_at(spans: Collection[Span], frame: Frame, node: NodeProto) -> bool:
-    """A span in a function's body begins with that of its call."""
-    name = frame.name(node)
-    return any(span.name == name or span.name.startswith(f"{name}/") for span in spans)
-
-
-def _has_pitfall(frame: Frame) -> bool:
-    """A subgraph's node may repeat one of an earlier walk, so there the distinct ones aren't enough."""
-    nodes = frame.distinct.values() if frame is frame.inference.main else frame.order
-    return any(_is_pitfall(frame, node) for node in nodes if node.op_type in _PITFALLS)
-
-
-def _is_pitfall(frame: Frame, node: NodeProto) -> bool:
-    if node.op_type not in _PITFALLS or standard(node.domain) or not node.input:
+def _is_missized(frames: Sequence[Frame], node: NodeProto) -> bool:
+    """Whether onnx gives the result a rank or a size that it may not have in a run."""
+    frame = frames[0]
+    if not any(each.name in _DISPUTED and each.s not in (b"stretch", b"NOTSET") for each in node.attribute):
         return False
-    x = tensor_type(frame, node.input[0])
-    return x is not None and _PITFALLS[node.op_type](frame, node, x)
+    true = tensor_type(frame, node.output[0]) if node.output[0] and node.output[0] not in frame.undescribed else None
+    believed = true and believed_shape(frame, node)
+    if not true or believed is None:
+        return False
+    pairs = zip(believed, true.shape, strict=False)
+    return len(believed) != true.rank or any(size is not None and not same(size, dim) for size, dim in pairs)
 
 
-def _shrinks(frame: Frame, node: NodeProto, x: Ranked) -> bool:
-    """onnx cuts a ConvTranspose's rank short where it sees an `output_shape` below the input's size."""
-    stated = [size for each in node.attribute if each.name == "output_shape" for size in each.ints]
-    return any(isinstance(dim, int) and size < dim for size, dim in zip(stated, x.shape[2:], strict=False))
-
-
-def _has_no_extreme(frame: Frame, node: NodeProto, x: Ranked) -> bool:
+def _has_no_extreme(frames: Sequence[Frame], node: NodeProto) -> bool:
     """A runtime makes up the extreme of no integers, and may then refuse to load a branch that takes it for a size."""
-    return bool(frame.inference.attribute_graphs) and x.dtype.is_integer and any(same(dim, 0) for dim in x.shape)
+    x = tensor_type(frames[0], node.input[0]) if frames[0].inference.attribute_graphs else None
+    return x is not None and x.dtype.is_integer and any(same(dim, 0) for dim in x.shape)
 
 
-def _has_no_channels(frame: Frame, node: NodeProto, x: Ranked) -> bool:
+def _has_no_channels(frames: Sequence[Frame], node: NodeProto) -> bool:
     """onnxruntime pools images in blocks of channels if it sees that blocks divide them, and 0 then fails."""
-    return x.rank == 4 and same(x.shape[1], 0)
+    solver = frames[0].inference.solver
+    shape = shape_of(solver.unknowns.resolve(frames[0].types[node.input[0]]))
+    return len(shape) == 4 and same(solver.simplified(shape[1]), 0)
 
 
-def _keeps_ratio_from_the_end(frame: Frame, node: NodeProto, x: Ranked) -> bool:
-    """onnx and onnxruntime give a Resize different sizes if it keeps the aspect ratio along a negative axis."""
-    keeps = any(each.name == "keep_aspect_ratio_policy" and each.s != b"stretch" for each in node.attribute)
-    return keeps and any(axis < 0 for each in node.attribute if each.name == "axes" for axis in each.ints)
-
-
-_PITFALLS = {
-    "Resize": _keeps_ratio_from_the_end,
-    "ConvTranspose": _shrinks,
-    **dict.fromkeys(("ReduceMax", "ReduceMin"), _has_no_extreme),
-    **dict.fromkeys(("MaxPool", "AveragePool", "GlobalMaxPool", "GlobalAveragePool"), _has_no_channels),
-}
-
-
-def _is_uneven_if(frame: Frame, node: NodeProto) -> bool:
-    return node.op_type == "If" and len(set(map(_results, typed_graphs(frame, node)))) > 1
+def _is_unsafe_if(frames: Sequence[Frame], node: NodeProto) -> bool:
+    """onnx may give the branches one shape, or a runtime may decide what we can't: see `pruning`."""
+    branches = typed_graphs(frames[0], node)
+    if frames[0].opsets[""] < BRANCHES_MAY_DIFFER and len(set(map(_results, branches))) > 1:
+        return True
+    return len(branches) > 1 and origin(node.input[0], frames) is Origin.WRITTEN_SIZES
 
 
 def _results(frame: Frame) -> tuple[object, ...]:
     results = frame.inference.solver.resolve(tuple(frame.outputs([info.name for info in graph_of(frame).output])))
     return tuple([each.like() if isinstance(each, TensorType) else each for each in results])
+
+
+_DISPUTED = ("auto_pad", "keep_aspect_ratio_policy", "output_shape")  # without these, onnx and runtimes agree
+_MISSIZED: dict[str, Test] = dict.fromkeys(
+    ("AveragePool", "ConvTranspose", "LpPool", "MaxPool", "Resize"), _is_missized
+)
+_REFUSED: dict[str, Test] = {
+    "If": _is_unsafe_if,
+    **dict.fromkeys(("ReduceMax", "ReduceMin"), _has_no_extreme),
+    **dict.fromkeys(("MaxPool", "AveragePool", "GlobalMaxPool", "GlobalAveragePool"), _has_no_channels),
+}

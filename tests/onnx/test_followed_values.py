@@ -20,6 +20,10 @@ IDIOMS = {
         su = Unsqueeze(s, last)  pairs = Concat<axis = -1>(su, ru)  y = GatherND(x, pairs)""",
         "float32[a, b]",
     ),
+    "a float's sign": (
+        """f = Cast<to = 1>(B)  n = Neg(f)  p = Abs(n)  d = Sub(p, n)  s = Cast<to = 7>(d)  y = ConstantOfShape(s)""",
+        "float32[2*b]",
+    ),
     "a window of a range": ("w = Slice(j, A1, last)  y = Gather(z, w)", "float32[max(b - 2, 0)]"),
     "relative positions, flattened": ("f = Reshape(offsets, last)  y = Gather(z, f)", "float32[a*b]"),
     "a range read at halves": ("h = Div(j, two)  k = Gather(j, h)  y = Gather(z, k)", "float32[b]"),

@@ -165,6 +165,41 @@ def test_nothing_is_folded_after_such_a_resize():
     assert written(original, fold=True).graph.node == original.graph.node
 
 
+PADDED_ALIKE = {
+    "a transposed convolution": """w = ConstantOfShape(kernel)
+        p = ConvTranspose<auto_pad = "SAME_UPPER", output_padding = [1], strides = [3]>(e, w)""",
+    "a dilated pool": """p = MaxPool<auto_pad = "SAME_UPPER", dilations = [2], kernel_shape = [2]>(e)""",
+}
+
+
+@pytest.mark.parametrize("nodes", PADDED_ALIKE.values(), ids=PADDED_ALIKE)
+def test_onnx_is_not_shown_sizes_that_it_gets_wrong(nodes):
+    original = model(f"""(float[n] x) => (float[] y) <int64[3] sizes = {{1, 3, 5}}, int64[3] kernel = {{3, 2, 3}}> {{
+        n = Shape(x)  zero = Sub(n, n)  s = Add(sizes, zero)  e = ConstantOfShape(s)
+        {nodes}  t = Shape(p)  y = ConstantOfShape(t) }}""")
+    for options in ({}, {"fold": True}):
+        assert_same(original, written(original, **options), {"x": ones(3)})
+
+
+def test_an_if_that_only_the_runtime_could_decide_is_shown_no_sizes():
+    original = model("""(float[n] x) => (float[] y) <int64[1] two = {2}, float[1] half = {0.5}> {
+        n = Shape(x)  zero = Sub(n, n)  s = Add(two, zero)  e = ConstantOfShape(s)
+        m = Shape(e)  f = Cast<to = 1>(m)  sine = Sin(f)  test = Less(sine, half)  other = Neg(x)
+        y = If(test) <then_branch = a () => (float[] p) { p = Abs(x) },
+                      else_branch = b () => (float[] q) { q = Neg(x) }> }""")
+    assert [info.name for info in written(original).graph.value_info] == ["other"]
+
+
+def test_a_nan_is_not_taken_to_fit_an_int32():
+    original = model("""(float[n] x) => (float[] y, int64[] z) <int32[1] none = {0}, int64[1] three = {3}> {
+        n = Shape(x)  f = Cast<to = 1>(n)  ratio = Div(f, f)  i = Cast<to = 7>(ratio)  z = Div(three, i)
+        narrow = Cast<to = 6>(i)  test = Equal(narrow, none)
+        y = If(test) <then_branch = a () => (float[] p) { p = Abs(x) },
+                      else_branch = b () => (float[] q) { q = Concat<axis = 0>(x, x) }> }""")
+    assert not [each for each in relsolve.onnx.infer(original).provisos if "int32" in each.label]
+    assert_same(original, written(original), {"x": ones(0)}, {"x": ones(2)})
+
+
 def test_portable_types_are_not_written():
     original = model("""(float[1, 1, n] x) => (float[] y)
         { y = MaxPool<kernel_shape = [2], strides = [2]>(x) }""")

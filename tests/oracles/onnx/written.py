@@ -76,7 +76,7 @@ def changes(case, tally=None, *, plain=True, fold=False):
     A change is excused, and counted, only if onnxruntime makes one too when it is told nothing but that run's sizes.
     """
     tally = Counter() if tally is None else tally
-    runs = list(_runs(case))
+    runs = list(well_defined_runs(case))
     if not runs:
         return
     tally["graphs written and run"] += 1
@@ -157,8 +157,8 @@ def _bits(value):
     return list(map(_bits, value)) if isinstance(value, list) else (value.dtype, value.shape, value.tobytes())
 
 
-def _runs(case):
-    """Those that are well defined: the same node by node, as a whole, and with optimisations."""
+def well_defined_runs(case):
+    """Feeds with their outputs, where those are the same node by node, as a whole, and with optimisations."""
     try:
         runners = Runner(case.model, optimised=False), Runner(case.model)
     except Failed:

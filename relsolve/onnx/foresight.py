@@ -1,0 +1,66 @@
+"""What a runtime makes of a model while it loads it: by onnx's own inference, and by folding constants."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import Enum, auto
+
+from onnx import NodeProto, TypeProto, checker, defs, helper, shape_inference
+
+from relsolve.onnx.graphs import Frame
+from relsolve.onnx.protos import CODES, TypeEncoder, is_fixed
+from relsolve.onnx.scopes import graph_of, tensor_type
+from relsolve.onnx.structure import names_read
+
+BRANCHES_MAY_DIFFER = 11  # before this opset, onnx takes the shape of either branch for that of both
+
+
+def believed_shape(frame: Frame, node: NodeProto) -> list[int | None] | None:
+    """The sizes that onnx gives a standard node's first output, from the true types; `None` if it gives no rank."""
+    operands = {name: known for name in node.input if name and (known := tensor_type(frame, name))}
+    if len(operands) < len(set(node.input) - {""}):
+        return None
+    encode = TypeEncoder(lambda dim: dim).encode
+    types = {name: TypeProto.FromString(encode(known.type)) for name, known in operands.items()}
+    constants = {
+        name: helper.make_tensor(name, CODES[known.dtype], known.shape, known.values)  # type: ignore[arg-type]
+        for name, known in operands.items()
+        if known.values is not None and all(isinstance(each, (int, float)) for each in known.values)
+    }
+    try:
+        results = shape_inference.infer_node_outputs(
+            defs.get_schema(node.op_type, frame.opsets[""]), node, types, constants
+        )
+    except (shape_inference.InferenceError, checker.ValidationError):
+        return None
+    tensor = results.get(node.output[0], TypeProto()).tensor_type
+    return [dim.dim_value if is_fixed(dim) else None for dim in tensor.shape.dim] if tensor.HasField("shape") else None
+
+
+class Origin(Enum):
+    """What a runtime needs to compute a value of the written model."""
+
+    CONSTANTS = auto()
+    WRITTEN_SIZES = auto()
+    A_RUN = auto()
+
+
+def origin(value: str, frames: Sequence[Frame]) -> Origin:
+    """`frames` go from the value's graph outwards."""
+    found, pending, seen = Origin.CONSTANTS, [value], {value, ""}
+    while pending:
+        name = pending.pop()
+        node = next((each.producers[name] for each in frames if name in each.producers), None)
+        if node is None:
+            given = [info.name for each in frames[:-1] for info in graph_of(each).input]
+            if name in frames[0].inference.inputs or name in given:
+                return Origin.A_RUN
+        elif node.op_type in ("Shape", "Size"):
+            measured = tensor_type(frames[0], node.input[0])
+            if not measured or not all(isinstance(dim, int) for dim in measured.shape):
+                return Origin.A_RUN
+            found = Origin.WRITTEN_SIZES
+        else:
+            pending += (new := set(names_read(node)) - seen)
+            seen |= new
+    return found
