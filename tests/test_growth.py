@@ -5,6 +5,7 @@ from itertools import product
 
 import onnx.parser
 import pytest
+from relsolve.relations.values.bounds import choices
 
 import relsolve
 import relsolve.onnx
@@ -150,3 +151,18 @@ def test_a_line_leaves_out_the_sizes_that_are_assumed_away():
     gap = (n <= 7) | (n >= 16)
     contract = relsolve.Contract([Requirement(gap, gap, "", Cause())], [], [n >= 8], ok=True)
     assert str(contract) == "n >= 16"
+
+
+def test_a_chain_of_choices_is_read_only_so_far_back(monkeypatch):
+    def steps(length):
+        read = []
+        monkeypatch.setattr(choices, "_describes", lambda *recipe: read.append(recipe) or True)
+        nodes = [
+            "zero = Constant<value_int = 0>() one = Constant<value_int = 1>() n = Size(x) p0 = Range(zero, n, one)"
+        ]
+        link = "c{0} = Less(p{0}, n) a{0} = Add(p{0}, one) p{1} = Where(c{0}, a{0}, p{0})"
+        nodes += [*[link.format(i, i + 1) for i in range(length)], f"y = Gather(x, p{length})"]
+        assert relsolve.onnx.infer(model(["float[m] x"], nodes)).contract.gaps
+        return len(read)
+
+    assert 0 < steps(400) <= steps(200)

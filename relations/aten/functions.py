@@ -11,7 +11,7 @@ from relsolve import DType, Reporter, Shape, Tensor
 from ..checks import NUMERIC_OR_BOOL, Category
 from ..rules import layout
 from ..values import computed, scalars
-from ..values.bounds.reader import is_informed
+from ..values.bounds.probe import is_informed
 from .common import common_dtype, converted, operand, operator, tensor
 
 _CATEGORIES = {"bool": 0, "uint": 1, "int": 1, "float": 2, "complex": 3}

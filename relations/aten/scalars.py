@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from relsolve import Cond, Dim, DType, Reporter, Tensor, TensorType, Type, product
 
 from ..rules import layout
-from ..values.bounds.reader import bounds
+from ..values.bounds.probe import bounds
 from .common import INDEX, converted, give_all, operator, require_dtype
 
 

@@ -7,7 +7,7 @@ from relsolve import DType, Reporter, Shape, Tensor, TensorType, Type
 from ..rules.layout import broadcast_to, broadcasts_to, same_shape
 from ..values import computed, scalars
 from ..values.bounds.counts import has_no_zero
-from ..values.bounds.reader import is_informed
+from ..values.bounds.probe import is_informed
 from .operands import dtype_of, operator, scalar
 
 _SHAPE_PRESERVING = """Acos Acosh Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Erf Exp Expm1 Gelu HardSigmoid

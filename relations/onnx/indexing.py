@@ -9,7 +9,7 @@ from ..rules import layout
 from ..rules.indexing import nonzero_places, within_axis
 from ..rules.slicing import slice_axis
 from ..values import computed, moves
-from ..values.bounds.reader import settled
+from ..values.bounds.probe import settled
 from ..values.numbers import HUGE
 from .operands import constants, data_dependent, elements, operator, require_vectors, scalar, size, unknown_shape
 

@@ -23,7 +23,7 @@ from relsolve import (
 
 from ..values.bounds import moved
 from ..values.bounds.counts import count_nonzero
-from ..values.bounds.reader import Bounds, bounds, is_quick, made, met_at_corners, progression
+from ..values.bounds.probe import ValueBounds, bounds, is_quick, made, met_at_corners, progression
 
 _DTYPE_LIMIT = DType.INT32.limits[1]  # a bound this far out is the dtype's, and tells a user nothing
 
@@ -86,7 +86,7 @@ def within(
     return r.decide(in_range & has_room), suffices
 
 
-def _within(r: Reporter, found: Bounds | None, least: Dim, most: Dim) -> tuple[Condition, Condition]:
+def _within(r: Reporter, found: ValueBounds | None, least: Dim, most: Dim) -> tuple[Condition, Condition]:
     if found is None:
         return True, False
     ends = (found.low, found.low.value >= least), (found.high, found.high.value <= most)

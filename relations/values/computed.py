@@ -30,7 +30,7 @@ from relsolve import (
 from . import numbers, scalars
 from .bounds import arithmetic, choices, moved
 from .bounds.counts import count_nonzero
-from .bounds.reader import Bounds, element_bounds, is_informed, limited, made, settled
+from .bounds.probe import ValueBounds, element_bounds, is_informed, limited, made, settled
 from .elements import integers, small_count, spread
 
 Fold = Callable[[Sequence[Dim]], Dim]
@@ -127,7 +127,7 @@ def cast(r: Reporter, x: Tensor, dtype: DType) -> TensorType:
     return TensorType(dtype, x.shape, tuple(values), None, bounded.recipe)
 
 
-def _rounded_size(r: Reporter, found: Bounds | None) -> Any:
+def _rounded_size(r: Reporter, found: ValueBounds | None) -> Any:
     """A name for an integer that has no formula, so that all its uses agree. An opaque size is never negative."""
     if found is None or not r.proves(found.low.value >= 0):
         return r.opaque() - r.opaque()

@@ -10,7 +10,7 @@ import numpy as np
 from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, ceildiv, maximum, minimum, same
 
 from .bounds import moved
-from .bounds.reader import Rule, is_informed, made, progression
+from .bounds.probe import Rule, is_informed, made, progression
 from .elements import Values, extent, rearranged, small_count, spread
 
 

@@ -26,7 +26,7 @@ def holds_for_each_long_axis(dim: Expr, least: int, most: int) -> bool:
 
 
 def _sizes_in(dim: Expr) -> dict[str, Expr]:
-    return {symbol.args[0]: symbol.dim for symbol in dim.symbols}
+    return {symbol.name: symbol.dim for symbol in dim.symbols}
 
 
 def _image_axes(r: Reporter) -> set[str]:

@@ -96,7 +96,7 @@ class Inquiry:
         (size, period), *others = periods
         if not self._meter.charge(_WORK_PER_SUBSTITUTION * period * _size(conditions)):
             return False
-        fills = [substitution({size.args[0]: period * size.dim + residue}) for residue in range(period)]
+        fills = [substitution({size.name: period * size.dim + residue}) for residue in range(period)]
         cases = dict.fromkeys([tuple(map(fill, conditions)) for fill in fills])
         return all(False in case or self._never_by_residues(case, others) for case in cases)
 

@@ -48,7 +48,7 @@ def fitted_lines(size: Atom, lines: Sequence[Line], guess: Cycle | None = None) 
     for line in lines:
         if is_bound(line.condition):
             regular.append(line)
-        elif cycle := cycle_of(line.condition, size.args[0]) or guess:
+        elif cycle := cycle_of(line.condition, size.name) or guess:
             regular.append(line)
             cycles.append(cycle)
         else:

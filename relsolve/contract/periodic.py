@@ -141,7 +141,7 @@ def _periods(atoms: Iterable[Atom]) -> dict[Atom, int]:
     for atom in atoms:
         if atom.kind == DIV and len(symbols := atom.dim.symbols) == 1 and (size := min(symbols)).kind == SIZE:
             with suppress(_IrregularError):
-                periods[size] = lcm(periods.get(size, 1), _atom_growth(atom, size.args[0]).cycle.period)
+                periods[size] = lcm(periods.get(size, 1), _atom_growth(atom, size.name).cycle.period)
     return periods
 
 

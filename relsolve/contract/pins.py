@@ -36,7 +36,7 @@ def pinned_dims(contract: Contract) -> Iterator[Pin]:
     for group in independent_groups([*assumed, *[each for each in requirements if isinstance(each, Cond)]]):
         if all(map(_admits_large_sizes, group)):
             continue
-        names = [symbol.args[0] for symbol in symbols_of(*group) if symbol.kind == SIZE and symbol.args[0] in order]
+        names = [symbol.name for symbol in symbols_of(*group) if symbol.kind == SIZE and symbol.name in order]
         dims = [contract.dims[name] for name in sorted(names, key=order.__getitem__)]
         own = [requirements[each] for each in group if each in requirements]
         if own:

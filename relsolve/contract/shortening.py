@@ -69,7 +69,7 @@ def separated(condition: Cond, context: list[Cond], inquiry: Inquiry) -> Cond:
     if (
         condition.size > _LARGEST_SEPARATED
         or any(size.kind != SIZE for size in sizes)
-        or (len(sizes) == 1 and cycle_of(condition, sizes[0].args[0]))
+        or (len(sizes) == 1 and cycle_of(condition, sizes[0].name))
     ):
         return condition
     base = _example([*context, condition], sizes, inquiry)
@@ -77,16 +77,16 @@ def separated(condition: Cond, context: list[Cond], inquiry: Inquiry) -> Cond:
         return condition
     guesses: list[Condition] = []
     for size in sizes:
-        fix_others = substitution({name: value for name, value in base.items() if name != size.args[0]})
+        fix_others = substitution({name: value for name, value in base.items() if name != size.name})
         own = [each for each in context if each.symbols == {size}]
         lines = lines_of(all_of([*own, fix_others(condition)]), ())
-        fitted = fitted_lines(size, lines, guessed_cycle(condition, size, base[size.args[0]]))
+        fitted = fitted_lines(size, lines, guessed_cycle(condition, size, base[size.name]))
         if fitted is None:
             return condition
         guesses += [line.condition for line in fitted if line.condition not in own]
     guess = all_of(guesses)
     for size in sizes:
-        emptied, is_empty = substitution({size.args[0]: 0}), equal(size.dim, 0)
+        emptied, is_empty = substitution({size.name: 0}), equal(size.dim, 0)
         if emptied(condition) is True and emptied(guess) is not True and not inquiry.never(*context, is_empty):
             guess = any_of([is_empty, guess])
     if not isinstance(guess, Cond) or (len(sizes) == 1 and len(show(guess)) >= len(show(condition))):
@@ -100,6 +100,6 @@ def _example(conditions: list[Cond], sizes: list[Atom], inquiry: Inquiry) -> dic
     if found := inquiry.satisfy(*conditions, *[size.dim >= 3 for size in sizes]).sizes:
         return found
     own = [each for each in conditions if each.symbols.issubset(sizes)]
-    squares = ({size.args[0]: side for size in sizes} for side in range(1, _LARGEST_SIDE + 1))
+    squares = ({size.name: side for size in sizes} for side in range(1, _LARGEST_SIDE + 1))
     square = next((each for each in squares if all(map(Point(each).holds, own))), None)
     return square or inquiry.satisfy(*conditions, *[size.dim >= 1 for size in sizes]).sizes

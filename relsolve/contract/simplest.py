@@ -41,7 +41,7 @@ def simplest(
         condition = line.condition
         if condition.flags & HAS_PARTIAL:  # after what keeps it defined
             return (2,)
-        places = sorted([order[symbol.args[0]] for symbol in condition.symbols])
+        places = sorted([order[symbol.name] for symbol in condition.symbols])
         return len(places) > 1, places[0], condition.size
 
     distinct: dict[Cond, Line] = {}

@@ -116,7 +116,7 @@ class Focus:
         # With nothing required of it, what is left to show is where it ends up.
         for output in [] if requirements else self._result.outputs[:_MOST_NEIGHBOURS]:
             places = self._places(output)
-            self._follow([each for each in places if name in [symbol.args[0] for symbol in symbols_of(each.dim)]])
+            self._follow([each for each in places if name in [symbol.name for symbol in symbols_of(each.dim)]])
 
     def _show_diagnostic(self, node: str) -> None:
         self._add(node)
@@ -208,7 +208,7 @@ class Focus:
         """For each name in the dim, an input that has it and leads there."""
         whole = self._whole
         for symbol in sorted(symbols_of(place.dim))[:_MOST_INPUTS]:
-            inputs = _of_kind(whole, whole.succ.get(f"dim:{symbol.args[0]}", ()), "input")
+            inputs = _of_kind(whole, whole.succ.get(f"dim:{symbol.name}", ()), "input")
             yield from islice((each for each in inputs if nx.has_path(whole, each, value_node(place.value))), 1)
 
     def _bridge(self, value: str, target: str, *, conflict: bool) -> None:

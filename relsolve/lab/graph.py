@@ -93,7 +93,7 @@ class Constraints:
         return self._numbered("operator", operator=operator, name=str(span))
 
     def _tie_to_dims(self, node: str, *items: Dim | Condition) -> None:
-        for name in sorted([symbol.args[0] for symbol in symbols_of(*items) if symbol.kind != HOLE]):
+        for name in sorted([symbol.name for symbol in symbols_of(*items) if symbol.kind != HOLE]):
             self.graph.add_node(f"dim:{name}", kind="dim", name=name)
             self.graph.add_edge(f"dim:{name}", node)
 

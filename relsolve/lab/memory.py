@@ -97,10 +97,10 @@ class Memory:
 
     def at(self, sizes: Mapping[str, Any]) -> Usage:
         """The total and the peak at these sizes: integers, or arrays that broadcast together."""
-        names = sorted({symbol.args[0] for symbol in symbols_of(self.total, self.peak)})
+        names = sorted({symbol.name for symbol in symbols_of(self.total, self.peak)})
         if missing := [show_name(name) for name in names if name not in sizes]:
             raise InputError(f"no size is given for {', '.join(missing)}")
-        given = [each for each in self._conditions if all(symbol.args[0] in sizes for symbol in symbols_of(each))]
+        given = [each for each in self._conditions if all(symbol.name in sizes for symbol in symbols_of(each))]
         legal = reduce(and_, [evaluate(each, sizes) for each in (True, *given)])
         return Usage(evaluate(self.total, sizes), evaluate(self.peak, sizes), legal)
 

@@ -7,7 +7,7 @@ from relsolve import Dim, DType, Reporter, Tensor, all_of, if_else, maximum, min
 from .. import numbers, scalars
 from ..elements import integers
 from . import arithmetic, moved
-from .reader import bounds, is_informed, made, progression
+from .probe import bounds, is_informed, made, progression
 
 _MOST_STEPS = 24
 _MOST_SYMBOLIC = 8

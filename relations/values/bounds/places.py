@@ -7,10 +7,10 @@ from typing import NamedTuple, TypeAlias
 from relsolve import Dim, Shape, same
 
 
-class Walk(NamedTuple):
+class Sweep(NamedTuple):
     """Positions on one axis, from `first` to `last`; a `step` of 0 is for a single one.
 
-    Walks with one `name` advance together. One without a name covers more than was asked about.
+    Sweeps with one `name` advance together. One without a name covers more than was asked about.
     """
 
     name: Hashable
@@ -26,26 +26,26 @@ class Walk(NamedTuple):
 
 
 class End(Enum):
-    """Where a walk has to stand."""
+    """Where a sweep has to stand."""
 
     FIRST, LAST, SOMEWHERE = range(3)
 
 
-Box: TypeAlias = tuple[Walk, ...]
+Box: TypeAlias = tuple[Sweep, ...]
 Place: TypeAlias = frozenset[tuple[Hashable, End]] | None
-"""Where a bound is reached: walks that it doesn't name may stand anywhere. `None` if it may not be reached."""
+"""Where a bound is reached: sweeps that it doesn't name may stand anywhere. `None` if it may not be reached."""
 
 ANYWHERE: Place = frozenset()
 
 
-def point(position: Dim) -> Walk:
+def point(position: Dim) -> Sweep:
     """One position."""
-    return Walk(None, position, position, 0)
+    return Sweep(None, position, position, 0)
 
 
-def whole(length: Dim, name: Hashable = None) -> Walk:
+def whole(length: Dim, name: Hashable = None) -> Sweep:
     """A whole axis."""
-    return point(0) if same(length, 1) else Walk(name, 0, length - 1, 1)
+    return point(0) if same(length, 1) else Sweep(name, 0, length - 1, 1)
 
 
 def whole_box(shape: Shape) -> Box:
@@ -53,9 +53,9 @@ def whole_box(shape: Shape) -> Box:
     return tuple([whole(length, axis) for axis, length in enumerate(shape)])
 
 
-def standing(walks: Iterable[Walk], end: End) -> Place:
-    """The place at which all these walks stand at that end."""
-    names = [walk.name for walk in walks if walk.step]
+def standing(sweeps: Iterable[Sweep], end: End) -> Place:
+    """The place at which all these sweeps stand at that end."""
+    names = [sweep.name for sweep in sweeps if sweep.step]
     return None if None in names else frozenset((name, end) for name in names)
 
 
@@ -84,8 +84,8 @@ def one_of(*places: Place) -> Place:
 def before_broadcast(box: Box, shape: Shape, source: Shape) -> Box:
     """The positions of an operand of shape `source` that reach these, once it is broadcast to `shape`."""
     pairs = zip(box[::-1], shape[::-1], source[::-1], strict=False)
-    walks = [
-        walk if same(length, own) else whole(own, walk.name if walk.covers(length) else None)
-        for walk, length, own in pairs
+    sweeps = [
+        sweep if same(length, own) else whole(own, sweep.name if sweep.covers(length) else None)
+        for sweep, length, own in pairs
     ]
-    return (*[point(0)] * (len(source) - len(walks)), *walks[::-1])
+    return (*[point(0)] * (len(source) - len(sweeps)), *sweeps[::-1])

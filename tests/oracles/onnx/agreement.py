@@ -3,7 +3,7 @@
 from collections import Counter
 
 import numpy as np
-from relsolve.relations.values.bounds.reader import bounds
+from relsolve.relations.values.bounds.probe import bounds
 
 import relsolve.onnx
 from relsolve import Cond, DType, Expr, Solver, TensorType

@@ -14,7 +14,7 @@ from ..elements import Extent, small_count
 from .places import ANYWHERE, Box, End, Place, common, one_of, point, standing, whole_box
 
 _MOST_VISITS = 400
-_MOST_DEPTH = 60
+MOST_DEPTH = 60
 _MOST_SETTLED = 8
 _MOST_QUICK_STEPS = 8
 _MOST_SYMBOLIC = 16  # the least of more dims than this is no formula to reason with
@@ -27,19 +27,19 @@ class Bound(NamedTuple):
     place: Place = None
 
 
-class Bounds(NamedTuple):
+class ValueBounds(NamedTuple):
     """They say nothing where no position is asked about, as in an empty tensor. Floats within bounds are finite."""
 
     low: Bound
     high: Bound
 
     @classmethod
-    def exactly(cls, value: Any) -> Bounds:
+    def exactly(cls, value: Any) -> ValueBounds:
         """Of elements that are all this one."""
         return cls(Bound(value, ANYWHERE), Bound(value, ANYWHERE))
 
     @classmethod
-    def between(cls, low: Any, high: Any) -> Bounds:
+    def between(cls, low: Any, high: Any) -> ValueBounds:
         """Of elements that needn't reach either."""
         return cls.exactly(low) if same(low, high) else cls(Bound(low), Bound(high))
 
@@ -49,13 +49,13 @@ class Bounds(NamedTuple):
         low, high = self.low.value, self.high.value
         return high if high is False else low if low is True or same(low, high) else None
 
-    def placed(self, move: Callable[[Place], Place]) -> Bounds:
+    def placed(self, move: Callable[[Place], Place]) -> ValueBounds:
         """The same bounds, reached in other places."""
-        return Bounds(*[Bound(each.value, move(each.place)) for each in self])
+        return ValueBounds(*[Bound(each.value, move(each.place)) for each in self])
 
 
-Rule = Callable[..., Bounds | None]
-"""`(reader, result, box, *arguments)`: the bounds of a result within a box; `None` if nothing is known."""
+Rule = Callable[..., ValueBounds | None]
+"""`(probe, result, box, *arguments)`: the bounds of a result within a box; `None` if nothing is known."""
 
 
 def is_informed(x: Tensor) -> bool:
@@ -88,34 +88,35 @@ def made(dtype: DType | Unknown, shape: Shape, rule: Rule, *arguments: Any, exte
     return TensorType(dtype, shape, None, extent, (rule, *arguments))
 
 
-class Reader:
-    """One question, which may visit only so many operands."""
+class Probe:
+    """One question about bounds, which may visit only so many operands."""
 
     def __init__(self, r: Reporter) -> None:
         self.r = r
-        self._known: dict[tuple[Tensor, Box], Bounds | None] = {}
+        self._known: dict[tuple[Tensor, Box], ValueBounds | None] = {}
         self._visits = self._depth = 0
+        self.described: dict[Tensor, bool] = {}  # whether a type tells all the elements, as far as that was asked
 
-    def bounds(self, x: Tensor, box: Box) -> Bounds | None:
+    def bounds(self, x: Tensor, box: Box) -> ValueBounds | None:
         """Those of `x` within a box. For integers and booleans they are at worst the dtype's own."""
         if (x, box) not in self._known:
             self._visits += 1
             self._depth += 1
-            found = self._read(x, box) if self._visits < _MOST_VISITS and self._depth < _MOST_DEPTH else None
+            found = self._read(x, box) if self._visits < _MOST_VISITS and self._depth < MOST_DEPTH else None
             self._depth -= 1
             if found is not None and found.only is not None:
-                found = Bounds.exactly(found.only)
+                found = ValueBounds.exactly(found.only)
             self._known[x, box] = found or _of_dtype(x.dtype)
         return self._known[x, box]
 
-    def supposing(self, known: dict[tuple[Tensor, Box], Bounds | None], x: Tensor, box: Box) -> Bounds | None:
+    def supposing(self, known: dict[tuple[Tensor, Box], ValueBounds | None], x: Tensor, box: Box) -> ValueBounds | None:
         """Those of `x` at the positions where other tensors are within narrower bounds."""
         outer, self._known = self._known, known
         found = self.bounds(x, box)
         self._known = outer
         return found
 
-    def _read(self, x: Any, box: Box) -> Bounds | None:
+    def _read(self, x: Any, box: Box) -> ValueBounds | None:
         if not isinstance(x.dtype, DType):
             return None
         kinds = set(map(type, x.values or ()))
@@ -128,35 +129,35 @@ class Reader:
         if x.recipe is not None:
             return x.recipe[0](self, x, box, *x.recipe[1:])  # type: ignore[no-any-return]
         if x.extent is not None and x.dtype.is_integer:
-            is_whole = all(walk.covers(length) for walk, length in zip(box, x.shape, strict=True))
-            return Bounds(*[Bound(end, standing(box, End.SOMEWHERE) if is_whole else None) for end in x.extent])
+            is_whole = all(sweep.covers(length) for sweep, length in zip(box, x.shape, strict=True))
+            return ValueBounds(*[Bound(end, standing(box, End.SOMEWHERE) if is_whole else None) for end in x.extent])
         return self._listed(x, box) if x.values else None
 
-    def _listed(self, x: Any, box: Any) -> Bounds | None:
+    def _listed(self, x: Any, box: Any) -> ValueBounds | None:
         values = x.values
         place = None
-        if all(type(walk.first) is type(walk.last) is int for walk in box):
+        if all(type(sweep.first) is type(sweep.last) is int for sweep in box):
             offsets = [0]
-            for walk, length in zip(box, x.shape, strict=True):
-                step = walk.step or 1
-                picks = range(length)[walk.first :: step][: max((walk.last - walk.first) // step + 1, 0)]
+            for sweep, length in zip(box, x.shape, strict=True):
+                step = sweep.step or 1
+                picks = range(length)[sweep.first :: step][: max((sweep.last - sweep.first) // step + 1, 0)]
                 offsets = [offset * length + pick for offset in offsets for pick in picks]
             values, place = [values[offset] for offset in offsets], standing(box, End.SOMEWHERE)
         if not values or not all(map(numbers.is_finite, values)):
             return None
         if all(isinstance(each, int | float) for each in values):
-            return Bounds(Bound(min(values), place), Bound(max(values), place))
-        each = [Bounds(Bound(value, place), Bound(value, place)) for value in dict.fromkeys(values)]
+            return ValueBounds(Bound(min(values), place), Bound(max(values), place))
+        each = [ValueBounds(Bound(value, place), Bound(value, place)) for value in dict.fromkeys(values)]
         return self.union(each) if len(each) <= _MOST_SYMBOLIC else None
 
-    def union(self, parts: Sequence[Bounds | None]) -> Bounds | None:
+    def union(self, parts: Sequence[ValueBounds | None]) -> ValueBounds | None:
         """The bounds of the elements of all the parts."""
         known = [part for part in parts if part is not None]
         if not known or len(known) < len(parts):
             return None
         low = self.extreme([part.low for part in known], least=True)
         high = self.extreme([part.high for part in known], least=False)
-        return low and high and Bounds(low, high)
+        return low and high and ValueBounds(low, high)
 
     def extreme(self, candidates: Sequence[Bound], *, least: bool) -> Bound | None:
         """The least of them, or the greatest."""
@@ -178,64 +179,68 @@ def _common_step(values: tuple[int, ...]) -> int | None:
     return step if values == expected else None
 
 
-def _of_dtype(dtype: DType | Unknown) -> Bounds | None:
+def _of_dtype(dtype: DType | Unknown) -> ValueBounds | None:
     if dtype is DType.BOOL:
-        return Bounds.between(False, True)
-    return Bounds.between(*dtype.limits) if isinstance(dtype, DType) and dtype.is_integer else None
+        return ValueBounds.between(False, True)
+    return ValueBounds.between(*dtype.limits) if isinstance(dtype, DType) and dtype.is_integer else None
 
 
-def progression(reader: Reader, x: Tensor, box: Box, start: Dim, step: int) -> Bounds | None:
+def says_more(found: ValueBounds | None, dtype: DType | Unknown) -> bool:
+    """Whether they tell something that the dtype doesn't."""
+    if found is None or (widest := _of_dtype(dtype)) is None:
+        return found is not None
+    return any(own.place is not None or not same(own.value, end.value) for own, end in zip(found, widest, strict=True))
+
+
+def progression(probe: Probe, x: Tensor, box: Box, start: Dim, step: int) -> ValueBounds | None:
     """The elements, in order, are `start`, `start + step` and so on."""
     ends = []
     for sign in (-1, 1):
         value, places = start, []
-        for axis, walk in enumerate(box):
-            is_last = sign * step * walk.step > 0
-            value += step * product(x.shape[axis + 1 :]) * (walk.last if is_last else walk.first)
-            places.append(standing([walk], End.LAST if is_last else End.FIRST))
-        dtype = reader.r.known_dtype(x)
-        ends.append(Bound(value if dtype.is_integer else numbers.cast(reader.r, value, dtype), common(*places)))
-    return None if ends[0].value is None or ends[1].value is None else Bounds(*ends)
+        for axis, sweep in enumerate(box):
+            is_last = sign * step * sweep.step > 0
+            value += step * product(x.shape[axis + 1 :]) * (sweep.last if is_last else sweep.first)
+            places.append(standing([sweep], End.LAST if is_last else End.FIRST))
+        dtype = probe.r.known_dtype(x)
+        ends.append(Bound(value if dtype.is_integer else numbers.cast(probe.r, value, dtype), common(*places)))
+    return None if ends[0].value is None or ends[1].value is None else ValueBounds(*ends)
 
 
-def limited(reader: Reader, x: Tensor, box: Box, low: Dim, high: Dim) -> Bounds:
+def limited(probe: Probe, x: Tensor, box: Box, low: Dim, high: Dim) -> ValueBounds:
     """Data decide the elements, between two limits."""
-    return Bounds.between(low, high)
+    return ValueBounds.between(low, high)
 
 
-def bounds(r: Reporter, x: Tensor, column: int | None = None) -> Bounds | None:
+def bounds(r: Reporter, x: Tensor, column: int | None = None) -> ValueBounds | None:
     """Those of all the elements, or of the ones at one position of the last axis; `None` if nothing is known."""
     if not is_informed(x) or not x.ranked:
         return None
     box = whole_box(x.shape)
-    found = Reader(r).bounds(x, box if column is None else (*box[:-1], point(column)))
-    widest = _of_dtype(x.dtype)
-    if found and widest and all(same(a.value, b.value) and a.place is None for a, b in zip(found, widest, strict=True)):
-        return None
-    return found
+    found = Probe(r).bounds(x, box if column is None else (*box[:-1], point(column)))
+    return found if says_more(found, x.dtype) else None
 
 
-def met_at_corners(r: Reporter, x: Tensor, found: Bounds, column: int | None = None) -> Bounds:
+def met_at_corners(r: Reporter, x: Tensor, found: ValueBounds, column: int | None = None) -> ValueBounds:
     """The bounds of integers, which aren't empty, marked as reached where a corner of the tensor is seen to do so."""
     ends = [(0,) if same(length, 1) else (0, length - 1) for length in x.shape]
     if column is not None:
         ends[-1] = (column,)
     if product([len(each) for each in ends]) > _MOST_SETTLED:
         return found
-    reader, (low, high) = Reader(r), found
+    probe, (low, high) = Probe(r), found
     somewhere = standing(whole_box(x.shape), End.SOMEWHERE)
-    for corner in filter(None, [reader.bounds(x, tuple(map(point, at))) for at in combinations(*ends)]):
+    for corner in filter(None, [probe.bounds(x, tuple(map(point, at))) for at in combinations(*ends)]):
         low = Bound(low.value, somewhere) if r.proves(corner.high.value <= low.value) else low
         high = Bound(high.value, somewhere) if r.proves(corner.low.value >= high.value) else high
-    return Bounds(low, high)
+    return ValueBounds(low, high)
 
 
-def element_bounds(r: Reporter, x: Tensor) -> list[Bounds | None]:
+def element_bounds(r: Reporter, x: Tensor) -> list[ValueBounds | None]:
     """Those of each element, for a tensor that has only a few; none for any other."""
     if not 0 < (small_count(x.shape) or 0) <= _MOST_SETTLED:
         return []
-    reader = Reader(r)
-    return [reader.bounds(x, tuple(map(point, at))) for at in combinations(*map(range, x.shape))]  # type: ignore[arg-type]
+    probe = Probe(r)
+    return [probe.bounds(x, tuple(map(point, at))) for at in combinations(*map(range, x.shape))]  # type: ignore[arg-type]
 
 
 def settled(r: Reporter, x: TensorType) -> TensorType:
