@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from onnx import GraphProto, NodeProto, TensorProto, helper
 
 from relsolve.dims import Expr, same
-from relsolve.onnx.foresight import believed_shape
+from relsolve.onnx.foresight import CAN_HIDE_SIZES, missized_axes
 from relsolve.onnx.graphs import Frame
 from relsolve.onnx.inference import Inference
 from relsolve.onnx.inlining import Namespace, constant, replace_nodes
@@ -17,9 +17,10 @@ from relsolve.onnx.protos import CODES
 from relsolve.onnx.scopes import Ranked, graph_of, inside, nesting_nodes, tensor_type, typed_graphs
 from relsolve.onnx.structure import names_read, within
 
-UNFUSED = "_unfused"  # in the name of a copy that keeps onnxruntime from fusing two nodes
+SCREEN = "_screened"  # in the name of a copy that onnxruntime must not see through
 _TRIMMED = "_untrimmed"  # in the name of a value that onnx takes to be longer than it is
 _MAY_BE_DROPPED = {"Add", "Cast", "CastLike", "Div", "Expand", "Identity", "Mul", "Reshape", "Slice", "Sub", "Tile"}
+_EXPANDS = 8  # the first opset with Expand
 _GREATEST = (2**31 - 1, 2**63 - 1)
 
 
@@ -68,26 +69,44 @@ class _Rewriter:
         new.input[0] = self._names.fresh(f"{node.output[0]}_emptied")
         return [*self._slice(frame, node.input[0], new.input[0], ends), new]
 
-    def pool(self, frame: Frame, node: NodeProto) -> list[NodeProto] | None:
-        """Before opset 22, onnx counts a last window that starts past the input. A Slice tells it the true size."""
-        if not any(each.name == "ceil_mode" and each.i for each in node.attribute):
+    def missized(self, frame: Frame, node: NodeProto) -> list[NodeProto] | None:
+        """onnx gets some sizes wrong. A Slice after the node tells it a smaller one; otherwise it must see none."""
+        wrong = missized_axes(frame, node)
+        x, out = (tensor_type(frame, names[0]) if wrong else None for names in (node.input, node.output))
+        if not x or not out:
             return None
-        x, out = tensor_type(frame, node.input[0]), tensor_type(frame, node.output[0])
-        if not x or not out or not any(isinstance(dim, int) for dim in x.shape[2:]):
-            return None
-        pairs = enumerate(zip(believed_shape(frame, node) or (), out.shape, strict=False))
-        ends = {axis: true for axis, (size, true) in pairs if isinstance(true, int) and (size or 0) > true}
-        if not ends:
-            return None
-        if _TRIMMED in node.output[0]:
-            frame.undescribed.update(node.output)
+        if _TRIMMED in node.output[0] or SCREEN in node.input[0]:
+            frame.undescribed.update(node.output if _TRIMMED in node.output[0] else _hiding(frame, node.input[0]))
             return []
         if frame is frame.inference.main and not any(set(node.output) & set(names_read(each)) for each in frame.order):
             return []
-        new = _copy(node)
-        new.output[:] = [name and self._names.fresh(name + _TRIMMED) for name in node.output]
-        renamed = [pair for pair in zip(new.output, node.output, strict=True) if all(pair)]
-        return [new, *[each for long, name in renamed for each in self._slice(frame, long, name, ends)]]
+        new, sizes = _copy(node), out.shape
+        ends = {
+            axis: true for axis, size in wrong.items() if isinstance(true := sizes[axis], int) and (size or 0) > true
+        }
+        if len(ends) == len(wrong):
+            new.output[:] = [name and self._names.fresh(name + _TRIMMED) for name in node.output]
+            renamed = [pair for pair in zip(new.output, node.output, strict=True) if all(pair)]
+            return [new, *[each for long, name in renamed for each in self._slice(frame, long, name, ends)]]
+        nodes = []
+        for axis in wrong if frame.opsets[""] >= CAN_HIDE_SIZES else ():
+            if isinstance(size := x.shape[axis], int):
+                nodes += self._hidden(new.input[0], axis, size)
+                new.input[0] = nodes[-1].output[0]
+        return nodes and [*nodes, new]
+
+    def prelu(self, frame: Frame, node: NodeProto) -> list[NodeProto] | None:
+        """onnxruntime broadcasts the input to the slope, which onnx doesn't expect. So an Expand does it first."""
+        x, out = tensor_type(frame, node.input[0]), tensor_type(frame, node.output[0])
+        if not x or not out or frame.opsets[""] < _EXPANDS or x.type.like() is out.type.like():
+            return None
+        new, target = _copy(node), self._names.fresh(f"{node.output[0]}_slope_shape")
+        new.input[0] = self._names.fresh(f"{node.output[0]}_expanded")
+        return [
+            helper.make_node("Shape", node.input[1:], [target]),
+            helper.make_node("Expand", [node.input[0], target], new.input[:1]),
+            new,
+        ]
 
     def slice(self, frame: Frame, node: NodeProto) -> list[NodeProto] | None:
         """Walking backwards to the greatest integer takes all in onnxruntime, but nothing by its inference."""
@@ -117,10 +136,10 @@ class _Rewriter:
             return None
         if not any(same(given, 0) and same(dim, 0) for given, dim in zip(stated, out.shape, strict=False)):
             return None
-        if UNFUSED in node.input[1]:
+        if SCREEN in node.input[1]:
             return []
         new = _copy(node)
-        new.input[1] = self._names.fresh(node.input[1] + UNFUSED)
+        new.input[1] = self._names.fresh(node.input[1] + SCREEN)
         return [_lasting_copy(node.input[1], new.input[1]), new]
 
     def range(self, frame: Frame, node: NodeProto) -> list[NodeProto] | None:
@@ -133,6 +152,16 @@ class _Rewriter:
         new = _copy(node)
         new.output[0] = self._names.fresh(f"{node.output[0]}_range")
         return [new, _lasting_copy(new.output[0], node.output[0])]
+
+    def _hidden(self, source: str, axis: int, size: int) -> list[NodeProto]:
+        """Nodes that copy a tensor, so that onnx doesn't know its size on this axis."""
+        length, mask, copy = [self._names.fresh(f"{source}{role}") for role in ("_length", f"_all{SCREEN}", SCREEN)]
+        true = helper.make_tensor("", TensorProto.BOOL, [1], [True])
+        return [
+            constant(length, TensorProto.INT64, [1], [size]),
+            helper.make_node("ConstantOfShape", [length], [mask], value=true),
+            helper.make_node("Compress", [source, mask], [copy], axis=axis),
+        ]
 
     def _slice(self, frame: Frame, source: str, target: str, ends: Mapping[int, int]) -> list[NodeProto]:
         """Nodes that keep the first elements along some axes."""
@@ -149,8 +178,16 @@ _REWRITES = {
     "Range": _Rewriter.range,
     "Reshape": _Rewriter.reshape,
     "Slice": _Rewriter.slice,
-    **dict.fromkeys(("MaxPool", "AveragePool", "LpPool"), _Rewriter.pool),
+    "PRelu": _Rewriter.prelu,
+    **dict.fromkeys(("AveragePool", "ConvTranspose", "LpPool", "MaxPool", "Resize", "Upsample"), _Rewriter.missized),
 }
+
+
+def _hiding(frame: Frame, name: str) -> Iterator[str]:
+    """The copies that lead to this one."""
+    while SCREEN in name and name in frame.producers:
+        yield name
+        name = frame.producers[name].input[0]
 
 
 def _is_natural(frame: Frame, scalar: Ranked) -> bool:

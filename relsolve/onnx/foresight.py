@@ -7,15 +7,47 @@ from enum import Enum, auto
 
 from onnx import NodeProto, TypeProto, checker, defs, helper, shape_inference
 
+from relsolve.dims import same
 from relsolve.onnx.graphs import Frame
 from relsolve.onnx.protos import CODES, TypeEncoder, is_fixed
 from relsolve.onnx.scopes import graph_of, tensor_type
 from relsolve.onnx.structure import names_read
 
 BRANCHES_MAY_DIFFER = 11  # before this opset, onnx takes the shape of either branch for that of both
+CAN_HIDE_SIZES = 9  # the first opset with Compress
+
+_DISPUTED = ("auto_pad", "ceil_mode", "keep_aspect_ratio_policy", "output_shape", "scales")
 
 
-def believed_shape(frame: Frame, node: NodeProto) -> list[int | None] | None:
+def missized_axes(frame: Frame, node: NodeProto) -> dict[int, int | None]:
+    """Where onnx gives the result of a pool, a ConvTranspose or a Resize a size that a run may not, with that size.
+
+    It is `None` for an axis that onnx leaves out.
+    """
+    if not node.output[0] or not _is_disputed(frame, node):
+        return {}
+    true = tensor_type(frame, node.output[0])
+    believed = true and _believed_shape(frame, node)
+    if not true or believed is None:
+        return {}
+    wrong = {
+        axis: size
+        for axis, (size, dim) in enumerate(zip(believed, true.shape, strict=False))
+        if size is not None and not same(size, dim)
+    }
+    return dict.fromkeys(range(len(believed), true.rank)) | wrong
+
+
+def _is_disputed(frame: Frame, node: NodeProto) -> bool:
+    """A quick test, which most nodes fail. onnx scales in double precision, and runtimes in single."""
+    for each in node.attribute[:]:
+        if each.name in _DISPUTED and each.s not in (b"NOTSET", b"stretch") and (each.i or each.name != "ceil_mode"):
+            return True
+    scales = [scale for name in node.input[1:] for scale in getattr(frame.types[name], "values", None) or ()]
+    return any(isinstance(scale, float) and scale % 2**-8 for scale in scales)
+
+
+def _believed_shape(frame: Frame, node: NodeProto) -> list[int | None] | None:
     """The sizes that onnx gives a standard node's first output, from the true types; `None` if it gives no rank."""
     operands = {name: known for name in node.input if name and (known := tensor_type(frame, name))}
     if len(operands) < len(set(node.input) - {""}):

@@ -5,13 +5,14 @@ A runtime works types out again from those before them, so all that feeds a node
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from onnx import NodeProto
 
 from relsolve.dims import same
+from relsolve.dims.expr import HAS_OPAQUE
 from relsolve.onnx.defaults import outputs_right_by_default
-from relsolve.onnx.foresight import BRANCHES_MAY_DIFFER, Origin, believed_shape, origin
+from relsolve.onnx.foresight import BRANCHES_MAY_DIFFER, CAN_HIDE_SIZES, Origin, missized_axes, origin
 from relsolve.onnx.graphs import Frame
 from relsolve.onnx.inference import Inference
 from relsolve.onnx.loading import FRAGILE
@@ -19,6 +20,7 @@ from relsolve.onnx.nodes import standard
 from relsolve.onnx.scopes import graph_of, tensor_type, typed_graphs
 from relsolve.onnx.structure import names_read
 from relsolve.types import TensorType, shape_of
+from relsolve.types.base import HAS_UNKNOWN
 
 Test = Callable[[Sequence[Frame], NodeProto], bool]
 """Of a node, in the first of frames that go outwards."""
@@ -28,11 +30,8 @@ def withhold_types(inference: Inference) -> None:
     """Mark values as `undescribed`: they get no written type, and no fold."""
     main = inference.main
     main.undescribed.update(outputs_right_by_default(inference))
-    missized = set(_picked(_MISSIZED, (main,)))
-    if tripping := missized.union(_picked(_REFUSED, (main,)), _fragile(inference)):
-        _withhold_before(main, tripping)
-    if missized:
-        _withhold_after(main, missized)
+    if tripping := {*_picked((main,)), *_fragile(inference)}:
+        _withhold(main, tripping)
 
 
 def _fragile(inference: Inference) -> Iterator[str]:
@@ -44,54 +43,36 @@ def _fragile(inference: Inference) -> Iterator[str]:
                 yield from filter(None, node.output)
 
 
-def _picked(tests: Mapping[str, Test], frames: Sequence[Frame]) -> Iterator[str]:
-    """The outputs of each node, at any depth, that its operator's test picks."""
+def _picked(frames: Sequence[Frame]) -> Iterator[str]:
+    """The outputs of each node, at any depth, that a test of its operator picks."""
 
     def among(nodes: Iterable[NodeProto]) -> list[str]:
-        tested = [node for node in nodes if node.op_type in tests and not standard(node.domain) and node.input]
-        return [name for node in tested if tests[node.op_type](frames, node) for name in node.output if name]
+        tested = [node for node in nodes if node.op_type in _TESTS and not standard(node.domain) and node.input]
+        picked = [node for node in tested if any(test(frames, node) for test in _TESTS[node.op_type])]
+        return [name for node in picked for name in node.output if name]
 
     frame = frames[0]
     # A subgraph's node may repeat one of an earlier walk, so there the distinct ones aren't enough.
     if len(frames) > 1 or among(frame.distinct.values()):
         yield from among(frame.order)
     for inner in frame.inner.values():
-        yield from _picked(tests, (inner, *frames))
+        yield from _picked((inner, *frames))
 
 
-def _withhold_before(frame: Frame, values: set[str]) -> bool:
-    """True if one of the values is in this graph, at any depth."""
+def _withhold(frame: Frame, values: set[str]) -> bool:
+    """Leave the values undescribed, and all that feeds them; true if one is in this graph, at any depth."""
     feeding: set[str] = set()
     for node in reversed(frame.order):
-        is_around = [_withhold_before(inner, values) for inner in typed_graphs(frame, node)]
+        is_around = [_withhold(inner, values) for inner in typed_graphs(frame, node)]
         if any(is_around) or not values.isdisjoint(node.output) or not feeding.isdisjoint(node.output):
             frame.undescribed.update(node.output)
             feeding.update(names_read(node))
     return bool(feeding)
 
 
-def _withhold_after(frame: Frame, values: set[str]) -> bool:
-    """A fold would set the true sizes against those that onnx carries on from these values."""
-    following: set[str] = set()
-    for node in frame.order:
-        is_around = [_withhold_after(inner, values) for inner in typed_graphs(frame, node)]
-        if any(is_around) or not values.isdisjoint(node.output) or not following.isdisjoint(names_read(node)):
-            following.update(filter(None, node.output))
-    frame.undescribed.update(following)
-    return bool(following)
-
-
 def _is_missized(frames: Sequence[Frame], node: NodeProto) -> bool:
-    """Whether onnx gives the result a rank or a size that it may not have in a run."""
-    frame = frames[0]
-    if not any(each.name in _DISPUTED and each.s not in (b"stretch", b"NOTSET") for each in node.attribute):
-        return False
-    true = tensor_type(frame, node.output[0]) if node.output[0] and node.output[0] not in frame.undescribed else None
-    believed = true and believed_shape(frame, node)
-    if not true or believed is None:
-        return False
-    pairs = zip(believed, true.shape, strict=False)
-    return len(believed) != true.rank or any(size is not None and not same(size, dim) for size, dim in pairs)
+    """In later opsets, `avoiding` hides the sizes from this node alone."""
+    return frames[0].opsets[""] < CAN_HIDE_SIZES and bool(missized_axes(frames[0], node))
 
 
 def _has_no_extreme(frames: Sequence[Frame], node: NodeProto) -> bool:
@@ -107,6 +88,21 @@ def _has_no_channels(frames: Sequence[Frame], node: NodeProto) -> bool:
     return len(shape) == 4 and same(solver.simplified(shape[1]), 0)
 
 
+def _is_steered_unseen(frames: Sequence[Frame], node: NodeProto) -> bool:
+    """A runtime would work out an operand that we can't, and may find it illegal in a graph that never runs."""
+    types = frames[0].types
+    if len(frames) == 1 or not any(types[name].flags & (HAS_OPAQUE | HAS_UNKNOWN) for name in node.output if name):
+        return False
+    steering = [name for name in node.input[node.op_type not in _WITHOUT_DATA :] if name]
+    unknown = [name for name in steering if not _is_constant(frames[0], name)]
+    return any(origin(name, frames) is Origin.WRITTEN_SIZES for name in unknown)
+
+
+def _is_constant(frame: Frame, name: str) -> bool:
+    known = tensor_type(frame, name)
+    return bool(known and known.values is not None and all(isinstance(each, (int, float)) for each in known.values))
+
+
 def _is_unsafe_if(frames: Sequence[Frame], node: NodeProto) -> bool:
     """onnx may give the branches one shape, or a runtime may decide what we can't: see `pruning`."""
     branches = typed_graphs(frames[0], node)
@@ -120,12 +116,13 @@ def _results(frame: Frame) -> tuple[object, ...]:
     return tuple([each.like() if isinstance(each, TensorType) else each for each in results])
 
 
-_DISPUTED = ("auto_pad", "keep_aspect_ratio_policy", "output_shape")  # without these, onnx and runtimes agree
-_MISSIZED: dict[str, Test] = dict.fromkeys(
-    ("AveragePool", "ConvTranspose", "LpPool", "MaxPool", "Resize"), _is_missized
-)
-_REFUSED: dict[str, Test] = {
-    "If": _is_unsafe_if,
-    **dict.fromkeys(("ReduceMax", "ReduceMin"), _has_no_extreme),
-    **dict.fromkeys(("MaxPool", "AveragePool", "GlobalMaxPool", "GlobalAveragePool"), _has_no_channels),
+_WITHOUT_DATA = ("ConstantOfShape", "Range")
+_STEERED = ("Expand", "OneHot", "Pad", "Reshape", "Resize", "Slice", "Split", "Squeeze", "Tile", "TopK", "Unsqueeze")
+_TESTS: dict[str, tuple[Test, ...]] = {
+    **dict.fromkeys((*_WITHOUT_DATA, *_STEERED), (_is_steered_unseen,)),
+    "If": (_is_unsafe_if,),
+    **dict.fromkeys(("ReduceMax", "ReduceMin"), (_has_no_extreme,)),
+    **dict.fromkeys(("ConvTranspose", "LpPool", "Upsample"), (_is_missized,)),
+    **dict.fromkeys(("MaxPool", "AveragePool"), (_is_missized, _has_no_channels)),
+    **dict.fromkeys(("GlobalMaxPool", "GlobalAveragePool"), (_has_no_channels,)),
 }

@@ -158,27 +158,42 @@ def test_a_resize_that_keeps_its_ratio_along_a_negative_axis():
     assert_same(original, written(original, fold=True), {"x": ones(4, 12, 3)})
 
 
-def test_nothing_is_folded_after_such_a_resize():
+def test_what_follows_such_a_resize_may_be_folded():
     original = model("""(float[4, 12, 3] x) => (float[] y) <int64[2] sizes = {3, 6}, int64[1] rest = {-1}> {
         r = Resize<axes = [-1, 1], keep_aspect_ratio_policy = "not_smaller">(x, "", "", sizes)
         n = Shape<end = 1>(r)  t = Concat<axis = 0>(n, rest)  y = Reshape(r, t) }""")
-    assert written(original, fold=True).graph.node == original.graph.node
+    assert_same(original, written(original, fold=True), {"x": ones(4, 12, 3)})
 
 
-PADDED_ALIKE = {
+MISSIZED = {
+    "a scale that is rounded": 'p = Resize(e, "", scales)',
+    "a slope that is larger": "t = Concat<axis = 0>(two, sizes)  w = ConstantOfShape(t)  p = PRelu(e, w)",
     "a transposed convolution": """w = ConstantOfShape(kernel)
         p = ConvTranspose<auto_pad = "SAME_UPPER", output_padding = [1], strides = [3]>(e, w)""",
     "a dilated pool": """p = MaxPool<auto_pad = "SAME_UPPER", dilations = [2], kernel_shape = [2]>(e)""",
 }
 
 
-@pytest.mark.parametrize("nodes", PADDED_ALIKE.values(), ids=PADDED_ALIKE)
-def test_onnx_is_not_shown_sizes_that_it_gets_wrong(nodes):
-    original = model(f"""(float[n] x) => (float[] y) <int64[3] sizes = {{1, 3, 5}}, int64[3] kernel = {{3, 2, 3}}> {{
-        n = Shape(x)  zero = Sub(n, n)  s = Add(sizes, zero)  e = ConstantOfShape(s)
-        {nodes}  t = Shape(p)  y = ConstantOfShape(t) }}""")
-    for options in ({}, {"fold": True}):
-        assert_same(original, written(original, **options), {"x": ones(3)})
+@pytest.mark.parametrize("nodes", MISSIZED.values(), ids=MISSIZED)
+@pytest.mark.parametrize("fold", [False, True], ids=["annotated", "folded"])
+def test_onnx_is_not_shown_sizes_that_it_gets_wrong(nodes, fold):
+    original = model(f"""(float[a, b, c] x) => (float[] y, float[] z)
+        <int64[3] sizes = {{1, 3, 10}}, int64[3] kernel = {{3, 2, 3}}, int64[1] two = {{2}},
+         float[3] scales = {{1, 1, 0.7}}> {{
+        e = Relu(x)  {nodes}  s = Shape(p)  y = ConstantOfShape(s)  z = Neg(p) }}""")
+    pinned = written(original, shapes={"x": [1, 3, 10]}, fold=fold)
+    assert_same(original, pinned, {"x": ones(1, 3, 10)})
+    assert written(pinned, fold=fold) == pinned
+    assert {"e", "p"} <= {info.name for info in pinned.graph.value_info}
+
+
+def test_before_opset_9_such_sizes_are_withheld():
+    graph = """(float[n] x) => (float[] y) <int64[3] sizes = {1, 3, 10}, float[1] one = {1}> {
+        n = Shape(x)  zero = Sub(n, n)  s = Add(sizes, zero)  e = Expand(one, s)
+        p = Upsample<scales = [1.0, 1.0, 1.3]>(e)  t = Shape(p)  y = Expand(one, t) }"""
+    original = model(graph, '"" : 8')
+    assert_same(original, written(original), {"x": ones(3)})
+    assert "e" not in [info.name for info in written(original).graph.value_info]
 
 
 def test_an_if_that_only_the_runtime_could_decide_is_shown_no_sizes():
@@ -188,6 +203,15 @@ def test_an_if_that_only_the_runtime_could_decide_is_shown_no_sizes():
         y = If(test) <then_branch = a () => (float[] p) { p = Abs(x) },
                       else_branch = b () => (float[] q) { q = Neg(x) }> }""")
     assert [info.name for info in written(original).graph.value_info] == ["other"]
+
+
+def test_a_size_that_only_the_runtime_could_compute_stays_unknown_in_a_branch():
+    original = model("""(float[n] x, bool c) => (float[] y) <int64[1] five = {5}, float[1] ten = {10}> {
+        n = Shape(x)  zero = Sub(n, n)  s = Add(five, zero)  e = ConstantOfShape(s)
+        y = If(c) <then_branch = a () => (float[] p) { m = Shape(e)  f = Cast<to = 1>(m)  sine = Sin(f)
+                       k = Mul(sine, ten)  negative = Cast<to = 7>(k)  p = ConstantOfShape(negative) },
+                   else_branch = b () => (float[] q) { q = Neg(x) }> }""")
+    assert_same(original, written(original), {"x": ones(3), "c": np.array(False)})
 
 
 def test_a_nan_is_not_taken_to_fit_an_int32():

@@ -11,7 +11,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from onnx import NodeProto, helper
 
 from relsolve.dims import Condition
-from relsolve.onnx.avoiding import UNFUSED
+from relsolve.onnx.avoiding import SCREEN
 from relsolve.onnx.folding.draft import Draft, Step
 from relsolve.onnx.folding.sizes import MOST_OPERATIONS, Sizes
 from relsolve.onnx.folding.targets import constant_target
@@ -105,7 +105,7 @@ class _Folder:
         self._draft.commit(self._needed)
 
     def _guarding(self, steps: Sequence[Step]) -> set[str]:
-        """What only looks idle: the checks that stand for pruned code, their tests, and copies that stop a fusion."""
+        """What only looks idle: the checks that stand for pruned code, their tests, and screening copies."""
         found: set[str] = set()
         tests: set[str] = set()
         for node, op_type, inputs, outputs, _, _ in reversed(steps):
@@ -115,7 +115,7 @@ class _Folder:
             elif op_type == "Gather" and node.name.startswith(GUARD):
                 found.update(outputs)
                 tests.update(inputs[1:])
-            elif op_type == "Concat" and UNFUSED in outputs[0]:
+            elif op_type in ("Concat", "Compress", "ConstantOfShape") and SCREEN in outputs[0]:
                 found.update(outputs)
         return found
 
