@@ -22,7 +22,7 @@ def evaluate_arrays(item: Dim | Condition, sizes: Mapping[str, ArrayLike]) -> An
     """The values at sizes that broadcast together: int64 if they all fit, and otherwise Python's integers."""
     arrays = {name: _integers(name, each) for name, each in sizes.items()}
     shape = np.broadcast_shapes(*[each.shape for each in arrays.values()])
-    used = {symbol.args[0]: np.atleast_1d(arrays[symbol.args[0]]) for symbol in sorted(symbols_of(item))}
+    used = {symbol.name: np.atleast_1d(arrays[symbol.name]) for symbol in sorted(symbols_of(item))}
     reach = {name: max(-int(each.min(initial=0)), int(each.max(initial=0)), 1) for name, each in used.items()}
     grid = _Grid(used, np.int64 if fits_int64(item, reach) else object)
     values = grid.holds(item) if isinstance(item, (bool, Cond)) else grid.value(item)
@@ -92,7 +92,7 @@ class _Grid:
     def _atom(self, atom: Atom) -> NDArray[Any]:
         if atom not in self._atoms:
             is_symbol = atom.kind in SYMBOLS
-            self._atoms[atom] = self._sizes[atom.args[0]].astype(self._dtype) if is_symbol else self._compound(atom)
+            self._atoms[atom] = self._sizes[atom.name].astype(self._dtype) if is_symbol else self._compound(atom)
         return self._atoms[atom]
 
     def _compound(self, atom: Atom) -> NDArray[Any]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from math import inf
 
 from relsolve.dims import conditions
@@ -25,7 +26,9 @@ from relsolve.dims.expr import (
     Expr,
     Monomial,
     Terms,
-    collect,
+    all_terms,
+    plus,
+    without_term,
 )
 from relsolve.dims.known import Known
 from relsolve.dims.ranges import EVERYTHING, Interval, ceil_of, floor_of, meet, times
@@ -38,7 +41,7 @@ _WIDEST_POWER = 256  # a few such ends can be multiplied, and still be added to 
 
 def interval(dim: Dim) -> Interval:
     """What the form alone shows, term by term. Cheap enough for the constructors."""
-    if isinstance(dim, int):
+    if type(dim) is not Expr:
         return dim, dim
     if dim.interval is None:
         dim.interval = _of_terms(dim.terms, dim.const, _own_interval)
@@ -47,7 +50,7 @@ def interval(dim: Dim) -> Interval:
 
 def _own_interval(atom: Atom) -> Interval:
     if atom.interval is None:
-        atom.interval = _of_atom(atom, interval)
+        atom.interval = _of_atom(atom, interval) if atom.depth else EVERYTHING if atom.kind == SIGNED else (0, inf)
     return atom.interval
 
 
@@ -66,11 +69,12 @@ def _of_terms(terms: Terms, const: int, of_atom: Callable[[Atom], Interval]) -> 
 def _of_product(monomial: Monomial, of_atom: Callable[[Atom], Interval]) -> Interval:
     result: Interval = (1, 1)
     for atom in dict.fromkeys(monomial):
-        low, high = of_atom(atom)
-        exponent = monomial.count(atom)
-        if exponent % 2 == 0 and low < 0:
-            low, high = max(0, -high), max(-low, high)
-        result = times(result, (low**exponent, high**exponent))
+        low, high = own = of_atom(atom)
+        if (exponent := monomial.count(atom)) > 1:
+            if exponent % 2 == 0 and low < 0:
+                low, high = max(0, -high), max(-low, high)
+            own = low**exponent, high**exponent
+        result = times(result, own)
     return result
 
 
@@ -78,17 +82,24 @@ def _of_atom(atom: Atom, of: Callable[[Dim], Interval]) -> Interval:
     kind = atom.kind
     if kind == DIV:
         return _of_quotient(of(atom.args[0]), of(atom.args[1]))
-    if kind not in CHOICES:
-        if kind in BITS:
-            return _of_bits(kind, [of(arg) for arg in atom.args])
-        return EVERYTHING if kind == SIGNED else (0, inf)
-    lows, highs = zip(*map(of, atom.args[1:] if kind == IF else atom.args), strict=True)
+    if kind in BITS:
+        return _of_bits(kind, [of(arg) for arg in atom.args])
+    lows, highs = _ends(atom.args[1:] if kind == IF else atom.args, of)
     if kind == MIN:
         return min(lows), min(highs)
     # Among sizes that are not 0, the broadcast is the greatest.
     if kind == MAX or (kind == BROADCAST and min(lows) >= 1):
         return max(lows), max(highs)
     return min(lows), max(highs)
+
+
+def _ends(dims: Iterable[Dim], of: Callable[[Dim], Interval]) -> tuple[list[float], list[float]]:
+    lows, highs = [], []
+    for dim in dims:
+        low, high = of(dim)
+        lows.append(low)
+        highs.append(high)
+    return lows, highs
 
 
 def _of_bits(kind: str, operands: list[Interval]) -> Interval:
@@ -129,11 +140,6 @@ def _can_be_opened(atom: Atom) -> bool:
     return type(atom.args[1]) is int if atom.kind == DIV else atom.kind in CHOICES
 
 
-def _may_refine(dim: Expr) -> bool:
-    """A sum, or a product such as the `n*(2//n)` of a remainder."""
-    return len(dim.terms) > 1 or (dim.flags & HAS_PARTIAL != 0 and dim.atom is None)
-
-
 class Bounds:
     """Intervals under what is `known` of some polynomials, which are keyed as literals hold them.
 
@@ -150,35 +156,38 @@ class Bounds:
 
     def plain(self, dim: Dim) -> Interval:
         """Term by term."""
-        if isinstance(dim, int):
+        if type(dim) is not Expr:
             return dim, dim
+        if dim.atom:
+            return self._of_atom(dim.atom)
         result = self._plain.get(dim)
         if result is None:
-            result = self._plain[dim] = self._of_atom(dim.atom) if dim.atom else self._of_sum(dim)
-        return result
-
-    def _of_sum(self, dim: Expr) -> Interval:
-        result = _of_terms(dim.terms, dim.const, self._of_atom)
-        if len(dim.terms) > 1 or len(dim.terms[0][0]) > 1:
-            poly, factor = conditions.primitive(dim)
-            if ranges := self.known.get(poly):
-                low, high = times((ranges[0][0], ranges[-1][1]), (factor, factor))
-                return meet(result, (low + dim.const, high + dim.const))
+            result = _of_terms(dim.terms, dim.const, self._of_atom)
+            if dim.terms[0][0] in self.known.leads and (len(dim.terms) > 1 or len(dim.terms[0][0]) > 1):
+                poly, factor = conditions.primitive(dim)
+                if ranges := self.known.get(poly):
+                    low, high = times((ranges[0][0], ranges[-1][1]), (factor, factor))
+                    result = meet(result, (low + dim.const, high + dim.const))
+            self._plain[dim] = result
         return result
 
     def _of_atom(self, atom: Atom) -> Interval:
         result = self._atoms.get(atom)
         if result is None:
-            result = _of_atom(atom, self.refined) if atom.depth else _own_interval(atom)
-            # A literal on a quotient by a constant is kept as one on its numerator.
-            if self.known and (atom.kind != DIV or atom.flags & HAS_PARTIAL) and (ranges := self.known.get(atom.dim)):
+            result = _of_atom(atom, self.refined) if atom.depth else atom.interval or _own_interval(atom)
+            if atom in self.known.atoms and (ranges := self.known.get(self.known.atoms[atom])):
                 result = meet(result, (ranges[0][0], ranges[-1][1]))
             self._atoms[atom] = result
         return result
 
     def refined(self, dim: Dim, splits: int = _MOST_SPLITS) -> Interval:
         """Allowing for terms that move together, as those of `n - 4*(n//4)` do."""
-        if isinstance(dim, int) or not _may_refine(dim) or len(dim.terms) > _MOST_TERMS:
+        if type(dim) is not Expr:
+            return dim, dim
+        if dim.atom:
+            return self._of_atom(dim.atom)
+        # One term has more to show only where it is a product such as the `n*(2//n)` of a remainder.
+        if len(dim.terms) > _MOST_TERMS or not (len(dim.terms) > 1 or dim.flags & HAS_PARTIAL):
             return self.plain(dim)
         result = self._refined.get((dim, splits))
         if result is None:
@@ -189,28 +198,30 @@ class Bounds:
         return result
 
     def _estimates(self, dim: Expr, splits: int) -> Iterator[Interval]:
-        linear = [(monomial[0], factor) for monomial, factor in dim.terms if len(monomial) == 1]
-        if len(linear) < len(dim.terms):
+        is_linear, deepest, factor = True, None, 0
+        for monomial, own in dim.terms:
+            if len(monomial) > 1:
+                is_linear = False
+            elif monomial[0].depth > (deepest.depth if deepest else 0) and _can_be_opened(monomial[0]):
+                deepest, factor = monomial[0], own
+        if not is_linear:
             yield self._shifted(dim)
             if dim.flags & HAS_PARTIAL and splits:
                 yield from self._through_remainders(dim, splits - 1)
-        openable = [term for term in linear if term[0].depth and _can_be_opened(term[0])]
-        if openable:
-            atom, factor = max(openable, key=lambda term: term[0].depth)
-            rest = dim - factor * atom.dim
-            if atom.kind == DIV:
-                yield self._relaxed(rest, atom, factor, splits)
-                if len(linear) == len(dim.terms) == 2:
-                    yield self._in_quotients(rest, atom, factor)
-            elif splits and len(atom.args) <= 3:
-                yield self._split(rest, atom, factor, splits - 1)
-        if splits == _MOST_SPLITS and self.known:
+        if deepest and deepest.kind == DIV:
+            rest = without_term(dim, (deepest,))
+            yield self._relaxed(rest, deepest, factor, splits)
+            if is_linear and len(dim.terms) == 2:
+                yield self._in_quotients(rest, deepest, factor)
+        elif deepest and splits and len(deepest.args) <= 3:
+            yield self._split(without_term(dim, (deepest,)), deepest, factor, splits - 1)
+        if splits == _MOST_SPLITS and self.known.leads:
             yield from self._through_known_sums(dim)
 
     def _relaxed(self, rest: Dim, quotient: Atom, factor: int, splits: int) -> Interval:
         """By `k*(x//k) == x - r`, with `0 <= r < k`."""
         numerator, k = quotient.args
-        low, high = self.refined(k * rest + factor * numerator, splits)
+        low, high = self.refined(plus(factor * numerator, rest, k), splits)
         slack = factor * (k - 1)
         return ceil_of(low - max(slack, 0), k), floor_of(high - min(slack, 0), k)
 
@@ -221,9 +232,12 @@ class Bounds:
                 if atom.kind != DIV or type(n := atom.args[1]) is int or self.refined(n, 0)[0] < 1:
                     continue
                 multiple, left = divmod(factor, n.terms[0][1])
-                rest = dim - multiple * (n * atom.dim - atom.args[0])
-                if not left and not any(atom in atoms for atoms, _ in getattr(rest, "terms", ())):
-                    lows, highs = zip(*[self.refined(rest - multiple * r, splits) for r in (0, n - 1)], strict=True)
+                if left:
+                    continue
+                rest = plus(plus(dim, n * atom.dim, -multiple), atom.args[0], multiple)
+                if not any(atom in atoms for atoms, _ in all_terms(rest)):
+                    extremes = rest, plus(rest + multiple, n, -multiple)  # at `r == 0` and `r == n - 1`
+                    lows, highs = _ends(extremes, partial(self.refined, splits=splits))
                     yield min(lows), max(highs)
                     return
 
@@ -240,7 +254,7 @@ class Bounds:
     def _split(self, rest: Dim, choice: Atom, factor: int, splits: int) -> Interval:
         """By trying each argument that the atom can pick."""
         picks = choice.args[1:] if choice.kind == IF else choice.args
-        lows, highs = zip(*[self.refined(rest + factor * pick, splits) for pick in picks], strict=True)
+        lows, highs = _ends(picks, lambda pick: self.refined(plus(rest, pick, factor), splits))
         is_greatest = choice.kind == BROADCAST and all(self.plain(pick)[0] >= 1 for pick in picks)
         if choice.kind not in (MIN, MAX) and not is_greatest:
             return min(lows), max(highs)
@@ -248,18 +262,21 @@ class Bounds:
 
     def _shifted(self, dim: Expr) -> Interval:
         """By measuring each atom from its least value: `a*b - a` is `a*(b - 1)`."""
-        if any(len(monomial) > _MOST_SHIFTED_DEGREE for monomial, _ in dim.terms):
-            return EVERYTHING
         shifted: dict[Atom, Interval] = {}
         sums: dict[Monomial, int] = {(): dim.const}
         for monomial, factor in dim.terms:
+            if len(monomial) > _MOST_SHIFTED_DEGREE:
+                return EVERYTHING
             expansion: list[tuple[Monomial, int]] = [((), factor)]
             for atom in monomial:
                 low, high = self._of_atom(atom)
                 origin = low if isinstance(low, int) else 0
                 shifted[atom] = (low - origin, high - origin)
-                moved = [(atoms, own * origin) for atoms, own in expansion] if origin else []
-                expansion = [((*atoms, atom), own) for atoms, own in expansion] + moved
+                earlier, expansion = expansion, []
+                for atoms, own in earlier:
+                    expansion.append(((*atoms, atom), own))
+                    if origin:
+                        expansion.append((atoms, own * origin))
             for atoms, own in expansion:
                 sums[atoms] = sums.get(atoms, 0) + own
         const = sums.pop(())
@@ -275,11 +292,7 @@ class Bounds:
             if poly.flags & HAS_OPAQUE and not any(each.flags & HAS_OPAQUE for each in poly.symbols & dim.symbols):
                 continue
             ranges = self.known[poly]
-            shared = [divmod(own[atoms], factor) for atoms, factor in poly.terms if atoms in own]
-            for multiple in {quotient for quotient, remainder in shared if not remainder}:
-                sums = own.copy()
-                for atoms, factor in poly.terms:
-                    sums[atoms] = sums.get(atoms, 0) - multiple * factor
-                low, high = self.refined(collect(sums, dim.const), 0)
+            for multiple in {own[atoms] // k for atoms, k in poly.terms if atoms in own and not own[atoms] % k}:
+                low, high = self.refined(plus(dim, poly, -multiple), 0)
                 least, most = times((ranges[0][0], ranges[-1][1]), (multiple, multiple))
                 yield low + least, high + most

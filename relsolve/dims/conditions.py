@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from math import gcd, inf
-from typing import Any, TypeAlias
+from operator import attrgetter
+from typing import Any, TypeAlias, final
 
 from relsolve.dims import bounds, division, printing, ranges as sets
 from relsolve.dims.expr import DIV, MAX_DEPTH, MAX_SIZE, Atom, Dim, Expr, TooLargeError, intern, symbols_of
@@ -15,7 +16,8 @@ from relsolve.dims.ranges import Ranges
 class Cond:
     """A condition that is not a constant. Hash-consed; combine with `&`, `|`, `^` and `negate`."""
 
-    __slots__ = ("__weakref__", "depth", "flags", "size", "spelling")
+    __slots__ = ("__weakref__", "depth", "flags", "size", "spelling", "symbols")
+    symbols: frozenset[Atom]  # at any depth
     flags: int
     size: int
     depth: int
@@ -24,11 +26,6 @@ class Cond:
     @property
     def key(self) -> str:
         """Orders conditions by structure."""
-        raise NotImplementedError
-
-    @property
-    def symbols(self) -> frozenset[Atom]:
-        """The symbols at any depth."""
         raise NotImplementedError
 
     def __and__(self, other: Condition) -> Condition:
@@ -65,6 +62,7 @@ class Cond:
         return printing.show(self)
 
 
+@final
 class Literal(Cond):
     """`poly` lies in `ranges`. `poly` has no constant, coprime coefficients and a positive first one."""
 
@@ -75,10 +73,6 @@ class Literal(Cond):
     @property
     def key(self) -> str:
         return f"[{self.poly.key}{self.ranges}]"
-
-    @property
-    def symbols(self) -> frozenset[Atom]:
-        return self.poly.symbols
 
     @property
     def value(self) -> int | None:
@@ -92,23 +86,17 @@ class Literal(Cond):
         return within, (self.poly, self.ranges)
 
 
+@final
 class Junction(Cond):
     """All of `parts` if `is_and`, else any of them. Small parts come first, so guards precede what they guard."""
 
-    __slots__ = ("_symbols", "is_and", "parts")
-    _symbols: frozenset[Atom] | None
+    __slots__ = ("is_and", "parts")
     is_and: bool
     parts: tuple[Cond, ...]
 
     @property
     def key(self) -> str:
         return f"[{('&' if self.is_and else '|').join([part.key for part in self.parts])}]"
-
-    @property
-    def symbols(self) -> frozenset[Atom]:
-        if self._symbols is None:
-            self._symbols = symbols_of(*self.parts)
-        return self._symbols
 
     def __reduce__(self) -> tuple[Any, ...]:
         return junction, (self.is_and, self.parts)
@@ -151,31 +139,41 @@ class Equivalence:
 
 _table: InternTable[Cond] = InternTable()
 _lookup = _table.entries.get
+_ORDER = attrgetter("size", "key")
 
 
 def equal(a: Dim, b: Dim) -> Condition:
     """`a == b`."""
     if isinstance(b, int):
         return a == b if isinstance(a, int) else within(a, ((b, b),))
+    return a is b or difference_within(a, b, sets.ZERO)
+
+
+def at_least(a: Dim, b: Dim, margin: int = 0) -> Condition:
+    """`a >= b + margin`."""
+    if not isinstance(b, int):
+        return difference_within(a, b, ((margin, inf),))
     if isinstance(a, int):
-        return within(b, ((a, a),))
-    return a is b or within(b - a if b.terms < a.terms else a - b, sets.ZERO)
+        return a >= b + margin
+    return (a.interval or bounds.interval(a))[0] >= b + margin or within(a, ((b + margin, inf),))
 
 
-def at_least(a: Dim, b: Dim) -> Condition:
-    """`a >= b`."""
+def difference_within(a: Dim, b: Dim, ranges: Ranges) -> Condition:
+    """`a - b` lies in `ranges`. It subtracts in the order that a literal keeps, so as to make no other expression."""
     if isinstance(b, int):
-        if isinstance(a, int):
-            return a >= b
-        return (a.interval or bounds.interval(a))[0] >= b or within(a, ((b, inf),))
-    return within(b, ((-inf, a),)) if isinstance(a, int) else within(a - b, ((0, inf),))
+        return within(a, sets.preimage(ranges, 1, -b))
+    if isinstance(a, int):
+        return within(b, sets.preimage(ranges, -1, a))
+    if b.terms < a.terms:
+        return within(b - a, sets.preimage(ranges, -1, 0))
+    return within(a - b, ranges)
 
 
 def primitive(dim: Expr) -> tuple[Expr, int]:
     """`(poly, factor)` with `dim == factor*poly + dim.const`, and `poly` as a literal holds it."""
     terms = dim.terms
     factor = terms[0][1]
-    if factor != 1:
+    if abs(factor) != 1:
         factor = gcd(*[own for _, own in terms]) * (1 if factor > 0 else -1)
     if factor != 1:
         return intern(tuple([(monomial, own // factor) for monomial, own in terms]), 0), factor
@@ -184,18 +182,17 @@ def primitive(dim: Expr) -> tuple[Expr, int]:
 
 def within(dim: Dim, ranges: Ranges) -> Condition:
     """`dim` lies in `ranges`."""
-    if isinstance(dim, int):
+    if type(dim) is not Expr:
         return sets.contains(ranges, dim)
     poly = dim
-    if dim.atom is None:
+    if dim.const or dim.terms[0][1] != 1:
         poly, factor = primitive(dim)
-        if poly is not dim:
-            ranges = sets.preimage(ranges, factor, dim.const)
+        ranges = sets.preimage(ranges, factor, dim.const)
     if (atom := poly.atom) and atom.kind == DIV and type(k := atom.args[1]) is int:  # x//k >= c is x >= k*c
         return within(atom.args[0], tuple([(low * k, high * k + k - 1) for low, high in ranges]))
     possible = poly.interval or bounds.interval(poly)
     relevant = sets.relative_to(ranges, possible)
-    if isinstance(relevant, bool):
+    if type(relevant) is bool:
         return relevant
 
     key = (poly, relevant)
@@ -207,7 +204,7 @@ def within(dim: Dim, ranges: Ranges) -> Condition:
         return factored
     literal = Literal()
     literal.poly, literal.ranges = key
-    literal.flags, literal.size, literal.depth = poly.flags, poly.size, poly.depth
+    literal.flags, literal.size, literal.depth, literal.symbols = poly.flags, poly.size, poly.depth, poly.symbols
     return _table.add(key, literal)
 
 
@@ -236,9 +233,9 @@ def _of_squares(poly: Expr) -> list[Dim]:
 
 def negate(condition: Condition | Equivalence) -> Condition:
     """`not condition`."""
-    if isinstance(condition, Literal):
+    if type(condition) is Literal:
         return within(condition.poly, sets.complement(condition.ranges))
-    if isinstance(condition, Junction):
+    if type(condition) is Junction:
         return junction(not condition.is_and, [negate(part) for part in condition.parts])
     return negate(condition.condition) if type(condition) is Equivalence else not condition
 
@@ -265,7 +262,7 @@ def equivalent(a: Condition, b: Condition) -> Condition:
 
 def parts_of(condition: Condition, *, is_and: bool) -> tuple[Condition, ...]:
     """The conjuncts, or the disjuncts."""
-    return condition.parts if isinstance(condition, Junction) and condition.is_and is is_and else (condition,)
+    return condition.parts if type(condition) is Junction and condition.is_and is is_and else (condition,)
 
 
 def junction(is_and: bool, conditions: Iterable[Condition | Equivalence]) -> Condition:
@@ -282,11 +279,11 @@ def junction(is_and: bool, conditions: Iterable[Condition | Equivalence]) -> Con
         return pending[0] if pending else is_and
     while pending:
         part = pending.pop()
-        if isinstance(part, Junction) and part.is_and is is_and:
+        if type(part) is Junction and part.is_and is is_and:
             pending.extend(part.parts)
-        elif not isinstance(part, Literal):
+        elif type(part) is not Literal:
             parts[part] = part
-        elif isinstance(twin := parts.setdefault(part.poly, part), Literal) and twin is not part:
+        elif (twin := parts.setdefault(part.poly, part)) is not part and type(twin) is Literal:
             del parts[part.poly]
             both = sets.intersection(twin.ranges, part.ranges) if is_and else sets.union(*twin.ranges, *part.ranges)
             merged = within(part.poly, both)
@@ -305,8 +302,8 @@ def _intern_junction(is_and: bool, parts: list[Cond]) -> Condition:
     if stored is not None and (found := stored()) is not None:
         return found
     result = Junction()
-    result.is_and, result.parts = is_and, tuple(sorted(parts, key=lambda part: (part.size, part.key)))
-    result._symbols = None
+    result.is_and, result.parts = is_and, tuple(sorted(parts, key=_ORDER))
+    result.symbols = symbols_of(*parts)
     result.flags = result.size = result.depth = 0
     for part in parts:
         result.flags |= part.flags

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from math import gcd
 
-from relsolve.dims.expr import DIV, MAX_SIZE, Atom, Dim, Expr, Monomial, TooLargeError, all_terms, collect, intern
+from relsolve.dims.expr import DIV, MAX_SIZE, Atom, Dim, Expr, Monomial, TooLargeError, all_terms, collect, intern, plus
 
 
 def floordiv(numerator: Dim, divisor: Dim) -> Dim:
@@ -16,6 +16,12 @@ def floordiv(numerator: Dim, divisor: Dim) -> Dim:
     if divisor == 0:
         raise ZeroDivisionError("division by zero")
     return _by_constant(numerator, divisor) if divisor > 0 else floordiv(-numerator, -divisor)
+
+
+def remainder(numerator: Dim, divisor: Dim) -> Dim:
+    """`numerator % divisor`."""
+    quotient = floordiv(numerator, divisor)
+    return numerator - divisor * quotient if type(divisor) is Expr else plus(numerator, quotient, -divisor)
 
 
 def ceildiv(numerator: Dim, divisor: Dim) -> Dim:
@@ -64,21 +70,18 @@ def _reduced(numerator: Expr, k: int) -> Dim:
             x = inner.args[0] if factor == 1 else a - 1 - inner.args[0]
             others = tuple([term for term in numerator.terms if term[0] is not monomial])
             b = intern(others, numerator.const) if others else numerator.const
-            return floordiv(x + a * b, a * k)
+            return floordiv(plus(x, b, a), a * k)
     return Atom(DIV, (numerator, k)).dim
 
 
 def merge_halves(expr: Expr) -> Dim:
     """Apply `x//(2*k) + (x + k)//(2*k) == x//k` where that leaves fewer terms."""
-    halves = [
-        (monomial[0], factor)
-        for monomial, factor in expr.terms
-        if len(monomial) == 1 and monomial[0].kind == DIV and type(monomial[0].args[1]) is int
-    ]
-    for half, factor in halves:
+    for monomial, factor in expr.terms:
+        half = monomial[0]
+        if half.kind != DIV or len(monomial) > 1:
+            continue
         numerator, divisor = half.args
-        k, is_odd = divmod(divisor, 2)
-        if is_odd or not _has_partner(expr, half, factor, k):
+        if type(divisor) is not int or divisor % 2 or not _has_partner(expr, half, factor, k := divisor // 2):
             continue
         other_half = Atom(DIV, (intern(numerator.terms, (numerator.const + k) % divisor), divisor))
         whole = floordiv(intern(numerator.terms, numerator.const % k), k)
@@ -95,8 +98,8 @@ def merge_halves(expr: Expr) -> Dim:
 def _has_partner(expr: Expr, half: Atom, factor: int, k: int) -> bool:
     """Whether a term could cancel against the whole or the other half. Most sums have none, and this is quick."""
     numerator = half.args[0]
-    for (atom, *_), other in expr.terms:
-        if abs(other) != abs(factor) or atom is half:
+    for monomial, other in expr.terms:
+        if abs(other) != abs(factor) or (atom := monomial[0]) is half:
             continue
         if k == 1 or (atom.kind == DIV and type(atom.args[0]) is Expr and atom.args[0].terms == numerator.terms):
             return True
@@ -111,6 +114,9 @@ def _by_expression(numerator: Dim, divisor: Expr) -> Dim:
     if divisor.terms[0][1] < 0:
         return floordiv(-numerator, -divisor)
 
+    if divisor.atom and not any(divisor.atom in monomial for monomial, _ in all_terms(numerator)):
+        return Atom(DIV, (numerator, divisor)).dim
+
     # (c*a)//(c*b) == a//b
     shared, common = content(*all_terms(numerator), *all_terms(divisor))
     if shared or common > 1:
@@ -122,9 +128,9 @@ def _by_expression(numerator: Dim, divisor: Expr) -> Dim:
         return floordiv(exact, collect({shared: common}))
 
     # (q*d + r)//d == q + r//d
-    quotient, remainder = divide(numerator, divisor)
-    if len(all_terms(remainder)) < len(all_terms(numerator)):
-        return quotient + floordiv(remainder, divisor)
+    quotient, rest = divide(numerator, divisor)
+    if len(all_terms(rest)) < len(all_terms(numerator)):
+        return quotient + floordiv(rest, divisor)
     return Atom(DIV, (numerator, divisor)).dim
 
 
@@ -163,7 +169,7 @@ def divide(numerator: Dim, divisor: Dim) -> tuple[Dim, Dim]:
     lead_factor = divisor_terms.pop(lead)
     left = dict(all_terms(numerator))
     quotient: dict[Monomial, int] = {}
-    remainder: dict[Monomial, int] = {}
+    rest: dict[Monomial, int] = {}
     work = 0
     while left:
         work += len(left)
@@ -173,16 +179,16 @@ def divide(numerator: Dim, divisor: Dim) -> tuple[Dim, Dim]:
         factor = left.pop(monomial)
         cofactor = cancel(monomial, lead)
         if factor % lead_factor or len(cofactor) + len(lead) != len(monomial):
-            remainder[monomial] = factor
+            rest[monomial] = factor
         elif factor:
             quotient[cofactor] = factor = factor // lead_factor
             for other, other_factor in divisor_terms.items():
                 key = tuple(sorted(other + cofactor))
                 left[key] = left.get(key, 0) - factor * other_factor
-    return collect(quotient), collect(remainder)
+    return collect(quotient), collect(rest)
 
 
 def exact_quotient(numerator: Dim, divisor: Dim) -> Dim | None:
     """The polynomial that gives `numerator` when multiplied by `divisor`, if there is one."""
-    quotient, remainder = divide(numerator, divisor)
-    return quotient if isinstance(remainder, int) and remainder == 0 else None
+    quotient, rest = divide(numerator, divisor)
+    return quotient if isinstance(rest, int) and rest == 0 else None

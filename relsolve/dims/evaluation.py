@@ -10,7 +10,23 @@ from relsolve.dims.bits import OPERATORS, bitwise, power_of_two, two_to
 from relsolve.dims.choices import broadcast, if_else, maximum, minimum
 from relsolve.dims.conditions import Cond, Condition, Junction, Literal, junction, within
 from relsolve.dims.division import floordiv
-from relsolve.dims.expr import BROADCAST, DIV, IF, MAX, MIN, POW2, SYMBOLS, Atom, Dim, Expr, product, same, total
+from relsolve.dims.expr import (
+    BROADCAST,
+    DIV,
+    IF,
+    MAX,
+    MIN,
+    POW2,
+    SYMBOLS,
+    Atom,
+    Dim,
+    Expr,
+    Monomial,
+    all_terms,
+    collect,
+    product,
+    same,
+)
 from relsolve.dims.ranges import contains
 
 
@@ -28,33 +44,36 @@ class Point:
 
     def value(self, dim: Dim) -> int:
         """The value of `dim` here."""
-        if isinstance(dim, int):
+        if type(dim) is not Expr:
             return dim
-        known = self._atoms
         result = dim.const
         for monomial, term in dim.terms:
             for atom in monomial:
-                value = known.get(atom)
-                if value is None:
-                    value = known[atom] = self._atom(atom)
-                term *= value
+                if not atom.depth:
+                    term *= self.sizes[atom.name]
+                elif atom in self._atoms:
+                    term *= self._atoms[atom]
+                else:
+                    value = self._atoms[atom] = self._compound(atom)
+                    term *= value
             result += term
         return result
 
     def holds(self, condition: Condition) -> bool:
         """Whether `condition` is true here."""
-        if isinstance(condition, Literal):
+        if type(condition) is Literal:
             return contains(condition.ranges, self.value(condition.poly))
-        if isinstance(condition, Junction):
-            return (all if condition.is_and else any)(map(self.holds, condition.parts))
+        if type(condition) is Junction:
+            for part in condition.parts:
+                if self.holds(part) is not condition.is_and:
+                    return not condition.is_and
+            return condition.is_and
         return bool(condition)
 
-    def _atom(self, atom: Atom) -> int:
+    def _compound(self, atom: Atom) -> int:
         kind, args = atom.kind, atom.args
-        if kind in SYMBOLS:
-            return self.sizes[args[0]]
         if kind == DIV:
-            divisor = self.value(args[1])
+            divisor = args[1] if type(args[1]) is int else self.value(args[1])
             return self.value(args[0]) // divisor if divisor else 0
         if kind == IF:
             return self.value(args[1] if self.holds(args[0]) else args[2])
@@ -98,11 +117,22 @@ def map_atoms(expr: Expr, replace: Callable[[Atom], Dim | None]) -> Dim:
     """`expr` with each outermost atom replaced; `None` keeps an atom."""
     if expr.atom:
         return expr if (new := replace(expr.atom)) is None else new
-    changed = {atom: new for monomial, _ in expr.terms for atom in monomial if (new := replace(atom)) is not None}
+    changed = {}
+    for monomial, _ in expr.terms:
+        for atom in monomial:
+            if (new := replace(atom)) is not None:
+                changed[atom] = new
     if not changed:
         return expr
-    terms = [product([factor, *[changed.get(atom, atom.dim) for atom in monomial]]) for monomial, factor in expr.terms]
-    return terms[0] + expr.const if len(terms) == 1 else total([expr.const, *terms])
+    sums: dict[Monomial, int] = {}
+    for monomial, factor in expr.terms:
+        if changed.keys().isdisjoint(monomial):
+            sums[monomial] = sums.get(monomial, 0) + factor
+            continue
+        factors = [changed.get(atom, atom.dim) for atom in monomial]
+        for atoms, own in all_terms(product(factors) if len(factors) > 1 else factors[0]):
+            sums[atoms] = sums.get(atoms, 0) + factor * own
+    return collect(sums, expr.const)
 
 
 class Substitution:
@@ -140,4 +170,4 @@ class Substitution:
 
 def substitution(values: Mapping[str, Dim]) -> Substitution:
     """The function that replaces the named symbols in a dim or a condition."""
-    return Substitution(lambda atom: values.get(atom.args[0]) if atom.kind in SYMBOLS else None)
+    return Substitution(lambda atom: values.get(atom.name) if atom.kind in SYMBOLS else None)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from itertools import count
-from typing import TYPE_CHECKING, Any, Final, TypeAlias
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any, Final, TypeAlias, final
 
 from relsolve.dims.interning import InternTable
 
@@ -44,8 +45,8 @@ _KIND_FLAGS: Final = {
     SIZE: 0,
     SIGNED: 0,
     **dict.fromkeys(BITS, HAS_BITS),
+    BROADCAST: HAS_CHOICE | HAS_PARTIAL,
 }
-_KIND_FLAGS[BROADCAST] = HAS_CHOICE | HAS_PARTIAL
 
 MAX_SIZE: Final = 20_000
 MAX_DEPTH: Final = 40
@@ -63,20 +64,21 @@ class Atom(str):
     Its text spells out its structure, so products of atoms hash, compare and sort by structure at the speed of strings.
     """
 
-    __slots__ = ("args", "depth", "flags", "interval", "kind", "size")
+    __slots__ = ("args", "depth", "flags", "interval", "kind", "name", "size")
     kind: str
+    name: str  # of a symbol; empty for any other atom
     args: tuple[Any, ...]
     flags: int
     size: int
-    depth: int
+    depth: int  # 0 for a symbol, and only for a symbol
     interval: Interval | None
 
     def __new__(cls, kind: str, args: tuple[Any, ...]) -> Atom:
         flags, size, depth = _KIND_FLAGS.get(kind, HAS_CHOICE), 1, 0
         if kind in SYMBOLS:
-            text = f"{args[0]!r}{kind}"
+            name, text = args[0], f"{args[0]!r}{kind}"
         else:
-            parts = []
+            name, parts, depth = "", [], 1
             for arg in args:
                 if type(arg) is int:
                     if abs(arg) > MAX_MAGNITUDE:
@@ -95,16 +97,11 @@ class Atom(str):
             text = f"{kind}({','.join(parts)})"
         self = str.__new__(cls, text)
         self.kind, self.args, self.flags, self.size, self.depth, self.interval = kind, args, flags, size, depth, None
+        self.name = name
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Atom, (self.kind, self.args)
-
-    @property
-    def name(self) -> str:
-        """The name of a symbol."""
-        name: str = self.args[0]
-        return name
 
     @property
     def dim(self) -> Expr:
@@ -116,6 +113,7 @@ Monomial: TypeAlias = tuple[Atom, ...]  # sorted; a power repeats its atom
 Terms: TypeAlias = tuple[tuple[Monomial, int], ...]  # sorted; no empty monomial, no zero coefficient
 
 
+@final
 class Expr:
     """A dim that is not a constant. Immutable and hash-consed: `a is b` says that the forms are the same.
 
@@ -150,9 +148,10 @@ class Expr:
     def key(self) -> str:
         """Orders expressions by structure."""
         if self._key is None:
-            self._key = "".join([f"{'*'.join(monomial)}*{factor}+" for monomial, factor in self.terms]) + str(
-                self.const
-            )
+            text = ""
+            for monomial, factor in self.terms:
+                text += f"{'*'.join(monomial)}*{factor}+"
+            self._key = f"{text}{self.const}"
         return self._key
 
     @property
@@ -162,7 +161,10 @@ class Expr:
             found: set[Atom] = set()
             for monomial, _ in self.terms:
                 for atom in monomial:
-                    found.update((atom,) if atom.kind in SYMBOLS else symbols_of(*atom.args))
+                    if atom.depth:
+                        found |= symbols_of(*atom.args)
+                    else:
+                        found.add(atom)
             self._symbols = frozenset(found)
         return self._symbols
 
@@ -170,40 +172,35 @@ class Expr:
     def name(self) -> str | None:
         """The name of the symbol that this expression is, if it is one."""
         atom = self.atom
-        return atom.args[0] if atom and atom.kind in SYMBOLS else None
+        return atom.name if atom and not atom.depth else None
 
     def __add__(self, other: Dim) -> Dim:
+        if type(other) is Expr:
+            return plus(self, other)
         if isinstance(other, int):
             return intern(self.terms, self.const + other) if other else self
-        return total((self, other)) if type(other) is Expr else NotImplemented
+        return NotImplemented
 
     __radd__ = __add__
 
     def __sub__(self, other: Dim) -> Dim:
+        if type(other) is Expr:
+            return self.const - other.const if self.terms == other.terms else plus(self, other, -1)
         if isinstance(other, int):
             return intern(self.terms, self.const - other) if other else self
-        if type(other) is not Expr:
-            return NotImplemented
-        if self.terms == other.terms:
-            return self.const - other.const
-        sums = dict(self.terms)
-        for monomial, factor in other.terms:
-            sums[monomial] = sums.get(monomial, 0) - factor
-        return collect(sums, self.const - other.const)
+        return NotImplemented
 
     def __rsub__(self, other: int) -> Dim:
-        return -self + other
+        return plus(other, self, -1) if isinstance(other, int) else NotImplemented
 
     def __neg__(self) -> Dim:
-        return self * -1
+        return plus(0, self, -1)
 
     def __mul__(self, other: Dim) -> Dim:
-        if isinstance(other, int):
-            if other == 0 or other == 1:
-                return self if other else 0
-            return intern(tuple([(monomial, factor * other) for monomial, factor in self.terms]), self.const * other)
         if type(other) is not Expr:
-            return NotImplemented
+            return plus(0, self, other) if isinstance(other, int) else NotImplemented
+        if len(self.terms) == len(other.terms) == 1 and not (self.const or other.const):
+            return product((self, other))
         left, right = all_terms(self), all_terms(other)
         if len(left) * len(right) > MAX_SIZE:
             raise TooLargeError("a product has too many terms")
@@ -251,16 +248,16 @@ class Expr:
         return -1 - self
 
     def __floordiv__(self, other: Dim) -> Dim:
-        return division.floordiv(self, other)
+        return division.floordiv(self, other) if isinstance(other, (Expr, int)) else NotImplemented
 
     def __rfloordiv__(self, other: int) -> Dim:
-        return division.floordiv(other, self)
+        return division.floordiv(other, self) if isinstance(other, int) else NotImplemented
 
     def __mod__(self, other: Dim) -> Dim:
-        return self - other * (self // other)
+        return division.remainder(self, other) if isinstance(other, (Expr, int)) else NotImplemented
 
     def __rmod__(self, other: int) -> Dim:
-        return other - self * (other // self)
+        return division.remainder(other, self) if isinstance(other, int) else NotImplemented
 
     def __abs__(self) -> Dim:
         return choices.maximum(self, -self)
@@ -272,16 +269,16 @@ class Expr:
         return conditions.negate(conditions.equal(self, other)) if isinstance(other, (int, Expr)) else NotImplemented
 
     def __ge__(self, other: Dim) -> Condition:
-        return conditions.at_least(self, other)
+        return conditions.at_least(self, other) if isinstance(other, (int, Expr)) else NotImplemented
 
     def __gt__(self, other: Dim) -> Condition:
-        return conditions.at_least(self, other + 1)
+        return conditions.at_least(self, other, 1) if isinstance(other, (int, Expr)) else NotImplemented
 
     def __le__(self, other: Dim) -> Condition:
-        return conditions.at_least(other, self)
+        return conditions.at_least(other, self) if isinstance(other, (int, Expr)) else NotImplemented
 
     def __lt__(self, other: Dim) -> Condition:
-        return conditions.at_least(other - 1, self)
+        return conditions.at_least(other, self, 1) if isinstance(other, (int, Expr)) else NotImplemented
 
     __hash__ = object.__hash__
 
@@ -299,6 +296,7 @@ Dim: TypeAlias = int | Expr
 
 _table: InternTable[Expr] = InternTable()
 _lookup = _table.entries.get
+_FACTOR = itemgetter(1)
 
 
 def intern(terms: Terms, const: int) -> Expr:
@@ -328,12 +326,35 @@ def intern(terms: Terms, const: int) -> Expr:
 def collect(sums: dict[Monomial, int], const: int = 0) -> Dim:
     """The dim with these coefficients. Takes `sums` over; its empty monomial, if any, adds to the constant."""
     const += sums.pop((), 0)
-    terms = [term for term in sums.items() if term[1]]
+    terms = sorted(filter(_FACTOR, sums.items()))
     if not terms:
         return const
-    terms.sort()
     expr = intern(tuple(terms), const)
     return division.merge_halves(expr) if expr.flags & HAS_DIV and len(terms) > 1 else expr
+
+
+def plus(a: Dim, b: Dim, factor: int = 1) -> Dim:
+    """`a + factor*b`, without making the product."""
+    if not factor:
+        return a
+    if isinstance(b, int):
+        return a + factor * b
+    if isinstance(a, int):
+        terms = []
+        for monomial, own in b.terms:
+            terms.append((monomial, factor * own))
+        return intern(tuple(terms), a + factor * b.const)
+    sums = dict(a.terms)
+    for monomial, own in b.terms:
+        sums[monomial] = sums.get(monomial, 0) + factor * own
+    return collect(sums, a.const + factor * b.const)
+
+
+def without_term(dim: Expr, monomial: Monomial) -> Dim:
+    """`dim` less its term in this monomial."""
+    sums = dict(dim.terms)
+    del sums[monomial]
+    return collect(sums, dim.const)
 
 
 def all_terms(dim: Dim) -> Terms:
@@ -421,7 +442,11 @@ def flags_of(item: Dim | Condition) -> int:
 
 def symbols_of(*items: Dim | Condition) -> frozenset[Atom]:
     """The symbols in any of the dims and conditions."""
-    return frozenset().union(*[item.symbols for item in items if not isinstance(item, int)])
+    found: set[Atom] = set()
+    for item in items:
+        if not isinstance(item, int):
+            found |= item.symbols
+    return frozenset(found)
 
 
 # The operators above need these modules, and they need the classes above.

@@ -2,22 +2,39 @@
 
 from __future__ import annotations
 
-from relsolve.dims.expr import Atom, Expr
+from relsolve.dims.expr import Atom, Expr, Monomial
 from relsolve.dims.ranges import Ranges
 
 _FEW = 24
 
 
 class Known(dict[Expr, Ranges]):
-    """The index is built when first needed, and may still list what has since been removed."""
+    """The indices may still list what has since been removed. Those by symbol are built when first needed."""
 
-    _users: dict[Atom, dict[Expr, None]] | None = None
+    __slots__ = ("_filed", "_users", "atoms", "leads")
     _filed: dict[Atom, dict[Expr, None]]  # each under only the rarest of its symbols
+
+    def __init__(self) -> None:
+        # These two spare a query the making of a polynomial that turns out not to be here.
+        self.atoms: dict[Atom, Expr] = {}  # those that are an atom alone
+        self.leads: set[Monomial] = set()  # the first monomial of each of the others
+        self._users: dict[Atom, dict[Expr, None]] | None = None
 
     def __setitem__(self, poly: Expr, ranges: Ranges) -> None:
         if self._users is not None and poly not in self:
             self._index(poly, self._users)
+        if poly.atom:
+            self.atoms[poly.atom] = poly
+        else:
+            self.leads.add(poly.terms[0][0])
         super().__setitem__(poly, ranges)
+
+    def copy(self) -> Known:
+        """The same values, free to grow apart."""
+        other = Known()
+        other.update(self)
+        other.atoms, other.leads = self.atoms.copy(), self.leads.copy()
+        return other
 
     def mentioning(self, symbol: Atom) -> list[Expr]:
         """The polynomials that have the symbol."""

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import ast
-import operator
 from collections.abc import Callable, Container, Iterator
-from contextlib import contextmanager
-from typing import Any
+from math import inf
+from typing import TypeVar
 
 from relsolve.dims.bits import bitwise, logarithm, power_of_two
 from relsolve.dims.choices import broadcast, broadcastable, if_else, maximum, minimum
@@ -16,6 +15,7 @@ from relsolve.dims.conditions import (
     all_of,
     any_of,
     at_least,
+    difference_within,
     equal,
     equivalent,
     implies,
@@ -23,23 +23,40 @@ from relsolve.dims.conditions import (
     negate,
     within,
 )
-from relsolve.dims.division import ceildiv, floordiv
-from relsolve.dims.expr import AND, MAX_MAGNITUDE, OR, XOR, Dim, TooLargeError, hole, power, same, symbol, total
-from relsolve.dims.ranges import union
+from relsolve.dims.division import ceildiv, floordiv, remainder
+from relsolve.dims.expr import (
+    AND,
+    MAX_MAGNITUDE,
+    OR,
+    XOR,
+    Dim,
+    Monomial,
+    TooLargeError,
+    all_terms,
+    collect,
+    hole,
+    power,
+    same,
+    symbol,
+    total,
+)
+from relsolve.dims.ranges import NONZERO, ZERO, Ranges, union
 from relsolve.errors import InputError
 
 MAX_TEXT = 1_000_000
 
-_Fraction = tuple[Dim, Dim]  # SymPy divides exactly, then rounds
-_COMPARISONS: dict[type[ast.cmpop], Callable[[Any, Any], Condition]] = {
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
+T = TypeVar("T")
+
+_COMPARISONS: dict[type[ast.AST], Ranges] = {  # of the left side less the right
+    ast.Eq: ZERO,
+    ast.NotEq: NONZERO,
+    ast.Lt: ((-inf, -1),),
+    ast.LtE: ((-inf, 0),),
+    ast.Gt: ((1, inf),),
+    ast.GtE: ((0, inf),),
 }
-_BITWISE = {ast.BitAnd: AND, ast.BitOr: OR, ast.BitXor: XOR}
+_SIGNS: dict[type[ast.AST], int] = {ast.Add: 1, ast.Sub: -1, ast.UAdd: 1, ast.USub: -1}
+_BITWISE: dict[type[ast.AST], str] = {ast.BitAnd: AND, ast.BitOr: OR, ast.BitXor: XOR}
 _ROUNDINGS = {"floor": floordiv, "ceil": ceildiv, "ceiling": ceildiv, "CeilToInt": ceildiv}
 _EXTREMA = {"min": minimum, "Min": minimum, "max": maximum, "Max": maximum}
 
@@ -102,71 +119,49 @@ class Reader:
 
     def dim(self, node: ast.expr) -> Dim:
         """The dim that the tree spells."""
-        with _refusing_excess(node):
+        try:
             return self._dim(node)
+        except (RecursionError, OverflowError) as error:
+            raise _excess(error, node) from None
 
     def condition(self, node: ast.expr) -> Condition:
         """The condition that the tree spells."""
-        with _refusing_excess(node):
+        try:
             return self._condition(node)
+        except (RecursionError, OverflowError) as error:
+            raise _excess(error, node) from None
 
     def is_condition(self, node: ast.expr) -> bool:
         """Whether the tree spells a condition, and not a dim."""
-        match node:
-            case ast.Compare() | ast.BoolOp() | ast.UnaryOp(op=ast.Not()) | ast.Constant(value=bool()):
-                return True
-            case ast.BinOp(op=ast.BitAnd() | ast.BitOr() | ast.BitXor()):
-                return self.is_condition(node.right)
-            case ast.IfExp():
-                return self.is_condition(node.body)
-        return False
+        if type(node) is ast.BinOp:
+            return type(node.op) in _BITWISE and self.is_condition(node.right)
+        if type(node) is ast.Constant:
+            return type(node.value) is bool
+        if type(node) is ast.UnaryOp:
+            return type(node.op) is ast.Not
+        if type(node) is ast.IfExp:
+            return self.is_condition(node.body)
+        return type(node) in (ast.Compare, ast.BoolOp)
 
     def _dim(self, node: ast.expr) -> Dim:
-        numerator, denominator = self._fraction(node)
-        if same(denominator, 1):
-            return numerator
-        raise NotationError("`/` may not give an integer: write `//`, or put it inside floor() or ceiling()", node)
-
-    def _fraction(self, node: ast.expr) -> _Fraction:
-        match node:
-            case ast.Name(id="_"):
-                return hole(), 1
-            case ast.Name(id=name) | ast.Constant(value=str(name)):
-                return self._name(name), 1
-            case ast.Constant(value=int(value)) if type(value) is int:
-                return _bounded(value), 1
-            case ast.BinOp(op=ast.Add() | ast.Sub()):
-                return self._sum(node)
-            case ast.BinOp(op=ast.Mult() | ast.Div()):
-                (a, b), (c, d) = self._fraction(node.left), self._fraction(node.right)
-                if isinstance(node.op, ast.Div):
-                    c, d = d, self._divisor(c, node)
-                return _bounded(a * c), _bounded(b * d)
-            case ast.BinOp(op=ast.FloorDiv()):
-                return self._dim(node.left) // self._divisor(self._dim(node.right), node), 1
-            case ast.BinOp(op=ast.Mod()):
-                return self._dim(node.left) % self._divisor(self._dim(node.right), node), 1
-            case ast.BinOp(op=ast.Pow()):
-                return self._power(node), 1
-            case ast.BinOp(op=ast.LShift()):
-                return _bounded(self._dim(node.left) * self._two_to(self._dim(node.right), node)), 1
-            case ast.BinOp(op=ast.RShift()):
-                return self._dim(node.left) // self._two_to(self._dim(node.right), node), 1
-            case ast.BinOp(op=ast.BitAnd() | ast.BitOr() | ast.BitXor()):
-                return bitwise(_BITWISE[type(node.op)], self._dim(node.left), self._dim(node.right)), 1
-            case ast.UnaryOp(op=ast.Invert()):
-                return ~self._dim(node.operand), 1
-            case ast.UnaryOp(op=ast.USub() | ast.UAdd()):
-                numerator, denominator = self._fraction(node.operand)
-                return -numerator if isinstance(node.op, ast.USub) else numerator, denominator
-            case ast.IfExp():
-                test = self._flag(node.test) if _is_name(node.test) else self._condition(node.test)
-                with self._guarded(test):
-                    then = self._dim(node.body)
-                with self._guarded(negate(test)):
-                    return if_else(test, then, self._dim(node.orelse)), 1
-            case ast.Call(func=ast.Name(id=name), keywords=[]):
-                return self._call(name, node), 1
+        # Not `match`, whose class patterns take several times as long.
+        if type(node) is ast.Name:
+            return hole() if node.id == "_" else self._name(node.id)
+        if type(node) is ast.BinOp:
+            return self._sum(node) if type(node.op) in _SIGNS else self._operation(node)
+        if type(node) is ast.Constant and type(node.value) is int:
+            return _bounded(node.value)
+        if type(node) is ast.Constant and type(node.value) is str:
+            return self._name(node.value)
+        if type(node) is ast.Call and type(node.func) is ast.Name and not node.keywords:
+            return self._call(node.func.id, node)
+        if type(node) is ast.UnaryOp and type(node.op) is not ast.Not:
+            operand = self._dim(node.operand)
+            return ~operand if type(node.op) is ast.Invert else _SIGNS[type(node.op)] * operand
+        if type(node) is ast.IfExp:
+            test = self._flag(node.test) if _is_name(node.test) else self._condition(node.test)
+            then = self._guarded(test, self._dim, node.body)
+            return if_else(test, then, self._guarded(negate(test), self._dim, node.orelse))
         raise unexpected(node, "a dim")
 
     def _name(self, name: str) -> Dim:
@@ -175,28 +170,68 @@ class Reader:
             self.names[name] = symbol(name, signed=name in self._signed) if meaning is None else meaning
         return self.names[name]
 
-    def _sum(self, node: ast.expr) -> _Fraction:
-        signed = []
-        while isinstance(node, ast.BinOp) and isinstance(node.op, (ast.Add, ast.Sub)):
-            signed.append((node.right, 1 if isinstance(node.op, ast.Add) else -1))
-            node = node.left
-        whole: list[Dim] = []
-        numerator: Dim = 0
-        denominator: Dim = 1
-        for part, sign in reversed([*signed, (node, 1)]):
-            above, below = self._fraction(part)
-            if same(below, 1):
-                whole.append(sign * above)
-            else:
-                numerator, denominator = numerator * below + sign * above * denominator, _bounded(denominator * below)
-        return total(whole) * denominator + numerator, denominator
+    def _sum(self, node: ast.expr) -> Dim:
+        sums: dict[Monomial, int] = {}
+        for part, sign in _summands(node):
+            for monomial, factor in all_terms(self._dim(part)):
+                sums[monomial] = sums.get(monomial, 0) + sign * factor
+        return collect(sums)
+
+    def _operation(self, node: ast.BinOp) -> Dim:
+        op = type(node.op)
+        if op is ast.Div:
+            numerator, denominator = self._fraction(node)
+            if same(denominator, 1):
+                return numerator
+            raise NotationError("`/` may not give an integer: write `//`, or put it inside floor() or ceiling()", node)
+        left, right = self._dim(node.left), self._dim(node.right)
+        if op is ast.Mult:
+            return _bounded(left * right)
+        if op is ast.FloorDiv:
+            return floordiv(left, self._divisor(right, node))
+        if op is ast.Mod:
+            return remainder(left, self._divisor(right, node))
+        if op is ast.Pow:
+            return self._power(left, right, node)
+        if op is ast.LShift:
+            return _bounded(left * self._two_to(right, node))
+        if op is ast.RShift:
+            return floordiv(left, self._two_to(right, node))
+        if op in _BITWISE:
+            return bitwise(_BITWISE[op], left, right)
+        raise unexpected(node, "a dim")
+
+    def _fraction(self, node: ast.expr) -> tuple[Dim, Dim]:
+        """A numerator and a denominator: SymPy divides exactly, then rounds."""
+        match node:
+            case ast.BinOp(op=ast.Add() | ast.Sub()):
+                above: dict[Dim, list[Dim]] = {}
+                for part, sign in _summands(node):
+                    a, b = self._fraction(part)
+                    above.setdefault(b, []).append(sign * a)
+                numerator: Dim = 0
+                denominator: Dim = 1
+                for below, parts in above.items():
+                    numerator = numerator * below + total(parts) * denominator
+                    denominator = _bounded(denominator * below)
+                return numerator, denominator
+            case ast.BinOp(op=ast.Mult() | ast.Div()):
+                (a, b), (c, d) = self._fraction(node.left), self._fraction(node.right)
+                if isinstance(node.op, ast.Div):
+                    c, d = d, self._divisor(c, node)
+                return _bounded(a * c), _bounded(b * d)
+            case ast.UnaryOp(op=ast.USub() | ast.UAdd()):
+                a, b = self._fraction(node.operand)
+                return _SIGNS[type(node.op)] * a, b
+        return self._dim(node), 1
 
     def _call(self, name: str, node: ast.Call) -> Dim:
         if name in _ROUNDINGS and len(node.args) == 1:
             return _ROUNDINGS[name](*self._fraction(node.args[0]))
-        match name, [self._dim(arg) for arg in node.args]:
-            case _, [_, *_] as args if name in _EXTREMA:
-                return _EXTREMA[name](*args)
+        args = [self._dim(arg) for arg in node.args]
+        if name in _EXTREMA and args:
+            return _EXTREMA[name](*args)
+        match name, args:
             case "abs" | "Abs", [arg]:
                 return abs(arg)
             case "ceildiv", [a, b]:
@@ -210,8 +245,7 @@ class Reader:
                 return result
         raise unexpected(node, "min(...), max(...), abs(a), ceildiv(a, b) or broadcast(...)")
 
-    def _power(self, node: ast.BinOp) -> Dim:
-        base, exponent = self._dim(node.left), self._dim(node.right)
+    def _power(self, base: Dim, exponent: Dim, node: ast.BinOp) -> Dim:
         if isinstance(exponent, int) and exponent >= 0:
             return _bounded(power(base, exponent))
         if not isinstance(exponent, int) and (times := logarithm(base)):
@@ -223,30 +257,30 @@ class Reader:
         return power_of_two(exponent)
 
     def _divisor(self, divisor: Dim, node: ast.expr) -> Dim:
-        self._premise(negate(equal(divisor, 0)), node)
+        self._premise(within(divisor, NONZERO), node)
         return 1 if same(divisor, 0) else divisor
 
     def _premise(self, condition: Condition, node: ast.expr) -> None:
-        if condition is not True and (guarded := implies(all_of(self._guards), condition)) is not True:
-            self.premises.append((guarded, node))
+        if condition is not True and self._guards:
+            condition = implies(all_of(self._guards), condition)
+        if condition is not True:
+            self.premises.append((condition, node))
 
-    @contextmanager
-    def _guarded(self, guard: Condition) -> Iterator[None]:
+    def _guarded(self, guard: Condition, read: Callable[[ast.expr], T], node: ast.expr) -> T:
         self._guards.append(guard)
         try:
-            yield
+            return read(node)
         finally:
             self._guards.pop()
 
     def _condition(self, node: ast.expr) -> Condition:
+        if type(node) is ast.Compare:  # a lone comparison guards nothing, so its negation is not needed
+            links = self._comparisons(node)
+            return next(links) if len(node.ops) == 1 else self._short_circuit(True, links)
         match node:
-            case ast.Compare(ops=[_]):  # it guards nothing, so its negation is not needed
-                return next(self._comparisons(node))
-            case ast.Compare():
-                return self._short_circuit(True, self._comparisons(node))
             case ast.BoolOp():
                 return self._short_circuit(isinstance(node.op, ast.And), map(self._condition, node.values))
-            case ast.BinOp(op=ast.BitAnd() | ast.BitOr() | ast.BitXor()) if self.is_condition(node):
+            case ast.BinOp() if self.is_condition(node):
                 left, right = self._condition(node.left), self._condition(node.right)
                 if isinstance(node.op, ast.BitXor):
                     return equivalent(left, negate(right))
@@ -259,14 +293,13 @@ class Reader:
                 return self._flag(node)
             case ast.IfExp():
                 test = self._condition(node.test)
-                with self._guarded(test):
-                    then = self._condition(node.body)
-                with self._guarded(negate(test)):
-                    return all_of((implies(test, then), any_of((test, self._condition(node.orelse)))))
+                then = self._guarded(test, self._condition, node.body)
+                otherwise = self._guarded(negate(test), self._condition, node.orelse)
+                return all_of((implies(test, then), any_of((test, otherwise))))
         raise unexpected(node, "a condition, such as `n >= 1`")
 
     def _flag(self, node: ast.expr) -> Condition:
-        return negate(equal(self._dim(node), 0))
+        return within(self._dim(node), NONZERO)
 
     def _short_circuit(self, is_and: bool, lazy_parts: Iterator[Condition]) -> Condition:
         """Each part is read only where Python would evaluate it."""
@@ -281,14 +314,14 @@ class Reader:
         return junction(is_and, parts)
 
     def _comparisons(self, node: ast.Compare) -> Iterator[Condition]:
-        if any(isinstance(op, (ast.In, ast.NotIn)) for op in node.ops[:-1]):
-            raise unexpected(node, "`in` at the end of a comparison")
         left = self._operand(node.left)
         for op, operand in zip(node.ops, node.comparators, strict=True):
             if type(op) in _COMPARISONS:
                 right = self._operand(operand)
                 yield _compared(op, left, right)
                 left = right
+            elif isinstance(op, (ast.In, ast.NotIn)) and operand is not node.comparators[-1]:
+                raise unexpected(node, "`in` at the end of a comparison")
             elif isinstance(op, (ast.In, ast.NotIn)) and isinstance(operand, (ast.Tuple, ast.List, ast.Set)):
                 left = _number(left)
                 options = [self._dim(option) for option in operand.elts]
@@ -306,7 +339,7 @@ class Reader:
 def _compared(op: ast.cmpop, left: Dim | Condition, right: Dim | Condition) -> Condition:
     if isinstance(left, (bool, Cond)) and isinstance(right, (bool, Cond)) and isinstance(op, (ast.Eq, ast.NotEq)):
         return equivalent(left, right if isinstance(op, ast.Eq) else negate(right))
-    return _COMPARISONS[type(op)](_number(left), _number(right))
+    return difference_within(_number(left), _number(right), _COMPARISONS[type(op)])
 
 
 def _number(item: Dim | Condition) -> Dim:
@@ -314,24 +347,29 @@ def _number(item: Dim | Condition) -> Dim:
     return if_else(item, 1, 0) if isinstance(item, (bool, Cond)) else item
 
 
+def _summands(node: ast.expr) -> list[tuple[ast.expr, int]]:
+    """The parts of a sum with their signs, from the left. A long sum is too deep to recurse on."""
+    parts = []
+    while type(node) is ast.BinOp and type(node.op) in _SIGNS:
+        parts.append((node.right, _SIGNS[type(node.op)]))
+        node = node.left
+    return [(node, 1), *reversed(parts)]
+
+
 def _is_name(node: ast.expr) -> bool:
     return isinstance(node, ast.Name) or (isinstance(node, ast.Constant) and isinstance(node.value, str))
 
 
 def _bounded(dim: Dim) -> Dim:
-    if isinstance(dim, int) and abs(dim) > MAX_MAGNITUDE:
+    if type(dim) is int and abs(dim) > MAX_MAGNITUDE:
         raise TooLargeError("a number is too large")
     return dim
 
 
-@contextmanager
-def _refusing_excess(node: ast.expr) -> Iterator[None]:
-    try:
-        yield
-    except RecursionError:
-        raise NotationError("an expression is nested too deeply", node) from None
-    except OverflowError as error:
-        raise NotationError(str(error) if isinstance(error, TooLargeError) else "a number is too large", node) from None
+def _excess(error: RecursionError | OverflowError, node: ast.expr) -> NotationError:
+    if isinstance(error, RecursionError):
+        return NotationError("an expression is nested too deeply", node)
+    return NotationError(str(error) if isinstance(error, TooLargeError) else "a number is too large", node)
 
 
 def _refuse_undefined(reader: Reader) -> None:

@@ -200,7 +200,7 @@ def _operation(left: Dim, operator: str, right: Dim) -> _Text:
 def _atom(atom: Atom) -> _Text:
     kind, args = atom.kind, atom.args
     if kind in SYMBOLS:
-        return "_" if kind == HOLE else show_name(args[0]), _ATOM
+        return "_" if kind == HOLE else show_name(atom.name), _ATOM
     if kind in (DIV, _MOD):
         return _operation(args[0], "//" if kind == DIV else " % ", args[1])
     if kind == POW2:

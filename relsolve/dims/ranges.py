@@ -71,6 +71,9 @@ def union(*intervals: Interval) -> Ranges:
 
 def intersection(a: Ranges, b: Ranges) -> Ranges:
     """The integers in both sets."""
+    if len(a) == len(b) == 1:
+        both = meet(a[0], b[0])
+        return (both,) if both[0] <= both[1] else ()
     if len(a) + len(b) <= _FEW:
         return tuple([both for x in a for y in b if (both := meet(x, y))[0] <= both[1]])
     short, long = (a, b) if len(a) <= len(b) else (b, a)
@@ -100,11 +103,14 @@ def complement(ranges: Ranges) -> Ranges:
 
 def preimage(ranges: Ranges, factor: int, offset: int) -> Ranges:
     """The `x` for which `factor*x + offset` is in the set."""
-    if factor == 1:
-        return tuple([(low - offset, high - offset) for low, high in ranges])
-    if factor > 0:
-        return union(*[(ceil_of(low - offset, factor), floor_of(high - offset, factor)) for low, high in ranges])
-    return union(*[(ceil_of(offset - high, -factor), floor_of(offset - low, -factor)) for low, high in ranges])
+    if factor == 1 and not offset:
+        return ranges
+    size, found = abs(factor), []
+    for low, high in ranges if factor > 0 else reversed(ranges):
+        found.append((low - offset, high - offset) if factor > 0 else (offset - high, offset - low))
+    if size == 1:
+        return tuple(found)
+    return union(*[(ceil_of(low, size), floor_of(high, size)) for low, high in found])
 
 
 def relative_to(ranges: Ranges, possible: Interval) -> Ranges | bool:

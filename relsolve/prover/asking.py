@@ -83,10 +83,10 @@ class AskedFacts(Facts):
     def _symbol(self, symbol: Atom) -> Dim | None:
         """The constant, or the symbol declared earlier, that this one equals. One example names the candidates."""
         sizes = self._ask(True, symbol.dim).sizes or {}
-        if (size := sizes.get(symbol.args[0])) is None:
+        if (size := sizes.get(symbol.name)) is None:
             return None
         elders = takewhile(symbol.__ne__, self._seniority)
-        candidates: list[Dim] = [size, *[each.dim for each in elders if sizes.get(each.args[0]) == size]]
+        candidates: list[Dim] = [size, *[each.dim for each in elders if sizes.get(each.name) == size]]
         return next((each for each in candidates if self.proves(equal(symbol.dim, each))), None)
 
     def _compound(self, atom: Atom) -> Dim:

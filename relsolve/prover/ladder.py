@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from time import perf_counter
-from typing import Final, Literal, NamedTuple, TypeAlias
+from typing import Final, NamedTuple, TypeAlias
 
-from relsolve.dims import Cond, Condition, Point, symbols_of
+from relsolve.dims import Cond, Condition, Point
 from relsolve.dims.conditions import parts_of
 from relsolve.dims.expr import MAX_MAGNITUDE, SIGNED, Atom
 from relsolve.errors import InputError
 from relsolve.prover.procedures.enumeration import Bits, Enumeration
-from relsolve.prover.procedures.procedure import Bounds, Cases, Procedure
+from relsolve.prover.procedures.procedure import Bounds, Cases, Decision, Procedure
 from relsolve.prover.procedures.witnesses import Evaluation, Search
 from relsolve.prover.procedures.z3_procedure import Z3
 
@@ -41,6 +42,7 @@ class Answer(NamedTuple):
 
 
 _UNKNOWN: Final = Answer(None, None, "")
+_NEVER: Final = Answer(False, None, NORMAL_FORM)
 
 
 class Ladder:
@@ -80,32 +82,37 @@ class Ladder:
     def satisfy(self, conditions: Sequence[Condition]) -> Answer:
         """Whether there are sizes at which all the conditions hold. Sizes in the answer are checked by evaluation."""
         parts: dict[Cond, None] = {}
+        size = 0
         for condition in conditions:
             for part in parts_of(condition, is_and=True):
-                if isinstance(part, Cond):
+                if not isinstance(part, Cond):
+                    if not part:
+                        return _NEVER
+                elif part not in parts:
                     parts[part] = None
-                elif not part:
-                    return Answer(False, None, NORMAL_FORM)
+                    size += part.size
+        if not parts:
+            return Answer(True, {}, NORMAL_FORM)
         sizes: dict[str, int] = {}
-        highest = -1
+        highest = 0
         groups = independent_groups(list(parts))
-        first = min(self.budget, _FIRST_BUDGET + _FIRST_BUDGET_PER_NODE * sum([part.size for part in parts]))
-        for budget in dict.fromkeys((first, self.budget)):
+        first = _FIRST_BUDGET + _FIRST_BUDGET_PER_NODE * size
+        ask = _checked_decision if self.observer is None else partial(_observed_decision, self.observer)
+        for budget in (first, self.budget) if first < self.budget else (self.budget,):
             for rung, procedure in enumerate(self.procedures):
                 undecided = []
                 for group in groups:
-                    answer = self._ask(procedure, group, budget)
-                    if answer.satisfiable is False:
-                        return answer
-                    if answer.sizes is None:
+                    decision = ask(procedure, group, budget)
+                    if decision is None:
                         undecided.append(group)
+                    elif decision is False:
+                        return Answer(False, None, procedure.name)
                     else:
-                        sizes.update(answer.sizes)
-                        highest = max(highest, rung)
+                        sizes.update(decision)
+                        highest = rung if rung > highest else highest
                 if not (groups := undecided):
-                    step = self.procedures[highest].name if parts else NORMAL_FORM
-                    return Answer(True, dict(sorted(sizes.items())), step)
-        return _UNKNOWN if parts else Answer(True, {}, NORMAL_FORM)
+                    return Answer(True, dict(sorted(sizes.items())), self.procedures[highest].name)
+        return _UNKNOWN
 
     def core(self, conditions: Sequence[Condition]) -> list[int]:
         """The indices of conditions that can't hold together, though they may without any one; none if all may hold."""
@@ -126,51 +133,52 @@ class Ladder:
         everything = list(range(len(conditions)))
         return needed([], everything) if conflicts(everything) else []
 
-    def _ask(self, procedure: Procedure, group: list[Cond], budget: int) -> Answer:
-        if self.observer is None:
-            return _checked_answer(procedure, group, budget)
-        start = perf_counter()
-        answer = _checked_answer(procedure, group, budget)
-        self.observer(procedure.name, answer.satisfiable, perf_counter() - start)
-        return answer
+
+def _observed_decision(observer: Observer, procedure: Procedure, group: list[Cond], budget: int) -> Decision:
+    start = perf_counter()
+    decision = _checked_decision(procedure, group, budget)
+    observer(procedure.name, None if decision is None else decision is not False, perf_counter() - start)
+    return decision
 
 
-def _checked_answer(procedure: Procedure, group: list[Cond], budget: int) -> Answer:
+def _checked_decision(procedure: Procedure, group: list[Cond], budget: int) -> Decision:
+    """What the procedure decides, but sizes only if they are in range and the conditions hold at them."""
     try:
         decision = procedure.decide(group, budget)
-        return _UNKNOWN if decision is None else _checked(decision, procedure, group)
+        if decision is None or decision is False:
+            return decision
+        sizes: dict[str, int] = {}
+        point = Point(sizes)
+        for condition in group:
+            for symbol in condition.symbols:
+                size = sizes[symbol.name] = decision.get(symbol.name, 0)
+                if (size < 0 and symbol.kind != SIGNED) or abs(size) > MAX_MAGNITUDE:
+                    return None
+            if not point.holds(condition):
+                return None
     except (OverflowError, RecursionError):  # an expression passed the size budget
-        return _UNKNOWN
-
-
-def _checked(decision: Mapping[str, int] | Literal[False], procedure: Procedure, group: list[Cond]) -> Answer:
-    if decision is False:
-        return Answer(False, None, procedure.name)
-    sizes = {}
-    for symbol in symbols_of(*group):
-        size = sizes[symbol.args[0]] = decision.get(symbol.args[0], 0)
-        if (size < 0 and symbol.kind != SIGNED) or abs(size) > MAX_MAGNITUDE:
-            return _UNKNOWN
-    return Answer(True, sizes, procedure.name) if all(map(Point(sizes).holds, group)) else _UNKNOWN
+        return None
+    return sizes
 
 
 def independent_groups(conditions: list[Cond]) -> list[list[Cond]]:
     """The conditions, in order, split into groups that share no symbol."""
     if len(conditions) < 2:
         return [conditions] if conditions else []
-    leaders = list(range(len(conditions)))
-
-    def leader(index: int) -> int:
-        while leaders[index] != index:
-            leaders[index] = index = leaders[leaders[index]]
-        return index
-
+    leaders = list(range(len(conditions)))  # each leads to an earlier condition of its group, or to itself
     first_use: dict[Atom, int] = {}
     for index, condition in enumerate(conditions):
+        own = index
         for symbol in condition.symbols:
-            if (earlier := first_use.setdefault(symbol, index)) != index:
-                leaders[leader(earlier)] = index
+            other = first_use.setdefault(symbol, own)
+            while leaders[other] != other:
+                leaders[other] = leaders[leaders[other]]
+                other = leaders[other]
+            if other < own:
+                own, other = other, own
+            leaders[other] = own
     groups: dict[int, list[Cond]] = {}
     for index, condition in enumerate(conditions):
-        groups.setdefault(leader(index), []).append(condition)
+        leaders[index] = leaders[leaders[index]]
+        groups.setdefault(leaders[index], []).append(condition)
     return list(groups.values())

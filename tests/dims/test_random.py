@@ -1,7 +1,9 @@
 """The normal form, bounds, printing and simplifying, against Python's evaluation of the same text."""
 
+import operator
 import random
 
+import numpy as np
 import pytest
 
 from relsolve.dims import NotationError, Point, parse_condition, parse_dim, show
@@ -69,3 +71,17 @@ def test_simplifying_changes_nothing_where_the_facts_hold(seed):
             for i in allowed:
                 if values[i] is not None:
                     assert EVALUATORS[i].holds(simple) == values[i], (assumed[0][0], assumed[-1][0], text)
+
+
+@pytest.mark.parametrize("operation", [operator.lt, operator.ge, operator.floordiv, operator.mod, operator.sub])
+def test_a_numpy_integer_is_an_integer_and_a_float_is_refused(operation):
+    dim = parse_dim("2*n + 1")
+    assert operation(dim, np.int64(6)) is operation(dim, 6)
+    assert operation(np.int64(6), dim) is operation(6, dim)
+    with pytest.raises(TypeError):
+        operation(dim, 6.0)
+
+
+def test_fractions_are_summed_exactly_before_they_are_rounded():
+    dim = parse_dim("floor(a/2 - b/3 + -a/2 + 5*a/3 + 1)")
+    assert all(Point({"a": a, "b": b}).value(dim) == (5 * a - b) // 3 + 1 for a in range(7) for b in range(7))

@@ -9,7 +9,7 @@ from relsolve.dims import Condition, Dim, ranges as sets, symbols_of
 from relsolve.dims.bounds import Bounds
 from relsolve.dims.conditions import Literal, parts_of
 from relsolve.dims.division import cancel
-from relsolve.dims.expr import DIV, MAX_MAGNITUDE, POW2, SYMBOLS, Atom, collect
+from relsolve.dims.expr import DIV, MAX_MAGNITUDE, POW2, SYMBOLS, Atom, collect, without_term
 from relsolve.dims.known import Known
 from relsolve.dims.ranges import Interval
 
@@ -48,7 +48,7 @@ class Box:
         if isinstance(dim, int) or to == sets.EVERYTHING:
             return
         for monomial, factor in dim.terms:
-            least, most = self._bounds.plain(dim - collect({monomial: factor}))
+            least, most = self._bounds.plain(without_term(dim, monomial))
             for low, high in sets.preimage(((to[0] - most, to[1] - least),), factor, 0):
                 if len(monomial) == 1:
                     self._confine_atom(monomial[0], low, high)

@@ -19,6 +19,8 @@ def without_low_digits(quotient: Atom, interval: Callable[[Dim], Interval]) -> D
     if len(numerator.terms) > _MOST_TERMS:
         return quotient.dim
     shared = {gcd(k, factor) for _, factor in numerator.terms}
+    if shared == {1}:
+        return quotient.dim
     for base in sorted({gcd(a, b) for a in shared for b in shared} - {1}, reverse=True):
         low_digits = collect({monomial: own for monomial, own in numerator.terms if own % base}, numerator.const)
         least, most = (floor_of(end, base) for end in interval(low_digits))

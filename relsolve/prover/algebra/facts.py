@@ -7,7 +7,20 @@ from typing import Any
 
 from relsolve.dims import ranges as sets
 from relsolve.dims.conditions import Cond, Condition, Junction, Literal, any_of, negate, within
-from relsolve.dims.expr import DIV, HAS_OPAQUE, SYMBOLS, Atom, Dim, Expr, Monomial, collect, same, symbols_of
+from relsolve.dims.expr import (
+    DIV,
+    HAS_OPAQUE,
+    SYMBOLS,
+    Atom,
+    Dim,
+    Expr,
+    Monomial,
+    collect,
+    plus,
+    same,
+    symbols_of,
+    without_term,
+)
 from relsolve.dims.ranges import Ranges
 from relsolve.prover.algebra.products import named_broadcast, sides_of
 from relsolve.prover.algebra.simplifier import Simplifier
@@ -42,11 +55,11 @@ class Facts(Simplifier):
         """The same facts, free to grow apart."""
         other = self.emptied()
         other.consistent, other.nesting, other.bounded = self.consistent, self.nesting, self.bounded
-        other.known.update(self.known)
-        other.decided.update(self.decided)
+        other.known, other.decided = self.known.copy(), self.decided.copy()
         other.rules, other.multiples = self.rules.copy(), self.multiples.copy()
         other.residues, other.clauses = self.residues.copy(), self.clauses.copy()
         other.period = self.period
+        other.forget()
         return other
 
     def supposing(self, condition: Condition) -> Facts | None:
@@ -62,14 +75,14 @@ class Facts(Simplifier):
         pending = [condition]
         while pending and self.consistent:
             fact = self.condition(pending.pop())
-            if isinstance(fact, bool):
+            if type(fact) is bool:
                 self.consistent = fact
-            elif isinstance(fact, Junction) and fact.is_and:
+            elif type(fact) is Junction and fact.is_and:
                 pending.extend(reversed(fact.parts))
             else:
                 if learnt is not None:
                     learnt.append(fact)
-                if isinstance(fact, Literal):
+                if type(fact) is Literal:
                     if again := self._learn(fact):
                         self.decided.clear()  # or each would be dropped as proved by itself
                         pending.extend(again)
@@ -111,6 +124,8 @@ class Facts(Simplifier):
 
     def _reopened(self, symbols: frozenset[Atom]) -> list[Condition]:
         """Take out the clauses that a fact on these symbols may settle: among many, only those that have them all."""
+        if not self.clauses:
+            return []
         is_apart = symbols.isdisjoint if len(self.clauses) <= _FEW_CLAUSES else lambda others: not symbols <= others
         touched: list[Any] = [clause for clause in self.clauses if not is_apart(clause.symbols)]
         for clause in touched:
@@ -122,7 +137,7 @@ class Facts(Simplifier):
         for monomial, factor in poly.terms:
             if len(monomial) == 1:
                 symbol = monomial[0].dim
-                least, most = self.bounds.plain(poly - factor * symbol)
+                least, most = self.bounds.plain(without_term(poly, monomial))
                 implied = sets.preimage(((ranges[0][0] - most, ranges[-1][1] - least),), factor, 0)
                 narrowed = sets.intersection(implied, self.known.get(symbol, (sets.EVERYTHING,)))
                 if not narrowed:
@@ -146,7 +161,8 @@ class Facts(Simplifier):
     def _equate(self, poly: Expr, value: int) -> list[Condition]:
         """Turn `poly == value` into a rewrite of one of its terms."""
         monomial, factor = max(poly.terms, key=lambda term: self._expendability(term[0], term[1], poly))
-        rest = (collect({monomial: factor}) - poly + value) * (1 if factor > 0 else -1)
+        sign = 1 if factor > 0 else -1
+        rest = plus(sign * value, without_term(poly, monomial), -sign)
         atom = monomial[0]
         is_alone = abs(factor) == len(monomial) == 1 and (isinstance(rest, int) or atom not in rest.key)
         if is_alone and atom.kind in SYMBOLS:
@@ -177,10 +193,11 @@ class Facts(Simplifier):
         """Rewrite opaque sizes first; then a symbol that is a sum of the rest; then what is most complex."""
         atom = monomial[-1]
         solvable = abs(factor) == len(monomial) == 1 and atom.kind in SYMBOLS and poly.key.count(atom) == 1
-        is_sum = solvable and sum(other * factor > 0 for _, other in poly.terms) == 1
+        is_sum = solvable and sum([other * factor > 0 for _, other in poly.terms]) == 1
         divisor = atom.args[1] if atom.kind == DIV and type(atom.args[1]) is int else 0
-        size = sum(part.size for part in monomial)
-        opaque = any(part.flags & HAS_OPAQUE for part in monomial)
+        size, opaque = 0, False
+        for part in monomial:
+            size, opaque = size + part.size, opaque or part.flags & HAS_OPAQUE != 0
         return opaque, is_sum, opaque and solvable, size, divisor, solvable, self._seniority.get(atom, inf), monomial
 
     def _eliminate(self, symbol: Atom, replacement: Dim) -> list[Condition]:

@@ -30,7 +30,9 @@ from relsolve.dims.expr import (
     all_terms,
     collect,
     flags_of,
+    plus,
     same,
+    without_term,
 )
 from relsolve.dims.known import Known
 from relsolve.dims.ranges import Interval, Ranges
@@ -107,7 +109,7 @@ class Simplifier:
 
     def dim(self, dim: Dim) -> Dim:
         """The simplest form found for `dim`."""
-        if isinstance(dim, int):
+        if type(dim) is not Expr:
             return dim
         if not (self.rules or self.multiples) and not (dim.depth and (self.bounded or dim.flags & _CASES)):
             return dim
@@ -116,7 +118,7 @@ class Simplifier:
             result = map_atoms(dim, self._atom)
             if self.multiples:
                 result = self._rewrite_multiples(result)
-            if flags_of(result) & HAS_CHOICE:
+            if type(result) is Expr and result.flags & HAS_CHOICE:
                 result = _absorbed(result)
             self._dims[dim] = result
         return result
@@ -127,7 +129,7 @@ class Simplifier:
         self._atoms[atom] = result = None  # a rewrite that leads back here stops here
         if atom in self.rules:
             result = self.dim(self.rules[atom])
-        elif atom.kind not in SYMBOLS:
+        elif atom.depth:
             result = self._compound(atom)
             if not isinstance(result, int):
                 result = None if result.atom == atom else self.dim(result)
@@ -144,7 +146,8 @@ class Simplifier:
             return self._broadcast(args)
         if not all(map(same, args, atom.args)):
             return rebuild(atom.kind, args)
-        low, high = self.bounds.plain(atom.dim)
+        itself = atom.dim
+        low, high = self.bounds.plain(itself)
         if low == high:
             return int(low)
         if atom.kind != DIV:
@@ -158,7 +161,7 @@ class Simplifier:
             return (numerator - numerator.const) // divisor + (left < numerator.const)
         elif self.thorough and isinstance(numerator, Expr):
             return without_low_digits(atom, self.bounds.refined)
-        return atom.dim
+        return itself
 
     def _remainder(self, quotient: Atom) -> int | None:
         """What the division leaves, if that is known."""
@@ -231,17 +234,17 @@ class Simplifier:
 
     def condition(self, condition: Condition) -> Condition:
         """The simplest form found for `condition`: a `bool` if the facts decide it."""
-        if isinstance(condition, bool):
+        if type(condition) is bool:
             return condition
         result: Condition | None = self.decided.get(condition)
         if result is None and (result := self._conditions.get(condition)) is None:
             self._conditions[condition] = condition
-            if isinstance(condition, Literal):
+            if type(condition) is Literal:
                 result = self._literal(condition)
             else:
                 assert isinstance(condition, Junction)
                 result = self._junction(condition)
-            if isinstance(result, bool):
+            if type(result) is bool:
                 self.decided[condition] = result
             else:
                 self._conditions[condition] = result
@@ -321,7 +324,7 @@ class Simplifier:
         known = self.known.get(poly)
         if known is None or len(known) == 1:
             decided = sets.relative_to(ranges, interval)
-            return decided if isinstance(decided, bool) else None
+            return decided if type(decided) is bool else None
         possible = sets.intersection(known, (interval,))
         satisfying = sets.intersection(possible, ranges)
         return None if satisfying and satisfying != possible else bool(satisfying)
@@ -375,9 +378,11 @@ def _absorbed(dim: Dim) -> Dim:
     """`n - max(n - 4, 0)` as `min(n, 4)`: the rest of a sum goes into a min or max, where that is shorter."""
     if isinstance(dim, int) or not 1 < len(dim.terms) <= _MOST_CASES:
         return dim
-    for (atom, *others), factor in dim.terms:
-        if atom.kind in (MIN, MAX) and not others and len(atom.args) == 2:
-            options = [dim + factor * (arg - atom.dim) for arg in atom.args]
+    for monomial, factor in dim.terms:
+        atom = monomial[0]
+        if atom.kind in (MIN, MAX) and len(monomial) == 1 and len(atom.args) == 2:
+            rest = without_term(dim, monomial)
+            options = [plus(rest, arg, factor) for arg in atom.args]
             if sum(map(_size, options)) + 1 < dim.size:
                 return rebuild(MIN if (atom.kind == MIN) == (factor > 0) else MAX, options)
     return dim

@@ -7,7 +7,7 @@ from math import inf
 
 from relsolve.dims.conditions import Condition, Literal, all_of, any_of, at_least, equal, junction, negate, within
 from relsolve.dims.evaluation import Substitution
-from relsolve.dims.expr import BROADCAST, CHOICES, HAS_CHOICE, IF, MIN, Atom, Dim, Expr
+from relsolve.dims.expr import BROADCAST, CHOICES, HAS_CHOICE, IF, MIN, Atom, Dim, Expr, plus, without_term
 
 _MOST_ARGUMENTS = 4
 
@@ -58,7 +58,8 @@ def split(literal: Literal, most_choices: int = 4) -> Condition | None:
     if choice.kind == IF or factor is None or literal.poly.key.count(choice) > 1:
         return any_of([all_of((when, picking(pick))) for when, pick in choice_cases(choice)])
     # The polynomial is itself the least, or the greatest, of these.
-    options = [literal.poly + factor * (arg - choice.dim) for arg in args]
+    rest = without_term(literal.poly, (choice,))
+    options = [plus(rest, arg, factor) for arg in args]
     is_least = (choice.kind == MIN) == (factor > 0)
     return any_of(
         junction(is_least, [within(option, ((low, inf),)) for option in options])

@@ -75,7 +75,7 @@ class _Case(System):
     def sizes(self, solution: System) -> dict[str, int]:
         """The sizes at which every variable of `solution`, a narrower copy of this case, is 0."""
         symbols = [atom for atom in self.values if atom.kind in SYMBOLS]
-        return {symbol.args[0]: solution.current(self.values[symbol]).get((), 0) for symbol in symbols}
+        return {symbol.name: solution.current(self.values[symbol]).get((), 0) for symbol in symbols}
 
     def _impose(self, condition: Cond) -> None:
         if isinstance(condition, Junction):

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from relsolve.dims import Condition, Dim, Point, negate, show_sizes
+from relsolve.dims.conditions import parts_of
 from relsolve.dims.parsing import undefined_by
 from relsolve.errors import InputError
 from relsolve.prover.claims.statements import Statement, read_assumption, spelling
@@ -73,18 +74,19 @@ class Assumptions:
 
     def example(self, subject: Statement[Any], *conditions: Condition) -> Answer:
         """As `satisfy`, with small sizes for every name here and in `subject`."""
-        satisfiable, sizes, step = self.satisfy(*conditions)
+        _, sizes, step = answer = self.satisfy(*conditions)
         if sizes is None:
-            return Answer(satisfiable, None, step)
+            return answer
         if step not in (NORMAL_FORM, Evaluation.name):  # those start small
             sizes = shrink([*self.conditions, *conditions], sizes, self.ladder.budget)
         return Answer(True, {name: sizes.get(name, 0) for name in sorted({*self.names, *subject.names})}, step)
 
     def undefined(self, subject: Statement[Any]) -> Undefined | bool:
         """A part of `subject` that may have no value; else whether that is still possible, for lack of a proof."""
-        if all(premise in self.conditions for premise, _ in subject.premises):
+        defined = subject.defined
+        if defined is True or set(self.conditions).issuperset(parts_of(defined, is_and=True)):
             return False
-        satisfiable, sizes, _ = self.example(subject, negate(subject.defined))
+        satisfiable, sizes, _ = self.example(subject, negate(defined))
         if sizes is None:
             return satisfiable is None
         point = Point(sizes)

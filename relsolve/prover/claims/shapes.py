@@ -13,12 +13,13 @@ from relsolve.dims.parsing import Reader, unexpected
 
 def is_shape(node: ast.expr) -> bool:
     """Whether the tree spells a shape, not a dim."""
-    match node:
-        case ast.List() | ast.Tuple() | ast.Subscript():
-            return True
-        case ast.Call(func=ast.Name(id="broadcast"), args=[first, *_]):
-            return is_shape(first)
-    return False
+    if type(node) is ast.Call:
+        return _function(node) == "broadcast" and bool(node.args) and is_shape(node.args[0])
+    return type(node) in (ast.List, ast.Tuple, ast.Subscript)
+
+
+def _function(call: ast.Call) -> str | None:
+    return call.func.id if type(call.func) is ast.Name else None
 
 
 def _columns(shapes: Sequence[Sequence[Dim]]) -> list[list[Dim]]:
@@ -70,25 +71,29 @@ class ShapeReader(Reader):
         raise unexpected(node, "a shape, such as [batch, 3]")
 
     def is_condition(self, node: ast.expr) -> bool:
-        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
-            return node.func.id in ("broadcastable", "broadcasts_to", "reshapes")
+        if type(node) is ast.Call:
+            return _function(node) in ("broadcastable", "broadcasts_to", "reshapes")
         return super().is_condition(node)
 
     def _condition(self, node: ast.expr) -> Condition:
-        match node:
-            case ast.Compare() if is_shape(node.left):
-                if not all(isinstance(op, (ast.Eq, ast.NotEq)) for op in node.ops):
-                    raise unexpected(node, "== or != between shapes")
-                pairs = pairwise(map(self.shape, (node.left, *node.comparators)))
-                links = (
-                    _equal(a, b) if isinstance(op, ast.Eq) else negate(_equal(a, b))
-                    for op, (a, b) in zip(node.ops, pairs, strict=True)
-                )
-                return self._short_circuit(True, links)
-            case ast.Call(func=ast.Name(id="broadcastable"), args=[_, _, *_] as operands, keywords=[]):
-                return _broadcastable([self.shape(each) if is_shape(each) else [self._dim(each)] for each in operands])
-            case ast.Call(func=ast.Name(id="broadcasts_to"), args=[source, target], keywords=[]):
-                return _broadcasts_to(self.shape(source), self.shape(target))
-            case ast.Call(func=ast.Name(id="reshapes"), args=[source, target], keywords=[]):
-                return _reshapes(self.shape(source), self.shape(target), node)
+        if type(node) is ast.Compare and is_shape(node.left):
+            return self._compared_shapes(node)
+        if type(node) is ast.Call and not node.keywords:
+            match _function(node), node.args:
+                case "broadcastable", [_, _, *_] as args:
+                    return _broadcastable([self.shape(each) if is_shape(each) else [self._dim(each)] for each in args])
+                case "broadcasts_to", [source, target]:
+                    return _broadcasts_to(self.shape(source), self.shape(target))
+                case "reshapes", [source, target]:
+                    return _reshapes(self.shape(source), self.shape(target), node)
         return super()._condition(node)
+
+    def _compared_shapes(self, node: ast.Compare) -> Condition:
+        if not all(isinstance(op, (ast.Eq, ast.NotEq)) for op in node.ops):
+            raise unexpected(node, "== or != between shapes")
+        pairs = pairwise(map(self.shape, (node.left, *node.comparators)))
+        links = (
+            _equal(a, b) if isinstance(op, ast.Eq) else negate(_equal(a, b))
+            for op, (a, b) in zip(node.ops, pairs, strict=True)
+        )
+        return self._short_circuit(True, links)

@@ -29,17 +29,15 @@ class Statement(Generic[T]):
     __slots__ = ("meaning", "names", "premises", "text")
 
     def __init__(self, text: str, meaning: T, names: Names, premises: list[tuple[Condition, ast.expr]]) -> None:
-        for item in (meaning, *[premise for premise, _ in premises]):
-            if flags_of(item) & HAS_HOLE:
-                raise NotationError("`_` stands for a dim to infer: give it a name")
-            if not isinstance(item, int) and item.size > MAX_DEGREE and _degree(item) > MAX_DEGREE:
-                raise NotationError(f"a product may have at most {MAX_DEGREE} factors")
+        _refuse_unusable(meaning)
+        for premise, _ in premises:
+            _refuse_unusable(premise)
         self.text, self.meaning, self.names, self.premises = text, meaning, names, premises
 
     @property
     def defined(self) -> Condition:
         """No divisor is 0, no exponent is negative, and all that is broadcast can be."""
-        return all_of([premise for premise, _ in self.premises])
+        return all_of([premise for premise, _ in self.premises]) if self.premises else True
 
     def sides(self, sizes: Mapping[str, int]) -> dict[str, Value]:
         """The value at `sizes` of what each comparison compares, less the constants, names and undefined parts."""
@@ -66,6 +64,15 @@ def spelling(text: str, node: ast.expr) -> str:
     line[-1] = line[-1][: node.end_col_offset]
     line[0] = line[0][node.col_offset :]
     return " ".join([part.decode().strip() for part in line])
+
+
+def _refuse_unusable(item: Dim | Condition) -> None:
+    if isinstance(item, int):
+        return
+    if item.flags & HAS_HOLE:
+        raise NotationError("`_` stands for a dim to infer: give it a name")
+    if item.size > MAX_DEGREE and _degree(item) > MAX_DEGREE:
+        raise NotationError(f"a product may have at most {MAX_DEGREE} factors")
 
 
 def _degree(item: Dim | Condition) -> int:
@@ -140,7 +147,7 @@ def read_expression(source: str | Dim | Condition, names: Names) -> Statement[Di
 def _built(meaning: T, names: Names) -> Statement[T]:
     own: dict[str, Dim] = {}
     for atom in sorted(symbols_of(meaning)):
-        name = atom.args[0]
+        name = atom.name
         if own.setdefault(name, atom.dim) is not atom.dim or names.get(name, atom.dim) is not atom.dim:
             raise InputError(f"{show_name(name)} names two symbols: is one of them signed, and not the other?")
     text = show(meaning)

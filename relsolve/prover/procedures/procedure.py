@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from typing import Literal, Protocol, TypeAlias
 
 from relsolve.dims import Cond, symbols_of
@@ -31,7 +32,7 @@ class Procedure(Protocol):
 
 def names_in(conditions: Sequence[Cond]) -> list[str]:
     """The names of the symbols, sorted."""
-    return sorted({symbol.args[0] for symbol in symbols_of(*conditions)})
+    return sorted({symbol.name for symbol in symbols_of(*conditions)})
 
 
 class Bounds:
@@ -41,7 +42,7 @@ class Bounds:
 
     def decide(self, conditions: Sequence[Cond], budget: int, /) -> Decision:
         facts, meter = Facts(), Meter(budget)
-        for condition in sorted(conditions, key=lambda condition: condition.size):
+        for condition in sorted(conditions, key=attrgetter("size")):
             stored = len(facts.known) + len(facts.clauses) + len(facts.rules)
             if not meter.charge(_WORK_PER_NODE * condition.size + stored):
                 break

@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import inf
+from typing import TypeAlias
 
 from relsolve.dims import Cond, Condition, Dim, Expr, Point, ranges as sets
 from relsolve.dims.conditions import Junction, Literal
-from relsolve.dims.expr import DIV, HAS_BITS, MAX_MAGNITUDE, SIGNED
+from relsolve.dims.expr import DIV, HAS_BITS, MAX_MAGNITUDE, SIGNED, Atom
 from relsolve.dims.ranges import Ranges
 from relsolve.prover.meter import Meter
 from relsolve.prover.procedures.procedure import Decision
 
+_Failing: TypeAlias = dict[Cond, None]  # in order
+
+_INTEGERS: Ranges = (sets.EVERYTHING,)
+_SIZES: Ranges = ((0, inf),)
 _FAR = 1 << 40
 _MOST_MOVED_SYMBOLS = 12
 _SCALES = (1, 2, 3, 4, 6, 9, 17, 70, 1100)
 _BIT_STEPS = (1, -1, 2, 3, 4, 8, 16, 32, 64)
 _PATIENCE = 3
+_WORK_PER_CONDITION = 4
 _MANY = 64
 _FEW = 8  # of more conditions than this, a repaired one often passes its failure down a chain
 
@@ -24,27 +30,44 @@ _FEW = 8  # of more conditions than this, a repaired one often passes its failur
 def _nearest(ranges: Ranges, value: int) -> int:
     """The member of a set that is closest to `value`; of two, the greater."""
     if len(ranges) == 1:
-        return int(min(max(value, ranges[0][0]), ranges[0][1]))
+        low, high = ranges[0]
+        return int(low if value < low else high if value > high else value)
     return min([_nearest((part,), value) for part in reversed(ranges)], key=lambda member: abs(member - value))
 
 
-def _literals(condition: Cond) -> Iterator[Literal]:
-    if isinstance(condition, Junction):
-        for part in condition.parts:
-            yield from _literals(part)
-    elif isinstance(condition, Literal):
-        yield condition
+def _literals(condition: Cond) -> list[Literal]:
+    if type(condition) is Literal:
+        return [condition]
+    assert type(condition) is Junction
+    return [literal for part in condition.parts for literal in _literals(part)]
 
 
-def _periods(dim: Dim, name: str) -> list[int]:
-    """The constants by which `dim` divides the named symbol, at any depth."""
+def _goals(ranges: Ranges, value: int) -> list[int]:
+    """The nearest member of a set above `value`, which is not in it, and the nearest below."""
+    below: list[int] = []
+    for low, high in ranges:
+        if low > value:
+            return [int(low), *below]
+        below = [int(high)]
+    return below
+
+
+def _periods(dim: Dim, symbol: Atom) -> list[int]:
+    """The constants by which `dim` divides the symbol, at any depth."""
     periods: set[int] = set()
     for monomial, _ in dim.terms if isinstance(dim, Expr) else ():
         for atom in monomial:
-            is_periodic = atom.kind == DIV and type(atom.args[1]) is int
-            if is_periodic and any(symbol.args[0] == name for symbol in atom.args[0].symbols):
-                periods.update([atom.args[1] * inner for inner in (1, *_periods(atom.args[0], name))])
+            if atom.kind == DIV and type(atom.args[1]) is int and symbol in atom.args[0].symbols:
+                periods.update([atom.args[1] * inner for inner in (1, *_periods(atom.args[0], symbol))])
     return sorted(periods)
+
+
+def _cost(conditions: Iterable[Cond]) -> int:
+    """The work of evaluating them once."""
+    work = 0
+    for condition in conditions:
+        work += condition.size + _WORK_PER_CONDITION
+    return work
 
 
 class _Walk:
@@ -56,21 +79,25 @@ class _Walk:
         self.sizes: dict[str, int] = {}
         self._users: dict[str, list[Cond]] = {}
         self._conditions = []
-        domains = self.domains
         for condition in conditions:
             for symbol in condition.symbols:
-                if symbol.args[0] not in domains:
-                    domains[symbol.args[0]] = (sets.EVERYTHING,) if symbol.kind == SIGNED else ((0, inf),)
-            if isinstance(condition, Literal) and (name := condition.poly.name) is not None:
-                domains[name] = sets.intersection(domains[name], condition.ranges)
+                self.domains.setdefault(symbol.name, _INTEGERS if symbol.kind == SIGNED else _SIZES)
+            if type(condition) is Literal and (atom := condition.poly.atom) and not atom.depth:
+                self.domains[atom.name] = sets.intersection(self.domains[atom.name], condition.ranges)
             else:
                 self._conditions.append(condition)
-                for symbol in condition.symbols:
-                    self._users.setdefault(symbol.args[0], []).append(condition)
+
+    def nearest(self, size: int) -> dict[str, int]:
+        """Each name as near to `size` as its domain allows."""
+        return {name: _nearest(domain, size) for name, domain in self.domains.items()}
 
     def settle(self, patience: int) -> bool:
         """Move until all conditions hold, or until more than `patience` moves have gained nothing."""
-        failing = dict.fromkeys(self._failing(self._conditions))
+        if not self._conditions or not (failing := self._failing(self._conditions)):
+            return True
+        for condition in () if self._users else self._conditions:
+            for symbol in condition.symbols:
+                self._users.setdefault(symbol.name, []).append(condition)
         visited: set[tuple[str, int]] = set()
         while failing and not self.meter.is_spent:
             best = self._best_move(failing, visited)
@@ -81,14 +108,13 @@ class _Walk:
                 return False
             visited.add((name, self.sizes[name]))
             self.sizes[name] = size
-            for condition in set(self._users[name]).difference(broken):
-                failing.pop(condition, None)
-            failing.update(dict.fromkeys(broken))
+            for condition in self._users[name]:
+                if condition not in broken:
+                    failing.pop(condition, None)
+            failing.update(broken)
         return not failing
 
-    def _best_move(
-        self, failing: dict[Cond, None], visited: set[tuple[str, int]]
-    ) -> tuple[int, str, int, list[Cond]] | None:
+    def _best_move(self, failing: _Failing, visited: set[tuple[str, int]]) -> tuple[int, str, int, _Failing] | None:
         """For the first failing condition: how many more would fail, the name, its size, and its failing conditions."""
         best = None
         target = next(iter(failing))
@@ -99,20 +125,24 @@ class _Walk:
             broken = self._failing(self._users[name])
             self.sizes[name] = old
             if target not in broken:
-                loss = len(broken) - sum([condition in failing for condition in self._users[name]])
+                loss = len(broken) - sum(map(failing.__contains__, self._users[name]))
                 if best is None or loss < best[0]:
                     best = loss, name, size, broken
                 if not broken:
                     break
         return best
 
-    def _failing(self, conditions: Sequence[Cond]) -> list[Cond]:
+    def _failing(self, conditions: Sequence[Cond]) -> _Failing:
         point = Point(self.sizes)
-        self.meter.charge(sum([condition.size + 4 for condition in conditions]))
+        failing: _Failing = {}
+        self.meter.charge(_cost(conditions))
         try:
-            return [condition for condition in conditions if not point.holds(condition)]
+            for condition in conditions:
+                if not point.holds(condition):
+                    failing[condition] = None
         except OverflowError:  # a power of two is out of reach here
-            return list(conditions)
+            return dict.fromkeys(conditions)
+        return failing
 
     def _moves(self, condition: Cond) -> Iterator[tuple[str, int]]:
         for literal in _literals(condition):
@@ -128,27 +158,25 @@ class _Walk:
                 ends = [atom for monomial, _ in (by_factor[0], by_factor[-1]) for atom in monomial if not atom.depth]
                 symbols = [*ends, *symbols[:_MOST_MOVED_SYMBOLS]]
             for symbol in () if self.meter.is_spent else symbols:
-                name = symbol.args[0]
-                for size in self._crossings(literal, value, name):
+                name = symbol.name
+                for size in self._crossings(literal, value, symbol):
                     if self.meter.is_spent:
                         return
                     if abs(size) <= MAX_MAGNITUDE and (size := _nearest(self.domains[name], size)) != self.sizes[name]:
                         yield name, size
 
-    def _crossings(self, literal: Literal, value: int, name: str) -> Iterator[int]:
-        """Sizes for `name` that may bring the literal's polynomial from `value` into its ranges."""
+    def _crossings(self, literal: Literal, value: int, symbol: Atom) -> Iterator[int]:
+        """Sizes for the symbol that may bring the literal's polynomial from `value` into its ranges."""
+        name = symbol.name
         start = self.sizes[name]
         if literal.flags & HAS_BITS:  # it has no slope to follow
             yield from (start + step for step in _BIT_STEPS)
             return
-        periods = _periods(literal.poly, name) if literal.depth and literal.value is not None else []
-        yield from (start + period for period in periods)
+        periods = _periods(literal.poly, symbol) if literal.depth and literal.value is not None else []
+        for period in periods:
+            yield start + period
         slope = self._value(literal, name, start + 1) - value
-        above = next((int(low) for low, _ in literal.ranges if low > value), None)
-        below = next((int(high) for _, high in reversed(literal.ranges) if high < value), None)
-        for goal in (above, below):
-            if goal is None:
-                continue
+        for goal in _goals(literal.ranges, value):
             side = 1 if goal > value else -1
             if slope:
                 steps = -(abs(goal - value) // -abs(slope))
@@ -167,7 +195,7 @@ class _Walk:
                 yield start + enough
 
     def _value(self, literal: Literal, name: str, size: int) -> int:
-        self.meter.charge(literal.size + 4)
+        self.meter.charge(literal.size + _WORK_PER_CONDITION)
         old, self.sizes[name] = self.sizes[name], size
         value = Point(self.sizes).value(literal.poly)
         self.sizes[name] = old
@@ -183,11 +211,10 @@ class Evaluation:
         walk = _Walk(conditions, budget)
         if not all(walk.domains.values()):
             return None
-        if len(conditions) > _MANY:  # repairing so many is slow, and a model's inputs often agree when each dim is 1
-            ones = {name: _nearest(domain, 1) for name, domain in walk.domains.items()}
-            if all(map(Point(ones).holds, conditions)):
-                return ones
-        walk.sizes = {name: _nearest(domain, 0) for name, domain in walk.domains.items()}
+        # Repairing so many is slow, and a model's inputs often agree when each dim is 1.
+        if len(conditions) > _MANY and all(map(Point(ones := walk.nearest(1)).holds, conditions)):
+            return ones
+        walk.sizes = walk.nearest(0)
         return walk.sizes if walk.settle(patience=len(conditions) if len(conditions) > _FEW else 0) else None
 
 
@@ -218,7 +245,7 @@ class Search:
 def shrink(conditions: Sequence[Condition], sizes: dict[str, int], budget: int) -> dict[str, int]:
     """Sizes as near to 0 as moving one name at a time can bring them, at which the conditions still hold."""
     sizes, meter = dict(sizes), Meter(budget)
-    cost = sum([condition.size + 4 for condition in conditions if isinstance(condition, Cond)])
+    cost = _cost([condition for condition in conditions if isinstance(condition, Cond)])
     shrunk = True
     while shrunk:
         shrunk = False
