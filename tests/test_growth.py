@@ -1,6 +1,7 @@
 """Large inputs take the same answers as small ones, without work that grows faster than they do."""
 
 import random
+from cProfile import Profile
 from itertools import product
 
 import onnx.parser
@@ -166,3 +167,34 @@ def test_a_chain_of_choices_is_read_only_so_far_back(monkeypatch):
         return len(read)
 
     assert 0 < steps(400) <= steps(200)
+
+
+def table(count, first=0):
+    names = [f"x{i}" for i in range(count)]
+    joined = ", ".join(names[first:] + names[:first])
+    return relsolve.onnx.infer(model([f"float[?, 1] {x}" for x in names], [f"y = Concat<axis = 1>({joined})"]))
+
+
+def pairs(count, width):
+    nodes = [f"t = Constant<value_ints = [-1, {width}]>()", *[f"y{i} = Reshape(x{i}, t)" for i in range(count)]]
+    return relsolve.onnx.infer(model([f"float[n{i}] x{i}" for i in range(count)], [*nodes, "y = Relu(x0)"]))
+
+
+DEPLOYING = {
+    "a diff of equal dims": lambda n: relsolve.diff(table(n), table(n, first=1)).ok,
+    "a diff of many lines": lambda n: len(relsolve.diff(pairs(n, 2), pairs(n, 4)).changes) == n,
+    "one range for all": lambda n: set(relsolve.profile(table(n), {"x3_0": (1, 8)}).max.sizes.values()) == {8},
+    "rounding": lambda n: set(table(n).contract.round_up({f"x{i}_0": i % 5 for i in range(n)}).values()) == {4},
+    "the stored form": lambda n: len(relsolve.Contract.from_json(table(n).contract.to_json()).requires) == n - 1,
+}
+
+
+@pytest.mark.parametrize("job", DEPLOYING.values(), ids=DEPLOYING)
+def test_deploying_takes_work_in_proportion_to_the_inputs(job):
+    def calls(count):
+        with Profile() as profile:
+            assert job(count)
+        return sum(each.callcount for each in profile.getstats())
+
+    assert job(10)  # for the imports
+    assert calls(60) < 5 * calls(15)

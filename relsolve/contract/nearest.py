@@ -5,10 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 
 from relsolve.dims import Cond, Condition, Expr, equal, substitution, symbols_of
+from relsolve.prover.algebra.facts import Facts
 from relsolve.prover.ladder import Ladder, independent_groups
 
 _BUDGET = 100_000
 _MOST_MOVED_ALONE = 12
+_FEW_WISHES = 8
+
+
+def plain_facts(conditions: Sequence[Condition]) -> Facts:
+    """What algebra makes of the conditions without reasoning by cases: quick to ask, however many there are."""
+    facts = Facts(thorough=False)
+    for condition in conditions:
+        facts.assume(condition)
+    return facts
 
 
 class SizeRegion:
@@ -34,8 +44,15 @@ class SizeRegion:
         """With as many of the wishes as can be met, the earlier first."""
         if (granted := self.where(*wishes)).witness() is not None:
             return granted
+        if len(wishes) > _FEW_WISHES and len(possible := self._not_refuted(wishes)) < len(wishes):
+            return self.preferring(possible)
         half = len(wishes) // 2
         return self.preferring(wishes[:half]).preferring(wishes[half:]) if half else self
+
+    def _not_refuted(self, wishes: Sequence[Condition]) -> list[Condition]:
+        """Where many dims are equal, one wish settles all the others, and each would cost a question of its own."""
+        facts = plain_facts(self._conditions)
+        return [wish for wish in wishes if facts.condition(wish) is not False]
 
     def names(self) -> list[str]:
         """The dims that it constrains."""
@@ -61,9 +78,11 @@ class SizeRegion:
             sizes = self.where(distance >= 0, *limit).witness()
             return None if sizes is None else (sizes.get(name, max(start, 0)) - start) * direction
 
+        if found(distance <= 0) is not None:
+            return start
         if (far := found()) is None:
             return None
-        near, probe = 0, far - 1  # a witness is often the nearest already
+        near, probe = 1, far - 1  # a witness is often the nearest already
         while near < far:
             if (nearer := found(distance <= probe)) is None:
                 near = probe + 1

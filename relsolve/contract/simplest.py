@@ -12,7 +12,7 @@ from relsolve.contract.lines import Line, NeverError, equated_sizes, fitted_or_m
 from relsolve.contract.neighbours import Neighbours
 from relsolve.contract.periodic import is_bound
 from relsolve.contract.shortening import separated, tightened
-from relsolve.dims import Cond, Condition, Expr, all_of, any_of, negate, substitution
+from relsolve.dims import Cond, Condition, Expr, any_of, negate, substitution
 from relsolve.dims.conditions import Junction, Literal, parts_of, within
 from relsolve.dims.expr import HAS_PARTIAL, SIZE, Atom
 from relsolve.dims.patterns import pattern_of
@@ -150,17 +150,7 @@ class _Simplifying:
             lines = self._tabulated(self._revised(self._pruned(lines)))
             if before == [line.condition for line in lines]:
                 break
-        return [self._within_given(line) for line in self._pruned(lines)]
-
-    def _within_given(self, line: Line) -> Line:
-        """`n <= 7 or n >= 16` as `n >= 16`, where `n >= 8` is assumed."""
-        bound = line.condition
-        if not isinstance(bound, Literal) or not is_bound(bound) or len(bound.ranges) < 2:
-            return line
-        given = all_of([each for each in self._given if is_bound(each) and each.symbols == bound.symbols])
-        possible = [part for part in bound.ranges if (given & within(bound.poly, (part,))) is not False]
-        shorter = within(bound.poly, tuple(possible)) if possible else bound
-        return Line(shorter, line.sources) if isinstance(shorter, Cond) else line
+        return self._pruned(lines)
 
     def _tabulated(self, lines: list[Line]) -> list[Line]:
         """With the lines on each single size, under each guard, as bounds and residues."""

@@ -1,10 +1,13 @@
-"""The dims that can be read off a program's inputs, and working back from them to its names."""
+"""What profiles, diffs and guards all ask of a contract, of its dims and of its conditions."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from relsolve.contract.contract import Contract
-from relsolve.dims import Condition, Dim, Expr, symbols_of
+from relsolve.dims import Cond, Condition, Dim, Expr, symbols_of
 from relsolve.dims.expr import HAS_HOLE, HAS_OPAQUE, flags_of
+from relsolve.prover.ladder import independent_groups
 from relsolve.result.result import Result
 from relsolve.types import Gap, GapKind
 
@@ -42,3 +45,16 @@ def names_of(*items: Dim | Condition) -> list[str]:
 def shortfalls(contract: Contract) -> list[Gap]:
     """The gaps at which sizes alone may make a run fail."""
     return [gap for gap in contract.gaps if gap.kind is GapKind.SHORTFALL]
+
+
+class Groups:
+    """Conditions, split into the groups that share no symbol, so that a question needs only those that bear on it."""
+
+    def __init__(self, conditions: Iterable[Condition]) -> None:
+        self._groups = independent_groups([each for each in conditions if isinstance(each, Cond)])
+        self._places = {symbol: place for place, group in enumerate(self._groups) for symbol in symbols_of(*group)}
+
+    def around(self, *items: Dim | Condition) -> list[Cond]:
+        """The conditions of the groups that have a symbol of these."""
+        places = {self._places[symbol] for symbol in symbols_of(*items) if symbol in self._places}
+        return [each for place in sorted(places) for each in self._groups[place]]

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 
 from relsolve.contract.contract import Contract, rests_on
 from relsolve.contract.feeds import element_ranges, named_elements
-from relsolve.contract.nearest import SizeRegion
-from relsolve.deploy.axes import solved_for
+from relsolve.contract.nearest import SizeRegion, plain_facts
+from relsolve.deploy.axes import Groups, is_vague, solved_for
 from relsolve.dims import Condition, Dim, Expr, all_of, equal, implies, negate, substitution, symbol, symbols_of
 from relsolve.dims.evaluation import Substitution
 from relsolve.dims.expr import HOLE, OPAQUE, SIGNED, SYMBOLS, Atom
+from relsolve.prover.algebra.facts import Facts
 from relsolve.prover.ladder import Ladder
 from relsolve.types import Compound, TensorType, Type, Unknown
 from relsolve.types.sequence import SequenceType
@@ -108,17 +109,17 @@ class Matching:
 
     def pair_unknowns(self, mine: Dim, theirs: Dim) -> None:
         """Take the sizes that data decide in an output's dim for the same, if both are the first to have as many."""
+        if not is_vague(mine):
+            return
         taken = symbols_of(*self._values.values())
         own = [each for each in sorted(symbols_of(mine) - taken) if each.kind in (OPAQUE, HOLE)]
-        others = [
-            each for each in sorted(symbols_of(theirs)) if each.kind in (OPAQUE, HOLE) and each not in self._values
-        ]
+        others = [each for each in sorted(symbols_of(theirs) - self._values.keys()) if each.kind in (OPAQUE, HOLE)]
         if len(own) == len(others):
             self._values |= {other: each.dim for other, each in zip(others, own, strict=True)}
 
     @cached_property
     def demands(self) -> list[Demand]:
-        """All that the second needs."""
+        """All that the second needs, but for what the first plainly does too."""
         second, demands = self.second, []
         for (mine, theirs), name in self._pairs.items():
             sizes = [each for each in sorted(symbols_of(theirs)) if each.kind != SIGNED and each in self._values]
@@ -134,7 +135,9 @@ class Matching:
             sure = implies(all_of(rests_on(each, provisos)), each.condition)
             demands.append(Demand(self.translated(sure), each.node, second.why(each)))
         first = {each.condition: each for each in reversed(demands)}
-        return [each for each in demands if each.condition is not True and first[each.condition] is each]
+        distinct = [each for each in demands if first[each.condition] is each]
+        stated = {True, *self.admitted}
+        return [each for each in distinct if each.condition not in stated and not self._facts.proves(each.condition)]
 
     @cached_property
     def admitted(self) -> list[Condition]:
@@ -142,6 +145,19 @@ class Matching:
         axes = [dim for known in self.first.inputs.values() if isinstance(known, TensorType) for dim in axes_of(known)]
         elements = [self.translated(each.condition) for each in element_ranges(self.second.inputs)]
         return [*self.first.conditions, *elements, *dict.fromkeys([dim >= 0 for dim in axes])]
+
+    @cached_property
+    def _facts(self) -> Facts:
+        return plain_facts(self.admitted)
+
+    @cached_property
+    def _groups(self) -> Groups:
+        return Groups(self.admitted)
+
+    @cached_property
+    def _smallest(self) -> dict[str, int] | None:
+        sizes = self._ladder.satisfy(self.admitted).sizes
+        return None if sizes is None else dict.fromkeys(self.first.dims, 1) | _least(self.admitted, sizes, self.first)
 
     @cached_property
     def guessed(self) -> Substitution:
@@ -156,13 +172,13 @@ class Matching:
 
     def example(self, conditions: Sequence[Condition]) -> dict[str, int] | bool | None:
         """Small sizes that the first admits and that meet the conditions; false if there are none, `None` if unsure."""
-        conditions = [*self.admitted, *conditions]
+        if any(self._facts.proves(negate(each)) for each in conditions):
+            return False
+        conditions = [*self._groups.around(*conditions), *conditions]
         answer = self._ladder.satisfy(conditions)
         if answer.sizes is None:
             return answer.satisfiable
-        symbols = sorted(symbols_of(*conditions))
-        dims = self.first.dims | {each.name: each.dim for each in symbols}
-        return SizeRegion(conditions, dims).least(1) or dict.fromkeys(dims, 1) | answer.sizes
+        return None if self._smallest is None else self._smallest | _least(conditions, answer.sizes, self.first)
 
     def refusal(self, demand: Demand, premises: Sequence[Condition]) -> dict[str, int] | bool | None:
         """As `example`, for sizes that the second refuses for this demand."""
@@ -176,6 +192,12 @@ class Matching:
                 else None
             )
         return sizes
+
+
+def _least(conditions: Sequence[Condition], witness: dict[str, int], contract: Contract) -> dict[str, int]:
+    """The smallest sizes that meet the conditions, each in the contract's order; failing that, the witness."""
+    own = {each.name: each.dim for each in sorted(symbols_of(*conditions))}
+    return SizeRegion(conditions, {name: own[name] for name in contract.dims if name in own} | own).least(1) or witness
 
 
 def _is_tied(name: str, contract: Contract) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from operator import index
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 from relsolve.contract.contract import Contract
 from relsolve.contract.feeds import named_elements
 from relsolve.contract.nearest import SizeRegion
-from relsolve.deploy.axes import contract_in, is_vague, names_of, shortfalls
+from relsolve.deploy.axes import Groups, contract_in, is_vague, names_of, shortfalls
 from relsolve.deploy.corners import Conflict, corner
 from relsolve.deploy.derived import derived_dims
 from relsolve.deploy.formats import FORMATS
@@ -25,7 +26,6 @@ from relsolve.dims import (
     show_name,
     show_sizes,
     substitution,
-    symbols_of,
 )
 from relsolve.dims.expr import IF, SYMBOLS, all_terms
 from relsolve.errors import ContractError, InputError
@@ -186,6 +186,12 @@ class _Search:
         self._fill = substitution(derived)
         axes = [dim for known in contract.inputs.values() if isinstance(known, TensorType) for dim in axes_of(known)]
         self._axes = [dim for dim in dict.fromkeys(map(self._fill, axes)) if isinstance(dim, Expr)]
+        own = set(conditions)
+        self._obligations = [each for each in contract.obligations if each.condition in own]
+        self._bearing_on: dict[str, list[Requirement]] = {}  # by ranged dim
+        for each in self._obligations:
+            for name in names_of(self._fill(each.condition)):
+                self._bearing_on.setdefault(name, []).append(each)
         self.notes: list[str] = []
 
     def corners(self, asked: Mapping[str, _Range], box: Sequence[Condition]) -> list[dict[str, int]]:
@@ -215,22 +221,19 @@ class _Search:
             names = [name for name, size in conflict.extremes.items() if any(each[name] != size for each in corners)]
             offers = [show_sizes({name: each[name] for name in names}) for each in conflict.offers]
             what = f"{'maxima' if end == 'max' else 'minima'} of {listed(list(map(show_name, names)))}"
-            self.notes.append(f"the {what} can't hold together{self._because(conflict.extremes)}")
+            self.notes.append(f"the {what} can't hold together{self._because(conflict.extremes, self._obligations)}")
             self.notes += [f"  another {end} that runs: {each}" for each in dict.fromkeys(offers)]
         for name, size in asked.items():
             if sizes[name] != size:
-                why = "" if conflict and sizes[name] != conflict.extremes[name] else self._because(sizes | {name: size})
+                is_shared = conflict and sizes[name] != conflict.extremes[name]
+                why = "" if is_shared else self._because(ChainMap({name: size}, sizes), self._bearing_on.get(name, ()))
                 self.notes.append(f"{end} {show_name(name)} moved from {size} to {sizes[name]}{why}")
         return sizes
 
-    def _because(self, sizes: Mapping[str, int]) -> str:
-        return "".join([f": {self._contract.why(each)}" for each in self._broken(self._completed(sizes))[:1]])
-
-    def _broken(self, sizes: Mapping[str, int]) -> list[Requirement]:
-        point, own = Point(sizes), set(self._conditions)
-        return [
-            each for each in self._contract.obligations if each.condition in own and not point.holds(each.condition)
-        ]
+    def _because(self, sizes: Mapping[str, int], suspects: Sequence[Requirement]) -> str:
+        point = Point(sizes)
+        broken = next((each for each in suspects if not point.holds(self._fill(each.condition))), None)
+        return f": {self._contract.why(broken)}" if broken else ""
 
     def between(self, low: Mapping[str, int], high: Mapping[str, int]) -> tuple[bool | None, str]:
         """A profile bounds each axis by itself, so the derived dims count as free."""
@@ -242,7 +245,7 @@ class _Search:
             if followed.satisfiable is False and not gap:
                 return False, "a size in between runs as long as the derived dims follow their formulas"
             sizes = self._completed({**low, **followed.sizes}) if followed.sizes else {**low, **failure.sizes}
-            broken = self._broken(sizes)[0]
+            broken = next(each for each in self._obligations if not Point(sizes).holds(each.condition))
             example = show_sizes({name: sizes[name] for name in names_of(broken.condition)})
             return False, f"not every size in between runs: {self._contract.why(broken)}, so {example} fails"
         if failure.satisfiable is None:
@@ -257,10 +260,9 @@ class _Search:
 
 def _first_failure(box: Sequence[Condition], conditions: Sequence[Condition]) -> Answer:
     outcome = Answer(False, None, "")
-    sides = {symbol: side for side in box for symbol in symbols_of(side)}
+    sides = Groups(box)
     for condition in conditions:
-        own = [sides[symbol] for symbol in sorted(symbols_of(condition)) if symbol in sides]
-        answer = Ladder().satisfy([*own, negate(condition)])
+        answer = Ladder().satisfy([*sides.around(condition), negate(condition)])
         if answer.satisfiable:
             return answer
         outcome = answer if answer.satisfiable is None else outcome

@@ -10,7 +10,20 @@ from relsolve.dims import Cond, Condition, Dim, Expr, show, symbol
 from relsolve.dims.evaluation import Substitution
 from relsolve.dims.expr import HOLE, SIGNED, SIZE, SYMBOLS, Atom
 from relsolve.errors import InputError
-from relsolve.types import FAILED, Cause, DType, FuncType, Gap, Reason, RefType, Requirement, TensorType, Type, Unknown
+from relsolve.types import (
+    FAILED,
+    Cause,
+    DType,
+    FuncType,
+    Gap,
+    Reason,
+    RefType,
+    Requirement,
+    Span,
+    TensorType,
+    Type,
+    Unknown,
+)
 from relsolve.types.compound import TupleType, TypeCall, TypeParam
 from relsolve.types.sequence import SequenceType
 from relsolve.types.static import DimType, LiteralType, SliceType
@@ -48,6 +61,7 @@ class _Writer:
         self._spelt = Substitution(self._respelt)
         self._holes = 0
         self._positions: dict[str, int] = {}
+        self._uses: dict[tuple[str, Span, int], int] = {}  # an operator of many operands may have as many requirements
         self._operators: list[Record] = []
 
     def part(self, contract: Contract, *, has_own_lines: bool = True) -> Record:
@@ -117,6 +131,12 @@ class _Writer:
         return {"kind": "error" if known is FAILED else "unknown"}
 
     def _operator(self, cause: Cause) -> int:
+        use = cause.operator, cause.span, id(cause.inputs)
+        if use not in self._uses:
+            self._uses[use] = self._position(cause)
+        return self._uses[use]
+
+    def _position(self, cause: Cause) -> int:
         place = {field: value for field, value in cause.span._asdict().items() if value}
         operands = [None if each is None else self._type(each) for each in cause.inputs]
         record = {"operator": cause.operator, **place, "operands": operands}
