@@ -1,6 +1,6 @@
 """Hold the `aten` dialect against torch, on the samples and error inputs of torch's OpInfo database.
 
-    python -m benchmarks.torch_opinfo [--samples 40] [ENTRY...]
+    python -m benchmarks.torch_opinfo [--samples 40] [--seed 1] [ENTRY...]
 
 It needs `expecttest`, which torch's test library imports. Each call of an operator that a sample makes is checked as it
 is, with one tensor in another dtype, and with a size made symbolic, which is then tried at 0, 1 and other values.
@@ -46,10 +46,10 @@ def distinct_calls(entry, most, choose):
     return found.values()
 
 
-def attempt(most, entries, name, tally):
-    choose, seen, lacking = random.Random(0), set(), collections.Counter()
-    torch.manual_seed(0)
-    for example, varied in distinct_calls(entries[name], most, choose):
+def attempt(options, entries, name, tally):
+    choose, seen, lacking = random.Random(options.seed), set(), collections.Counter()
+    torch.manual_seed(options.seed)
+    for example, varied in distinct_calls(entries[name], options.samples, choose):
         checks = [("as given", example, (0,))]
         if varied and example.name not in UNCHECKED:
             checks += [("retyped", each, (0,)) for each in retyped(example, choose.choice)]
@@ -74,6 +74,7 @@ def attempt(most, entries, name, tally):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--samples", type=int, default=25, help="the most samples of each entry")
+    parser.add_argument("--seed", type=int, default=0, help="which samples are drawn, and how they are varied")
     parser.add_argument("entries", nargs="*", help="such as nn.functional.conv2d; by default, all")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -81,7 +82,7 @@ def main():
     core = core_operators()
     lacking = [name for name in core if not find_relation(f"aten.{name}")]
     print(f"Core ATen: {len(core) - len(lacking)} of {len(core)} operators have a rule", *lacking, flush=True)
-    sys.exit(bool(try_seeds(partial(attempt, options.samples, entries), list(entries))))
+    sys.exit(bool(try_seeds(partial(attempt, options, entries), list(entries))))
 
 
 if __name__ == "__main__":

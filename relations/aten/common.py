@@ -79,8 +79,15 @@ def inexact_dtype(r: Reporter, operands: Sequence[Tensor]) -> DType:
 
 def one_dtype(r: Reporter, accepts: Category, first: Tensor, *others: Tensor | None) -> DType:
     """The operands that are given have one dtype, of those that the operator accepts; return it."""
-    r.same_dtype(first, *[each for each in others if each is not None])
-    return accepts.check(r, r.known_dtype(first))
+    given = [first, *filter(None, others)]
+    dtype = r.known_dtype(first)
+    if dtype.kind in accepts.kinds and all(each.dtype is dtype for each in given):
+        return dtype
+    if any(each.ranked and r.proves(is_empty(each.shape)) for each in given):
+        r.gap("it doesn't take these dtypes, which torch may overlook in an empty tensor")
+        r.wait()  # for good, since the result's dtype then varies with the kernel
+    r.same_dtype(*given)
+    return accepts.check(r, dtype)
 
 
 def require_dtype(r: Reporter, x: Tensor, subject: str, *dtypes: DType) -> None:

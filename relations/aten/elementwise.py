@@ -16,6 +16,7 @@ from .common import (
     give_all,
     inexact_dtype,
     is_empty,
+    one_dtype,
     operand,
     operator,
     promoted,
@@ -37,6 +38,11 @@ def _counted(r: Reporter, operands: Sequence[Tensor]) -> DType:
     """Booleans are computed on as integers."""
     dtype = common_dtype(r, operands)
     return DType.INT64 if dtype is DType.BOOL else dtype
+
+
+def _inexact_of_number(r: Reporter, operands: Sequence[Tensor]) -> DType:
+    NUMERIC.check(r, common_dtype(r, operands))
+    return inexact_dtype(r, operands)
 
 
 def _unary(names: str, function: Elementwise) -> None:
@@ -71,7 +77,7 @@ _unary(
 )
 _unary("exp exp2 expm1 log log10 log1p log2 reciprocal rsqrt sigmoid", _TRANSCENDENTAL)
 _unary("sqrt", _TRANSCENDENTAL._replace(on_numbers=scalars.square_root))
-_unary("deg2rad digamma erf erfc erfinv i0 lgamma logit mvlgamma polygamma rad2deg", _REAL_TRANSCENDENTAL)
+_unary("deg2rad digamma erf erfc erfinv i0 lgamma logit polygamma rad2deg", _REAL_TRANSCENDENTAL)
 _unary(
     "special_entr special_erf special_erfc special_erfcx special_erfinv special_i0 special_i0e special_i1 special_i1e "
     "special_log_ndtr special_logit special_ndtr special_ndtri special_airy_ai special_digamma special_gammaln "
@@ -80,15 +86,15 @@ _unary(
     "special_scaled_modified_bessel_k0 special_scaled_modified_bessel_k1 special_spherical_bessel_j0",
     _REAL_TRANSCENDENTAL,
 )
-_unary("celu elu gelu hardshrink hardsigmoid hardswish leaky_relu log_sigmoid mish selu", Elementwise(FLOATING))
-_unary("frac softplus softshrink", Elementwise(FLOATING))
+_unary("mvlgamma", Elementwise(FLOATING, _inexact_of_number))
+_unary("celu elu hardshrink hardsigmoid hardswish leaky_relu log_sigmoid mish selu", Elementwise(FLOATING))
+_unary("frac softplus", Elementwise(FLOATING))
 _unary("silu", Elementwise(INEXACT))
 _unary("hardtanh relu6 threshold", Elementwise(REAL))
 _unary("relu", Elementwise(REAL, on_numbers=scalars.positive_part))
 _unary("fix round trunc", Elementwise(REAL))
 _unary("floor", Elementwise(REAL, on_numbers=lambda r, dtype, a: a if dtype.is_integer else scalars.floor(r, dtype, a)))
 _unary("ceil", Elementwise(REAL, on_numbers=lambda r, dtype, a: a if dtype.is_integer else scalars.ceil(r, dtype, a)))
-_unary("abs absolute", Elementwise(NUMERIC, gives=real_part, on_numbers=scalars.absolute))
 _unary("angle", Elementwise(INEXACT, inexact_dtype, real_part))
 _unary("neg negative", Elementwise(NUMERIC, on_numbers=scalars.negative))
 _unary("sign", Elementwise(REAL_OR_BOOL, on_numbers=scalars.sign))
@@ -117,7 +123,6 @@ for _family in ("chebyshev", "shifted_chebyshev"):
 _polynomials("special_hermite_polynomial_h special_hermite_polynomial_he")
 _polynomials("special_laguerre_polynomial_l special_legendre_polynomial_p")
 _binary("logaddexp", Elementwise(INEXACT))
-_binary("isclose", Elementwise(gives=_bool))
 _binary("eq", Elementwise(gives=_bool, on_numbers=scalars.equal))
 _binary("ne not_equal", Elementwise(gives=_bool, on_numbers=scalars.not_equal))
 _binary("lt less", Elementwise(REAL_OR_BOOL, gives=_bool, on_numbers=scalars.less))
@@ -258,6 +263,8 @@ def _masked_fill(in_place: bool) -> Callable[..., None]:
     def rule(r: Reporter, x: Tensor, mask: Tensor, value: Tensor, out: Tensor) -> None:
         require_dtype(r, mask, "the mask is", DType.BOOL)
         r.shape(value, 0, "the value is a scalar")
+        if value.dtype is not x.dtype and r.known_dtype(value).kind == "complex" != r.known_dtype(x).kind:
+            r.gap("its value may have an imaginary part")
         r.assign(out, _chosen(r, mask, value, x, r.known_dtype(x), result_shape(r, (x, mask), in_place)))
 
     return rule
@@ -270,6 +277,34 @@ def _heaviside(in_place: bool) -> Callable[..., None]:
         r.assign(out, Elementwise(REAL_OR_BOOL)(r, (x, values), in_place))
 
     return rule
+
+
+@with_in_place("abs absolute")
+def _abs(in_place: bool) -> Callable[..., None]:
+    function = Elementwise(REAL if in_place else NUMERIC, gives=real_part, on_numbers=scalars.absolute)
+
+    def rule(r: Reporter, x: Tensor, out: Tensor) -> None:
+        r.assign(out, function(r, (x,)))
+
+    return rule
+
+
+@operator("gelu gelu_")
+def gelu(r: Reporter, x: Tensor, out: Tensor, *, approximate: Literal["none", "tanh"] = "none") -> None:
+    r.assign(out, x.like(one_dtype(r, FLOATING, x)))
+
+
+@operator("softshrink")
+def softshrink(r: Reporter, x: Tensor, out: Tensor, *, lambd: float = 0.5) -> None:
+    r.require(not lambd < 0, "`lambd` is not negative")
+    r.assign(out, x.like(one_dtype(r, FLOATING, x)))
+
+
+@operator("isclose")
+def isclose(r: Reporter, x: Tensor, other: Tensor, out: Tensor, *, rtol: float = 0.0, atol: float = 0.0) -> None:
+    r.require(not (rtol < 0 or atol < 0), "the tolerances are not negative")
+    r.same_dtype(x, other)
+    r.assign(out, TensorType(DType.BOOL, r.broadcast(x.shape, other.shape)))
 
 
 @operator("frexp")

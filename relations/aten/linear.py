@@ -10,7 +10,7 @@ from ..rules import layout
 from ..rules.einsum import einsum as summed
 from ..rules.linear import matmul as multiplied
 from ..values import moves
-from .common import INDEX, common_dtype, give_undecided, is_empty, one_dtype, operand, operator
+from .common import INDEX, common_dtype, give_undecided, is_empty, one_dtype, operand, operator, require_filled
 from .elementwise import MULTIPLY
 from .layout import with_rank
 
@@ -174,6 +174,7 @@ def grouped_mm(
 def bilinear(r: Reporter, input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None, out: Tensor) -> None:
     """[..., m] and [..., n] with [out, m, n] -> [..., out]."""
     features, *widths = r.shape(weight, 3)
+    require_filled(r, widths, "the inputs have features")
     for each, width in zip((input1, input2), widths, strict=True):
         layout.same_shape(r, each.shape, (*input1.shape[:-1], width), "the inputs have one batch, and fit the weight")
     if bias is not None:

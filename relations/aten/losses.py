@@ -4,8 +4,10 @@ import math
 
 from relsolve import Dim, DType, Reason, Reporter, Shape, Tensor, TensorType, Type
 
-from ..checks import FLOATING, INEXACT, real_part
+from ..checks import FLOATING, INEXACT, NUMERIC, real_part
 from ..rules import layout
+from ..rules.indexing import within_axis
+from ..values.bounds.reader import bounds
 from .common import INDEX, common_dtype, give_all, inexact_dtype, one_dtype, operator, require_dtype, tensor
 from .reductions import reduced
 
@@ -16,14 +18,42 @@ def _loss(dtype: DType, shape: Shape, reduction: int) -> Tensor:
     return tensor(dtype, shape if reduction == _UNREDUCED else ())
 
 
-@operator("kl_div l1_loss mse_loss smooth_l1_loss")
+def _difference(r: Reporter, a: Tensor, b: Tensor) -> Tensor:
+    """`a - b`, which torch doesn't take of booleans."""
+    for each in (a, b):
+        NUMERIC.check(r, r.known_dtype(each))
+    return tensor(common_dtype(r, (a, b)), r.broadcast(a.shape, b.shape))
+
+
+@operator("mse_loss smooth_l1_loss")
 def elementwise_loss(r: Reporter, x: Tensor, target: Tensor, out: Tensor, *, reduction: int = _MEAN) -> None:
     r.assign(out, _loss(real_part(common_dtype(r, (x, target))), r.broadcast(x.shape, target.shape), reduction))
 
 
-@operator("huber_loss hinge_embedding_loss")
-def huber_loss(r: Reporter, x: Tensor, target: Tensor, out: Tensor, *, reduction: int = _MEAN) -> None:
+@operator("l1_loss")
+def l1_loss(r: Reporter, x: Tensor, target: Tensor, out: Tensor, *, reduction: int = _MEAN) -> None:
+    elementwise_loss(r, _difference(r, x, target), x, out, reduction=reduction)
+
+
+@operator("kl_div")
+def kl_div(r: Reporter, x: Tensor, target: Tensor, out: Tensor, *, reduction: int = _MEAN) -> None:
+    for each in (x, target):
+        FLOATING.check(r, r.known_dtype(each))
+    elementwise_loss(r, x, target, out, reduction=reduction)
+
+
+@operator("huber_loss")
+def huber_loss(
+    r: Reporter, x: Tensor, target: Tensor, out: Tensor, *, reduction: int = _MEAN, delta: float = 1.0
+) -> None:
+    r.require(not delta <= 0, "`delta` is positive")
     r.assign(out, _loss(one_dtype(r, FLOATING, x), r.broadcast(x.shape, target.shape), reduction))
+
+
+@operator("hinge_embedding_loss")
+def hinge_loss(r: Reporter, x: Tensor, target: Tensor, out: Tensor, *, reduction: int = _MEAN) -> None:
+    NUMERIC.check(r, r.known_dtype(x))
+    r.assign(out, _loss(inexact_dtype(r, (x,)), r.broadcast(x.shape, target.shape), reduction))
 
 
 @operator("soft_margin_loss")
@@ -44,6 +74,7 @@ def logistic_loss(
     reduction: int = _MEAN,
 ) -> None:
     if pos_weight is not None:
+        NUMERIC.check(r, r.known_dtype(pos_weight))
         layout.broadcast_to(r, target.shape, x.shape, "the targets broadcast to the input")
     for each in (x, weight, pos_weight):
         if each is not None:
@@ -55,13 +86,13 @@ def logistic_loss(
 def binary_cross_entropy(
     r: Reporter, x: Tensor, target: Tensor, weight: Tensor | None, out: Tensor, *, reduction: int = _MEAN
 ) -> None:
-    layout.same_shape(r, x.shape, target.shape, "there is one target for each probability")
+    """`F.binary_cross_entropy` compares the shapes itself. The operator drops the axes of size 1, and broadcasts."""
+    r.gap("its probabilities may not be between 0 and 1, or may not fit the targets", on=...)
     r.same_dtype(x, target)
-    r.gap("its probabilities may not be between 0 and 1", on=...)
-    logistic_loss(r, x, target, weight, None, out, reduction=reduction)
+    logistic_loss(r, x, x, weight, None, out, reduction=reduction)
 
 
-def _class_loss(r: Reporter, x: Tensor, target: Tensor, weight: Tensor | None, reduction: int) -> Tensor:
+def _class_loss(r: Reporter, x: Tensor, target: Tensor, weight: Tensor | None, reduction: int, ignored: Dim) -> Tensor:
     """[batch, classes, *places], or [classes], with the class of each place, or the probability of each class."""
     r.require(x.rank >= 1, "the input has an axis of classes")
     axis = min(1, x.rank - 1)
@@ -74,7 +105,10 @@ def _class_loss(r: Reporter, x: Tensor, target: Tensor, weight: Tensor | None, r
     require_dtype(r, target, "classes are", INDEX, DType.UINT8)
     wanted = (1,) if x.rank == target.rank == 1 else places
     layout.same_shape(r, target.shape, wanted, "there is one target for each prediction")
-    r.gap(Reason.UNKNOWN_INDICES, on=[target])
+    if (found := bounds(r, target)) and r.proves(found.low.value > ignored):
+        within_axis(r, target, x.shape[axis], from_back=False)
+    else:
+        r.gap(Reason.UNKNOWN_INDICES, on=[target])
     return _loss(one_dtype(r, FLOATING, x, weight), places, reduction)
 
 
@@ -89,14 +123,14 @@ def class_loss(
     reduction: int = _MEAN,
     ignore_index: Dim = -100,
 ) -> None:
-    r.assign(out, _class_loss(r, x, target, weight, reduction))
+    r.assign(out, _class_loss(r, x, target, weight, reduction, ignore_index))
 
 
 @operator("nll_loss_forward nll_loss2d_forward")
 def class_loss_and_weight(
     r: Reporter, x: Tensor, target: Tensor, weight: Tensor | None, out: Type, *, reduction: int, ignore_index: Dim
 ) -> None:
-    give_all(r, out, _class_loss(r, x, target, weight, reduction), tensor(x.dtype, ()))
+    give_all(r, out, _class_loss(r, x, target, weight, reduction, ignore_index), tensor(x.dtype, ()))
 
 
 @operator("cosine_similarity")
@@ -107,14 +141,14 @@ def cosine_similarity(r: Reporter, x1: Tensor, x2: Tensor, out: Tensor, *, dim: 
 
 @operator("pairwise_distance")
 def pairwise_distance(r: Reporter, x1: Tensor, x2: Tensor, out: Tensor, *, p: float = 2, keepdim: bool = False) -> None:
-    both = tensor(real_part(inexact_dtype(r, (x1, x2))), r.broadcast(x1.shape, x2.shape))
-    r.assign(out, TensorType(both.dtype, reduced(r, both, -1, keepdim, filled=p < 0 or p == math.inf)))
+    both = _difference(r, x1, x2)
+    shape = reduced(r, both, -1, keepdim, filled=p < 0 or p == math.inf)
+    r.assign(out, TensorType(real_part(inexact_dtype(r, (both,))), shape))
 
 
 @operator("dist")
 def dist(r: Reporter, x: Tensor, other: Tensor, out: Tensor) -> None:
-    r.broadcast(x.shape, other.shape)
-    r.assign(out, TensorType(real_part(INEXACT.check(r, common_dtype(r, (x, other)))), ()))
+    r.assign(out, TensorType(real_part(one_dtype(r, INEXACT, _difference(r, x, other))), ()))
 
 
 @operator("cdist _cdist_forward _euclidean_dist")
@@ -137,7 +171,8 @@ def ranking_loss(
     r: Reporter, input1: Tensor, input2: Tensor, target: Tensor, out: Tensor, *, reduction: int = _MEAN
 ) -> None:
     r.same_rank(input1, input2, target)
-    shape = r.broadcast(input1.shape, input2.shape, target.shape)
+    NUMERIC.check(r, r.known_dtype(target))
+    shape = r.broadcast(_difference(r, input1, input2).shape, target.shape)
     r.assign(out, _loss(inexact_dtype(r, (input1, input2, target)), shape, reduction))
 
 
@@ -154,7 +189,7 @@ def triplet_loss(
 ) -> None:
     r.same_rank(anchor, positive, negative)
     pairs = [(anchor, positive), (anchor, negative), *[(positive, negative)] * swap]
-    shape = r.broadcast(*[r.broadcast(a.shape, b.shape)[:-1] for a, b in pairs])
+    shape = r.broadcast(*[_difference(r, a, b).shape[:-1] for a, b in pairs])
     r.assign(out, _loss(real_part(inexact_dtype(r, (anchor, positive, negative))), shape, reduction))
 
 

@@ -19,7 +19,7 @@ from ..rules.matrices import (
     svd_shapes,
 )
 from ..values import moves
-from .common import INDEX, common_dtype, give_all, give_undecided, one_dtype, operator, policy, sizes, tensor
+from .common import INDEX, common_dtype, give_all, give_undecided, is_empty, one_dtype, operator, policy, sizes, tensor
 from .layout import with_rank
 
 
@@ -105,17 +105,37 @@ def trace(r: Reporter, x: Tensor, out: Tensor) -> None:
     r.assign(out, TensorType(dtype if dtype.kind in INEXACT.kinds else INDEX, ()))
 
 
+def lapack_dtype(r: Reporter, first: Tensor, *others: Tensor) -> DType:
+    """The operands' one dtype. Matrices are factorised only in single or double precision."""
+    dtype = one_dtype(r, INEXACT, first, *others)
+    if real_part(dtype).bits < 32:
+        r.gap(f"only some of its kernels take {dtype}")
+    return dtype
+
+
+def _square_unless_empty(r: Reporter, x: Tensor) -> None:
+    _, rows, columns = matrices(r, x)
+    r.require((rows == columns) | is_empty(x.shape), "the matrices are square", (rows, columns))
+
+
 def _either(r: Reporter, x: Tensor | None, A: Tensor | None) -> Tensor:
     """Schemas name the matrices in two ways."""
     return x or A or r.fail("the matrices are given")
 
 
-@operator("inverse linalg_inv cholesky linalg_cholesky")
+@operator("cholesky")
+def cholesky(r: Reporter, x: Tensor, out: Tensor, *, upper: bool = False) -> None:
+    _square_unless_empty(r, x)
+    r.gap(SINGULAR, on=...)
+    r.assign(out, x.like(lapack_dtype(r, x)))
+
+
+@operator("inverse linalg_inv linalg_cholesky")
 def inverse(r: Reporter, x: Tensor | None, A: Tensor | None, out: Tensor, *, upper: bool = False) -> None:
     given = _either(r, x, A)
     squares(r, given)
     r.gap(SINGULAR, on=...)
-    r.assign(out, given.like(one_dtype(r, INEXACT, given)))
+    r.assign(out, given.like(lapack_dtype(r, given)))
 
 
 @operator("linalg_inv_ex linalg_cholesky_ex")
@@ -126,11 +146,17 @@ def inverse_and_status(
     batch, _ = squares(r, given)
     if check_errors:
         r.gap(SINGULAR, on=...)
-    give_all(r, out, given.like(one_dtype(r, INEXACT, given)), tensor(DType.INT32, batch))
+    give_all(r, out, given.like(lapack_dtype(r, given)), tensor(DType.INT32, batch))
 
 
-@operator("matrix_exp linalg_matrix_exp matrix_power linalg_matrix_power")
-def matrix_power(r: Reporter, x: Tensor, out: Tensor, *, n: int = 0) -> None:
+@operator("matrix_exp linalg_matrix_exp")
+def matrix_exp(r: Reporter, x: Tensor, out: Tensor) -> None:
+    squares(r, x)
+    r.assign(out, x.like(one_dtype(r, INEXACT, x)))
+
+
+@operator("matrix_power linalg_matrix_power")
+def matrix_power(r: Reporter, x: Tensor, out: Tensor, *, n: int) -> None:
     squares(r, x)
     if n < 0:
         r.gap(SINGULAR, on=...)
@@ -140,13 +166,13 @@ def matrix_power(r: Reporter, x: Tensor, out: Tensor, *, n: int = 0) -> None:
 @operator("det linalg_det logdet")
 def det(r: Reporter, x: Tensor | None, A: Tensor | None, out: Tensor) -> None:
     given = _either(r, x, A)
-    r.assign(out, TensorType(one_dtype(r, INEXACT, given), squares(r, given)[0]))
+    r.assign(out, TensorType(lapack_dtype(r, given), squares(r, given)[0]))
 
 
 @operator("slogdet linalg_slogdet")
 def slogdet(r: Reporter, x: Tensor | None, A: Tensor | None, out: Type) -> None:
     given = _either(r, x, A)
-    dtype, (batch, _) = one_dtype(r, INEXACT, given), squares(r, given)
+    dtype, (batch, _) = lapack_dtype(r, given), squares(r, given)
     give_all(r, out, tensor(dtype, batch), tensor(real_part(dtype), batch))
 
 
@@ -155,33 +181,33 @@ def pinverse(r: Reporter, x: Tensor, out: Tensor, *, rcond: object = None, hermi
     r.gap(NOT_FINITE, on=[x])
     batch, rows, columns = matrices(r, x)
     if hermitian:
-        squares(r, x)
-    r.assign(out, TensorType(one_dtype(r, INEXACT, x), (*batch, columns, rows)))
+        _square_unless_empty(r, x)
+    r.assign(out, TensorType(lapack_dtype(r, x), (*batch, columns, rows)))
 
 
 @operator("linalg_svd")
 def svd(r: Reporter, A: Tensor, out: Type, *, full_matrices: bool = True) -> None:
     r.gap(NOT_FINITE, on=[A])
-    dtype, (left, values, right) = one_dtype(r, INEXACT, A), svd_shapes(r, A, full=full_matrices)
+    dtype, (left, values, right) = lapack_dtype(r, A), svd_shapes(r, A, full=full_matrices)
     give_all(r, out, tensor(dtype, left), tensor(real_part(dtype), values), tensor(dtype, right))
 
 
 @operator("linalg_svdvals")
 def svdvals(r: Reporter, A: Tensor, out: Tensor) -> None:
     r.gap(NOT_FINITE, on=[A])
-    r.assign(out, TensorType(real_part(one_dtype(r, INEXACT, A)), svd_shapes(r, A)[1]))
+    r.assign(out, TensorType(real_part(lapack_dtype(r, A)), svd_shapes(r, A)[1]))
 
 
 @operator("linalg_qr")
 def qr(r: Reporter, A: Tensor, out: Type, *, mode: Literal["reduced", "complete", "r"] = "reduced") -> None:
-    dtype, (orthogonal, triangular) = one_dtype(r, INEXACT, A), qr_shapes(r, A, complete=mode == "complete")
+    dtype, (orthogonal, triangular) = lapack_dtype(r, A), qr_shapes(r, A, complete=mode == "complete")
     give_all(r, out, tensor(dtype, (0,) if mode == "r" else orthogonal), tensor(dtype, triangular))
 
 
 @operator("linalg_eigh")
 def eigh(r: Reporter, x: Tensor, out: Type, *, UPLO: str = "L") -> None:
     r.gap(NOT_FINITE, on=[x])
-    dtype, (batch, side) = one_dtype(r, INEXACT, x), squares(r, x)
+    dtype, (batch, side) = lapack_dtype(r, x), squares(r, x)
     give_all(r, out, tensor(real_part(dtype), (*batch, side)), x.like())
 
 
@@ -189,13 +215,13 @@ def eigh(r: Reporter, x: Tensor, out: Type, *, UPLO: str = "L") -> None:
 def eigvalsh(r: Reporter, x: Tensor, out: Tensor, *, UPLO: str = "L") -> None:
     r.gap(NOT_FINITE, on=[x])
     batch, side = squares(r, x)
-    r.assign(out, TensorType(real_part(one_dtype(r, INEXACT, x)), (*batch, side)))
+    r.assign(out, TensorType(real_part(lapack_dtype(r, x)), (*batch, side)))
 
 
 @operator("linalg_solve")
 def solve(r: Reporter, A: Tensor, B: Tensor, out: Type, *, left: bool = True) -> None:
     """`B` is a batch of vectors if it has the shape of one, and otherwise of matrices."""
-    dtype = one_dtype(r, INEXACT, A, B)
+    dtype = lapack_dtype(r, A, B)
     squares(r, A)
     r.gap(SINGULAR, on=...)
     is_vector = B.rank == 1 or (B.rank == A.rank - 1 and r.decide(all_of(list(map(eq, B.shape, A.shape)))))
@@ -212,7 +238,7 @@ def solve_triangular(
 ) -> None:
     (batch, side), (others, rows, columns) = squares(r, x), matrices(r, B)
     r.assert_eq(rows if left else columns, side, "inner dimensions agree")
-    r.assign(out, TensorType(one_dtype(r, INEXACT, x), (*r.broadcast(batch, others), rows, columns)))
+    r.assign(out, TensorType(lapack_dtype(r, x), (*r.broadcast(batch, others), rows, columns)))
 
 
 @operator("block_diag")

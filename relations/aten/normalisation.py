@@ -7,7 +7,7 @@ from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, Type, prod
 
 from ..checks import FLOATING, INEXACT
 from ..rules import layout
-from .common import axis_of, give_all, is_empty, one_dtype, operator, require_dtype, require_filled, tensor
+from .common import axis_of, give_all, is_empty, one_dtype, operand, operator, require_dtype, require_filled, tensor
 
 
 @operator("softmax _softmax _safe_softmax special_softmax log_softmax _log_softmax special_log_softmax")
@@ -15,7 +15,9 @@ def softmax(
     r: Reporter, x: Tensor, out: Tensor, *, dim: int, dtype: DType | None = None, half_to_float: bool = False
 ) -> None:
     axis_of(r, x, dim)
-    r.assign(out, x.like(FLOATING.check(r, DType.FLOAT32 if half_to_float else dtype or r.known_dtype(x))))
+    result = operand(x.like(DType.FLOAT32 if half_to_float else dtype))
+    one_dtype(r, FLOATING, result)
+    r.assign(out, result)
 
 
 def _statistics_dtype(r: Reporter, x: Tensor, *parameters: Tensor | None) -> DType:
@@ -133,6 +135,7 @@ def functional_batch_norm(
 
 
 def _grouped(r: Reporter, x: Tensor, weight: Tensor | None, bias: Tensor | None, groups: Dim) -> TensorType:
+    """The type of the mean, and of the spread."""
     parameter = _channels(r, x, weight, bias)
     r.require_at_least(groups, 1, "there is a group")
     r.assert_eq(x.shape[1] % groups, 0, "the channels divide into groups")
@@ -160,7 +163,7 @@ def native_group_norm(
     HxW: Dim,
     group: Dim,
 ) -> None:
-    statistic = _grouped(r, x, weight, bias, group)
+    statistic = _grouped(r, tensor(x.dtype, (N, C, HxW)), weight, bias, group)
     r.assert_eq(product(x.shape), N * C * HxW, "the input has the sizes that are stated")
     give_all(r, out, x.like(), statistic, statistic)
 
@@ -177,8 +180,15 @@ def instance_norm(
     *,
     use_input_stats: bool = True,
 ) -> None:
-    batch_norm(r, x, weight, bias, running_mean, running_var, out, training=use_input_stats)
-    if weight or bias:  # each instance becomes channels of one batch
+    r.require(x.rank >= 2, "the input has a batch and channels")
+    mean, variance = (each and operand(each.like((weight or x).dtype)) for each in (running_mean, running_var))
+    if any(each.dtype is not (weight or x).dtype for each in filter(None, (running_mean, running_var))):
+        r.gap("its statistics have another dtype, which only some kernels allow")
+    batch_norm(r, x, weight, bias, mean, variance, out, training=use_input_stats)
+    # Each instance becomes channels of one batch.
+    for each in filter(None, (mean, variance)):
+        r.require((product(each.shape) == x.shape[1]) | (x.shape[0] == 0), "the statistics have the input's channels")
+    if weight or bias:
         require_filled(r, x.shape[:1], "the batch is not empty")
 
 

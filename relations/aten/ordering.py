@@ -49,6 +49,7 @@ def msort(r: Reporter, x: Tensor, out: Tensor) -> None:
 @operator("topk")
 def topk(r: Reporter, x: Tensor, out: Type, *, k: Dim, dim: int = -1) -> None:
     length = length_along(r, x, dim)
+    one_dtype(r, REAL, x)
     r.require_at_least(k, 0, "k is not negative")
     r.require(k <= length, "the axis has at least k elements", (k, length))
     _give_with_indices(r, out, x, dim, x.shape and layout.replaced(x.shape, axis_of(r, x, dim), k))
@@ -115,6 +116,8 @@ def isin(
     test_element: Tensor | None,
     out: Tensor,
 ) -> None:
+    for each in filter(None, (elements, element, test_elements, test_element)):
+        one_dtype(r, REAL, each)
     r.assign(out, TensorType(DType.BOOL, elements.shape if elements else ()))
 
 
@@ -207,7 +210,8 @@ def bincount(r: Reporter, x: Tensor, weights: Tensor | None, out: Tensor, *, min
     one_dtype(r, INTEGER, x)
     dtype: DType | None = INDEX
     if weights is not None:
-        layout.same_shape(r, weights.shape, (count,), "there is one weight for each element")
+        (given,) = r.shape(weights, 1, "the weights are a vector")
+        r.require((given == count) | (count == 0), "there is one weight for each element", (given, count))
         dtype = DType.FLOAT32 if r.known_dtype(weights) is DType.FLOAT32 else DType.FLOAT64
         if r.least(count) < 1 and not r.proves(count >= 1):  # without elements, torch counts in integers
             dtype = INDEX if r.proves(count == 0) else None

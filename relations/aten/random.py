@@ -21,7 +21,11 @@ def randint(
     dtype: DType | None = None,
 ) -> None:
     r.require(low < high, "the range is not empty")
-    r.assign(out, x.like(dtype) if x else TensorType(dtype or INDEX, sizes(r, size)))
+    dtype = dtype or (r.known_dtype(x) if x else INDEX)
+    if dtype.kind not in INEXACT.kinds and dtype is not INDEX:
+        least, most = (0, 1) if dtype is DType.BOOL else dtype.limits
+        r.require((low >= least) & (high - 1 <= most), f"the range is within that of {dtype}")
+    r.assign(out, x.like(dtype) if x else TensorType(dtype, sizes(r, size)))
 
 
 @operator("randperm")
@@ -29,13 +33,36 @@ def randperm(r: Reporter, out: Tensor, *, n: Dim, dtype: DType = INDEX) -> None:
     r.assign(out, TensorType(dtype, sizes(r, (n,)), None, (0, n - 1) if dtype is INDEX else None))
 
 
-@operator(
-    "bernoulli bernoulli_ cauchy cauchy_ exponential exponential_ geometric geometric_ log_normal log_normal_ normal_ "
-    "normal_functional poisson random random_ rrelu rrelu_ uniform uniform_"
-)
+@operator("bernoulli bernoulli_ poisson random random_")
 def drawn(r: Reporter, x: Tensor, p: Tensor | None, out: Tensor) -> None:
     if p is not None:
         layout.broadcast_to(r, p.shape, x.shape, "the probabilities broadcast to the result")
+    r.assign(out, x.like())
+
+
+@operator("cauchy cauchy_ exponential exponential_ log_normal log_normal_")
+def drawn_at_scale(r: Reporter, x: Tensor, out: Tensor, *, sigma: float = 1, lambd: float = 1, std: float = 1) -> None:
+    r.require(not (sigma <= 0 or lambd <= 0 or std <= 0), "the scale is positive")
+    r.assign(out, x.like(one_dtype(r, FLOATING, x)))
+
+
+@operator("uniform uniform_ rrelu rrelu_")
+def drawn_between(
+    r: Reporter, x: Tensor, out: Tensor, *, from_: float = 0, to: float = 1, lower: float = 1 / 8, upper: float = 1 / 3
+) -> None:
+    r.require(not (from_ > to or lower > upper), "the range doesn't end before it starts")
+    r.assign(out, x.like())
+
+
+@operator("geometric geometric_")
+def geometric(r: Reporter, x: Tensor, out: Tensor, *, p: float) -> None:
+    r.require(not (p <= 0 or p >= 1), "the probability is strictly between 0 and 1")
+    r.assign(out, x.like())
+
+
+@operator("normal_ normal_functional")
+def normal_like(r: Reporter, x: Tensor, out: Tensor, *, std: float = 1) -> None:
+    r.require(not std < 0, "the deviation is not negative")
     r.assign(out, x.like())
 
 

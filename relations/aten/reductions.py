@@ -23,6 +23,7 @@ from .common import (
     one_dtype,
     operand,
     operator,
+    policy,
     require_dtype,
     require_filled,
     sizes,
@@ -30,10 +31,15 @@ from .common import (
 )
 from .elementwise import GREATEST, LEAST
 from .functions import Elementwise
+from .matrices import lapack_dtype
+
+_MOST_AXES = 64
 
 
 def _axes(r: Reporter, x: Tensor, dim: Axes | None) -> Sequence[int]:
     """Naming no axis names them all."""
+    if x.rank > _MOST_AXES:
+        r.gap(f"it has over {_MOST_AXES} axes, which only some reductions allow")
     return range(x.rank) if dim is None or not as_tuple(dim) else axes_of(r, x, dim)
 
 
@@ -204,6 +210,8 @@ def vector_norm(
     order = p if ord is None else ord
     shape = reduced(r, x, dim, keepdim, filled=order < 0 or order == math.inf)
     given = one_dtype(r, INEXACT, x)
+    if dtype is not None and (dtype.kind != given.kind or policy(r).promote(given, dtype) is not dtype):
+        r.gap(f"it converts {given} to {dtype}, which only some norms allow")
     r.assign(out, TensorType(real_part(dtype or given), shape))
 
 
@@ -220,6 +228,8 @@ def matrix_norm(
 ) -> None:
     r.require(len(dim) == 2, "two axes are given")
     rows, columns = [x.shape[axis] for axis in layout.distinct_axes(r, dim, x.rank)]
+    if ord in ("nuc", 2, -2):
+        lapack_dtype(r, operand(x.like(dtype)))
     if not isinstance(ord, str):
         r.require(abs(ord) in (1, 2, math.inf), "the order is 1, 2 or infinite, of either sign")
         compared = {-1: [columns], -2: [rows, columns], -math.inf: [rows]}.get(ord, [])

@@ -155,8 +155,8 @@ def stft(
         frames = window_count(r, samples, win_length, hop)
     bins = n_fft if is_complex or onesided is False else n_fft // 2 + 1
     shape = (*x.shape[:-1], bins, frames)
-    as_pairs = return_complex is False
-    r.assign(out, TensorType(real_part(dtype), (*shape, 2)) if as_pairs else TensorType(complex_with(r, dtype), shape))
+    dtype, as_pairs = complex_with(r, dtype), return_complex is False
+    r.assign(out, TensorType(real_part(dtype), (*shape, 2)) if as_pairs else TensorType(dtype, shape))
 
 
 @operator("istft")
@@ -176,6 +176,7 @@ def istft(
 ) -> None:
     r.require(x.rank in (2, 3), "the spectrum has bins and frames, and perhaps a batch")
     dtype, hop = one_dtype(r, _COMPLEX, x), _hop(r, n_fft, hop_length, win_length, window)
+    dtype = promoted(r, [x, window]) if window else dtype
     bins, frames = x.shape[-2:]
     require_filled(r, x.shape, "the spectrum is not empty")
     r.require(hop <= (n_fft if win_length is None else win_length), "the windows leave no gaps")

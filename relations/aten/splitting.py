@@ -11,7 +11,7 @@ from relsolve import Dim, Reason, Reporter, SequenceType, Tensor, Type, ceildiv,
 
 from ..rules import splitting
 from ..values.elements import integers
-from .common import Dims, give_all, operand, operator, sizes
+from .common import INDEX, Dims, give_all, operand, operator, require_dtype, sizes
 from .indexing import selected, sliced
 
 _MOST_PIECES = 10_000
@@ -103,6 +103,7 @@ def tensor_split(
     axis, cuts = r.axis(dim, x.rank), tensor_indices_or_sections
     if cuts is not None:
         r.require(cuts.rank <= 1, "the indices are a scalar or a vector")
+        require_dtype(r, cuts, "indices are", INDEX)
         known = () if cuts.values == () else integers(cuts)
         if known is None or (cuts.rank == 0 and r.constant(known[0]) is None):
             r.gap("its pieces depend on data", on=[cuts])

@@ -9,6 +9,7 @@ from ..checks import FLOATING, NUMERIC, REAL
 from ..rules import layout
 from ..rules.indexing import within_axis
 from ..rules.windows import convolved_channels, reach, transposed_size, window_count
+from ..values import computed
 from .common import (
     INDEX,
     Axes,
@@ -33,7 +34,7 @@ def batch_of(r: Reporter, x: Tensor, axes: int) -> Shape:
 
 
 def _convolved(
-    r: Reporter, spatial: Shape, kernel: Shape, stride: Axes, padding: Dims | str, dilation: Axes, extra: Axes | None
+    r: Reporter, spatial: Shape, kernel: Shape, stride: Axes, padding: Dims | str, dilation: Axes, extra: Dims | None
 ) -> Shape:
     """The spatial axes of the result. `extra` is the output padding of a transposed convolution."""
     count = len(spatial)
@@ -49,11 +50,15 @@ def _convolved(
     axes = list(zip(spatial, map(reach, kernel, dilations), strides, pads, strict=True))
     if extra is None:
         return tuple([window_count(r, size, span, step, pad, pad) for size, span, step, pad in axes])
-    extras: Sequence[int] = per_axis(r, extra, count, "output_padding")
+    extras: Shape = per_axis(r, extra, count, "output_padding")
     for added, *limits in zip(extras, strides, dilations, strict=True):
-        r.require(0 <= added < max(limits), "the output padding is less than the stride or the dilation")
-    rows = zip(axes, extras, strict=True)
-    return tuple([transposed_size(r, size, span, step, 2 * pad, added) for (size, span, step, pad), added in rows])
+        r.require((added >= 0) & (added < max(limits)), "the output padding is less than the stride or the dilation")
+    lengths = []
+    for (size, span, step, pad), added in zip(axes, extras, strict=True):
+        lengths.append(r.simplify(transposed_size(r, size, span, step, 2 * pad, added, least=0)))
+        if not r.proves(span + added > 2 * pad) and not r.proves(lengths[-1] >= 1):
+            r.gap("its result may be empty, which only some kernels allow")
+    return tuple(lengths)
 
 
 @operator("convolution _convolution")
@@ -68,7 +73,7 @@ def convolution(
     padding: Dims | Literal["same", "valid"] = 0,
     dilation: Axes = 1,
     transposed: bool = False,
-    output_padding: Axes = 0,
+    output_padding: Dims = 0,
     groups: Dim = 1,
 ) -> None:
     r.require(x.rank == weight.rank >= 3, "the input and the weight have the same spatial axes")
@@ -84,7 +89,7 @@ def _conv(
     stride: Axes,
     padding: Dims | str,
     dilation: Axes,
-    extra: Axes | None,
+    extra: Dims | None,
 ) -> TensorType:
     dtype, batch = one_dtype(r, NUMERIC, x, weight), batch_of(r, x, weight.rank - 2)
     if bias is not None and bias.dtype is not dtype:
@@ -128,7 +133,7 @@ def _convolutions(axes: int) -> None:
         *,
         stride: Axes = 1,
         padding: Dims = 0,
-        output_padding: Axes = 0,
+        output_padding: Dims = 0,
         groups: Dim = 1,
         dilation: Axes = 1,
     ) -> None:
@@ -207,7 +212,8 @@ def _pools(axes: int) -> None:
         ceil_mode: bool = False,
     ) -> None:
         shape = _pooled(r, x, axes, kernel_size, stride, padding, dilation, ceil_mode)
-        give_all(r, out, tensor(one_dtype(r, REAL, x), shape), tensor(INDEX, shape))
+        places = computed.between(INDEX, shape, 0, product(x.shape[-axes:]) - 1)
+        give_all(r, out, tensor(one_dtype(r, REAL, x), shape), places)
 
     @operator(f"adaptive_avg_pool{axes}d _adaptive_avg_pool{axes}d")
     def adaptive_avg_pool(r: Reporter, x: Tensor, out: Tensor, *, output_size: Dims) -> None:

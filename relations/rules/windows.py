@@ -50,8 +50,10 @@ def overhanging_count(r: Reporter, size: Dim, span: Dim, stride: int, before: in
     return maximum(*[(each + (stride - least)) // stride for each in choices], 1)
 
 
-def transposed_size(r: Reporter, size: Dim, span: Dim, stride: int, padding: Dim, extra: int = 0) -> Dim:
+def transposed_size(
+    r: Reporter, size: Dim, span: Dim, stride: int, padding: Dim, extra: Dim = 0, *, least: int = 1
+) -> Dim:
     """The length that a transposed convolution gives, with `padding` cut off in all and `extra` added."""
     length = (size - 1) * stride + span + extra - padding
-    r.require_at_least(length, 1, "the result is not empty")
+    r.require_at_least(length, least, "the result is not empty" if least else "the padding is within the result")
     return length

@@ -14,7 +14,7 @@ from relsolve.solver.solver import Solver
 from relsolve.types import FAILED, DType, Span, TensorType, TupleType, Type, TypeCall, Unknown, shape_of
 from relsolve.types.sequence import SequenceType
 
-_FIRST_OPERAND = {"self": "x", "input": "x"}
+_RENAMED = {"self": "x", "input": "x", "from": "from_"}
 
 # A rule may leave these out. Any other argument that it doesn't name belongs to an overload that it doesn't know.
 _NO_BEARING_ON_TYPES = frozenset(
@@ -24,8 +24,8 @@ _NO_BEARING_ON_TYPES = frozenset(
     lambd min_val max_val lower upper nan posinf neginf decimals rtol atol equal_nan dropout dropout_p train
     align_corners scales scales_d scales_h scales_w interpolation_mode padding_mode count_include_pad divisor_override
     descending stable largest sorted unbiased correction normalized normalization norm compute_mode path right side
-    assume_unique invert include_self reduce scale_grad_by_freq sparse margin delta label_smoothing log_target
-    n p value sparse_grad mean std median sigma from to training unsafe is_causal
+    assume_unique invert include_self reduce scale_grad_by_freq sparse margin label_smoothing log_target
+    n p value sparse_grad mean std median from_ to training unsafe is_causal
     """.split()  # noqa: SIM905
 )
 
@@ -56,7 +56,7 @@ def call(
     relation = find_relation(f"aten.{name}")
     if not isinstance(relation, Relation):
         return None
-    named = {_FIRST_OPERAND.get(key, key): value for key, value in arguments.items() if value is not None}
+    named = {_RENAMED.get(key, key): value for key, value in arguments.items() if value is not None}
     out = named.pop("out", None)
     inputs = _take_inputs(relation, named)
     attrs = _attributes(relation, named)
@@ -72,7 +72,10 @@ def call(
         results = solver.apply(relation, inputs, attrs, 1, span, key)
     if type(result := results[0]) is not TensorType:
         return _unpacked(solver, result, count, span)
-    return (result.like(out.dtype),) if type(out) is TensorType and out.dtype is not result.dtype else results
+    if type(out) is TensorType and out.dtype is not result.dtype:
+        solver.reporter(relation.__name__, span).gap("its `out` has another dtype, which only some operators allow")
+        return (result.like(out.dtype),)
+    return results
 
 
 def _take_inputs(relation: Relation, named: dict[str, Any]) -> list[Type | None] | None:

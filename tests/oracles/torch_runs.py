@@ -28,6 +28,8 @@ def real_run(program, arguments):
 
     def record(name, output):
         calls[name] += 1
+        if any(each.is_nested for each in _tensors(output)):  # within `nn.TransformerEncoder`; it has no one shape
+            return
         seen[name + f"#{calls[name]}" * (calls[name] > 1)] = [(each.dtype, each.shape) for each in _tensors(output)]
 
     layers = list(program.named_modules())[1:] if isinstance(program, torch.nn.Module) else []

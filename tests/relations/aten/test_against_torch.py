@@ -132,5 +132,32 @@ def test_types_and_contracts_are_torchs(name):
     assert tally["runs"] and set(tally) <= {"runs", "raises", "raises within a gap"}, tally
 
 
+EMPTY, FLAGS = ones(0, 0), ones(5, 6).bool()
+EDGES = {
+    "dtypes of empty operands": lambda: (EMPTY.int() @ ones(5, 0, 0), EMPTY.bool().softmax(1)),
+    "shapes of empty operands": lambda: (torch.cholesky(ones(5, 0)), ROWS[:0].bincount(ones(4))),
+    "probabilities that broadcast": lambda: aten.binary_cross_entropy(ones(1, 6), MATRIX),
+    "an empty transposed convolution": lambda: F.conv_transpose1d(ones(0, 2, 0), ones(2, 2, 4), None, 2, 1),
+    "a wider window": lambda: torch.istft(ones(5, 4).cfloat(), 8, window=ones(8).double()),
+    "a difference of booleans": lambda: F.l1_loss(MATRIX, FLAGS),
+    "the greatest booleans": lambda: FLAGS.topk(2),
+    "close in two dtypes": lambda: MATRIX.isclose(MATRIX.double()),
+    "a narrow inverse": lambda: torch.linalg.inv_ex(ones(3, 3).bfloat16()),
+    "an `out` of another dtype": lambda: torch.amax(MATRIX, 0, out=ones(6).int()),
+    "a range that ends early": lambda: ones(3).uniform_(3, 1),
+    "a range past the dtype": lambda: torch.randint_like(FLAGS, 10),
+    "a negative deviation": lambda: ones(3).normal_(0, -1),
+    "a class past the last": lambda: F.cross_entropy(ones(3, 4), ROWS),
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", EDGES)
+def test_what_torch_overlooks_is_admitted_and_what_it_refuses_is_not(name):
+    tally = collections.Counter()
+    assert [fault for example in calls_of(EDGES[name]) for fault in faults(example, tally)] == []
+    assert tally["runs"] or tally["raises"]
+
+
 def test_every_core_operator_has_a_rule():
     assert [name for name in core_operators() if not find_relation(f"aten.{name}")] == []
