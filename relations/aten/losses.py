@@ -7,7 +7,7 @@ from relsolve import Dim, DType, Reason, Reporter, Shape, Tensor, TensorType, Ty
 from ..checks import FLOATING, INEXACT, NUMERIC, real_part
 from ..rules import layout
 from ..rules.indexing import within_axis
-from ..values.bounds.reader import bounds
+from ..values.bounds.probe import bounds
 from .common import INDEX, common_dtype, give_all, inexact_dtype, one_dtype, operator, require_dtype, tensor
 from .reductions import reduced
 

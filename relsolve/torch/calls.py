@@ -73,7 +73,8 @@ def call(
     if type(result := results[0]) is not TensorType:
         return _unpacked(solver, result, count, span)
     if type(out) is TensorType and out.dtype is not result.dtype:
-        solver.reporter(relation.__name__, span).gap("its `out` has another dtype, which only some operators allow")
+        reporter = solver.reporter(relation.__name__, _placed(span))
+        reporter.gap("its `out` has another dtype, which only some operators allow")
         return (result.like(out.dtype),)
     return results
 
@@ -127,5 +128,9 @@ def _unpacked(
         return (result,) * (1 if count is None else count)
     # The relation waits for a rank.
     results = tuple([Unknown() for _ in range(count)])
-    solver.unify(result, TupleType(results), span if isinstance(span, Span) else Span(span))
+    solver.unify(result, TupleType(results), _placed(span))
     return results
+
+
+def _placed(span: Span | str) -> Span:
+    return span if isinstance(span, Span) else Span(span)

@@ -1,5 +1,7 @@
 """Live `ExportedProgram`s, with what the recorded files lack."""
 
+import itertools
+
 import pytest
 
 import relsolve.torch
@@ -8,6 +10,9 @@ from relsolve.solver.relation import relation_names
 from relsolve.torch.saved.writes import VIEWS
 
 torch = pytest.importorskip("torch")
+
+from tests.oracles.torch_runs import real_run  # noqa: E402
+
 AUTO = torch.export.Dim.AUTO
 
 
@@ -99,6 +104,32 @@ def test_a_squeeze_is_typed_on_the_traced_side_and_shuts_out_nothing():
     result = exported(lambda self, x, y: x.squeeze(0) @ y, torch.ones(3, 4), torch.ones(4), dynamic=({0: AUTO}, None))
     assert output(result) == "float32[x_0]"
     assert (result.operators.holds({"x_0": 1}), result.contract.holds({"x_0": 1})) == (True, False)
+
+
+def test_the_traced_side_of_a_squeeze_is_known_from_the_example():
+    def forward(self, x):
+        return torch.nn.functional.avg_pool2d(x[None], (1, 4))[0].squeeze(1)
+
+    result = exported(forward, torch.ones(3, 5), dynamic=({1: AUTO},))
+    assert (output(result), str(result.contract)) == ("float32[3]", "x_1 >= 4 and x_1 <= 7")
+
+
+VIEWS_OF = {
+    "a slice": (lambda x: x[:, :4], torch.ones(2, 3, 5)),
+    "a transpose": (lambda x: x.transpose(0, 1), torch.ones(1, 3, 5)),
+    "what is computed from one": (lambda x: x.transpose(0, 1).sin().add_(1), torch.ones(1, 3, 5)),
+    "a copy": (lambda x: x.transpose(0, 1).contiguous(), torch.ones(2, 3, 5)),
+}
+
+
+@pytest.mark.parametrize(("operand", "example"), VIEWS_OF.values(), ids=VIEWS_OF)
+def test_a_view_needs_strides_that_allow_it(operand, example):
+    module = type("Module", (torch.nn.Module,), {"forward": lambda self, x: operand(x).view(-1)})()
+    program = torch.export.export(module, (example,), dynamic_shapes=({0: AUTO, 1: AUTO},))
+    needs = relsolve.torch.infer(program, {"x": "float32[b, n, 5]"}).operators
+    for b, n in itertools.product(range(3), range(7)):
+        runs = real_run(module, {"x": torch.ones(b, n, 5)}) is not None
+        assert needs.holds({"b": b, "n": n}) == runs or not (runs or needs.complete), (b, n)
 
 
 def test_an_unknown_operator_gives_its_traced_type_but_no_requirement():

@@ -15,9 +15,9 @@ from relsolve.dims import Condition, Expr, substitution, symbols_of
 from relsolve.errors import InputError
 from relsolve.frontend.checking import Assumptions, Shapes, check
 from relsolve.prover.ladder import Ladder
+from relsolve.torch.layouts import CONTIGUOUS
 from relsolve.torch.live import inputs as arguments
 from relsolve.torch.live.layers import Layers, has_iterator
-from relsolve.torch.live.layouts import CONTIGUOUS
 from relsolve.torch.live.leftovers import clear_caches
 from relsolve.torch.live.numbers import integer
 from relsolve.torch.live.operators import Operators

@@ -9,8 +9,8 @@ from relsolve.dims import Dim, Expr, equal, if_else, maximum, minimum, same
 from relsolve.dims.conditions import Literal
 from relsolve.dims.evaluation import map_atoms
 from relsolve.dims.expr import DIV, HAS_PARTIAL, flags_of
-from relsolve.torch.live import layouts
-from relsolve.torch.live.layouts import CONTIGUOUS, UNKNOWN, Layout, Strided
+from relsolve.torch import layouts
+from relsolve.torch.layouts import CONTIGUOUS, UNKNOWN, Layout, Strided
 from relsolve.torch.live.paths import Fork, Side
 from relsolve.torch.live.reasoning import holds_in
 from relsolve.torch.live.values import Value

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from numbers import Integral, Real as RealNumber
 from typing import Any
 
@@ -58,18 +58,21 @@ def real(known: TensorType, run: Run) -> Any:
     return known.values[0] if known.values and type(known.values[0]) is float else Real(Node(known, run))
 
 
-def python_value(known: TensorType, run: Run) -> Any:
-    """A tensor's only element. One that isn't known is opaque, and a truth value is that of the present path."""
+def python_value(known: TensorType, run: Run, read: Sequence[TensorType] = ()) -> Any:
+    """A tensor's only element. A truth value is that of the present path.
+
+    One that isn't known is opaque, and depends on the operands that were `read` for it.
+    """
     value = known.values[0] if known.values else None
     assert isinstance(known.dtype, DType)
     if known.dtype is DType.BOOL:
-        return run.decide(run.opaque("bool") >= 1 if value is None else value)
+        return run.decide(run.opaque("bool", read) >= 1 if value is None else value)
     if known.dtype.kind == "complex":
         run.lose("it reads a complex number from a tensor")
     if not known.dtype.is_integer:
         return real(known, run)
     if value is None:
-        value = run.opaque("item") - run.opaque("item")  # a size is never negative, and this may be
+        value = run.opaque("item", read) - run.opaque("item", read)  # a size is never negative, and this may be
     return integer(value, run)
 
 

@@ -12,10 +12,11 @@ import torch
 
 from relsolve.dims import negate
 from relsolve.dims.expr import HAS_OPAQUE
+from relsolve.torch import strides
 from relsolve.torch.calls import Uncounted, Undecided, call
-from relsolve.torch.live import frames, strides
+from relsolve.torch.layouts import Layout
+from relsolve.torch.live import frames
 from relsolve.torch.live.examples import by_example
-from relsolve.torch.live.layouts import CONTIGUOUS, Layout
 from relsolve.torch.live.numbers import python_value
 from relsolve.torch.live.private import Interception, Operator, definition, held, is_in_autocast
 from relsolve.torch.live.signals import Restart
@@ -77,7 +78,7 @@ class Operators:
             return self._written(use, results)
         if operator.returns and "Tensor" not in operator.returns[0]:
             tensors.log.append(Made(operator.name, use.span, operands, ()))
-            return python_value(results[0][0], run)
+            return python_value(results[0][0], run, [each.stated for each in operands])
         memories = operands[0].memories if operator.gives_view else ()
         values = [tensors.value(known, layout, memories) for known, layout in results]
         tensors.log.append(Made(operator.name, use.span, operands, values))
@@ -147,7 +148,7 @@ class Operators:
     def _called(self, use: Use, count: int | None = None) -> Sequence[Type] | Undecided | Uncounted | None:
         name, arguments = use.operator.name, use.arguments
         types = call(self.solver, name, arguments, use.span, count)
-        if name in strides.VIEWS and "dtype" not in arguments and (operand := use.operands[0]).layout is not CONTIGUOUS:
+        if use.operands and strides.may_fail(name, arguments, (operand := use.operands[0]).layout):
             for view in [each for each in types or () if isinstance(each, TensorType)]:
                 reporter = self.solver.reporter(f"aten.{name}", use.span, (operand.type,))
                 strides.require_view(reporter, operand.shape, operand.layout, shape_of(view))
@@ -175,7 +176,9 @@ class Operators:
             if type(each) is not TensorType or not each.ranked or each.dtype not in TORCH_DTYPES:
                 self.run.lose("the rank or the dtype of its result is not known", use.operator.name)
         operands = [(each.shape, each.layout) for each in use.operands]
-        return [(each, strides.layout_of(use.operator, operands, use.arguments, each.shape)) for each in types]
+        kind = strides.Kind(use.operator.name, use.operator.gives_view, use.operator.is_pointwise)
+        found = strides.layouts_of(kind, operands, use.arguments, [each.shape for each in types])
+        return list(zip(types, found, strict=True))
 
     def _written(self, use: Use, results: Results) -> Any:
         """A real tensor is never changed. Nor is one that a caller's other paths will start from."""

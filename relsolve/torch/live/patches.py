@@ -11,8 +11,8 @@ from typing import Any
 
 import torch
 
+from relsolve.torch.layouts import CONTIGUOUS
 from relsolve.torch.live.layers import Layers
-from relsolve.torch.live.layouts import CONTIGUOUS
 from relsolve.torch.live.numbers import dim_of, integer, real
 from relsolve.torch.live.private import held, is_compiler_loaded, tree_leaves, tree_map, unintercepted
 from relsolve.torch.live.tensors import ShapeTensor

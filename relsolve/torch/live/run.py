@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any, NoReturn
 
 from relsolve.dims import Condition, Dim, Expr, equal, show
-from relsolve.solver.reporter import Reporter
 from relsolve.torch.calls import call
 from relsolve.torch.live import frames
 from relsolve.torch.live.leftovers import Generators
@@ -74,10 +73,6 @@ class Run:
                 return Span(self.call.name, file, frame.f_lineno)
             frame = frame.f_back
         return Span(self.call.name)
-
-    def reporter(self, operator: str) -> Reporter:
-        """One that reports at the present line."""
-        return self.solver.reporter(operator, self.span())
 
     def stop(self, signal: Signal) -> NoReturn:
         """End the path."""
@@ -177,9 +172,9 @@ class Run:
         self.tokens[token] = item
         return token
 
-    def opaque(self, operator: str) -> Expr:
+    def opaque(self, operator: str, operands: Sequence[TensorType] = ()) -> Expr:
         """A size that only a run reveals."""
-        return self.reporter(operator).opaque()
+        return self.solver.reporter(operator, self.span(), operands).opaque()
 
     def compute(self, name: str, /, **arguments: Any) -> TensorType:
         """An operator on tensors without axes, which stand for Python's numbers."""

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import torch
 
 from relsolve.dims import product
-from relsolve.torch.live import layouts
-from relsolve.torch.live.layouts import CONTIGUOUS, UNKNOWN, Layout
+from relsolve.torch import layouts
+from relsolve.torch.layouts import CONTIGUOUS, UNKNOWN, Layout
 from relsolve.torch.live.numbers import Size, integer
 from relsolve.torch.live.private import Hollow, Node, unintercepted
 from relsolve.torch.live.run import Run

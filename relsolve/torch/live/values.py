@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from relsolve.torch.live.layouts import Layout
+from relsolve.torch.layouts import Layout
 from relsolve.torch.live.private import Operator
 from relsolve.types import Shape, Span, TensorType
 

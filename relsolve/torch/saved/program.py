@@ -23,6 +23,7 @@ _DTYPES = {
     }.items()
     for number, name in enumerate(names.split(), first)
 }
+_MEMORY_FORMATS = {1: "torch.contiguous_format", 2: "torch.channels_last", 3: "torch.channels_last_3d"}
 _SCALARS = {"as_sym_int": DType.INT64, "as_sym_bool": DType.BOOL, "as_sym_float": DType.FLOAT64}
 _LITERALS: dict[str, type] = {"as_int": int, "as_bool": bool, "as_string": str}
 _STACK_LINE = re.compile(r'File "([^"\n]*)", line (\d{1,9})')
@@ -82,6 +83,13 @@ class Body(NamedTuple):
         except (LookupError, TypeError, AttributeError):
             raise InputError(f"its graph is damaged: it has no proper record of `{value.name}`") from None
 
+    def example(self, value: Ref, field: str) -> tuple[int, ...] | None:
+        """A tensor's `sizes` or `strides` on the trace's example inputs; `None` if data decide them."""
+        try:
+            return tuple(map(_example, self.records["tensor_values"][value.name][field]))
+        except (LookupError, TypeError):
+            return None
+
 
 class Program(NamedTuple):
     """`fed` has each user input, by its path in `forward`'s arguments. `guards` is `None` in a file of torch 2.7."""
@@ -130,6 +138,10 @@ def _limit(value: Any) -> int | None:
 
 def _size(record: dict[str, Any]) -> int | str:
     return _of(int, record["as_int"]) if "as_int" in record else _of(str, record["as_expr"]["expr_str"])
+
+
+def _example(record: dict[str, Any]) -> int:
+    return _of(int, (record["as_expr"]["hint"] if "as_expr" in record else record)["as_int"])
 
 
 def _paths(signature: dict[str, Any]) -> Iterator[tuple[str, ...]]:
@@ -194,6 +206,8 @@ class _Reader:
                 return float(value)  # infinities are saved as text
             case "as_scalar_type":
                 return _DTYPES.get(value, "a dtype that relsolve doesn't know")
+            case "as_memory_format":
+                return _MEMORY_FORMATS.get(value)
             case "as_complex":
                 return complex(float(value["real"]), float(value["imag"]))
             case "as_graph":

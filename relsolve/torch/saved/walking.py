@@ -19,6 +19,7 @@ from relsolve.torch.calls import Uncounted, Undecided, call
 from relsolve.torch.saved.inputs import Inputs
 from relsolve.torch.saved.numbers import Arithmetic, Number, as_number
 from relsolve.torch.saved.program import Body, Node, Ref, flat
+from relsolve.torch.saved.views import Views
 from relsolve.torch.saved.writes import Storage, may_write, overwritten, viewed
 from relsolve.types import FAILED, DType, TensorType, Type, Unknown
 from relsolve.types.static import as_operand
@@ -47,7 +48,7 @@ class _BodyWalk:
         self._walk, self._solver, self._body = walk, walk.graph.solver, body
         self._stated, self._autocast = stated, autocast
         self._values: dict[str, Type] = {}  # as they are now, after any writes
-        self._storage = Storage()
+        self._storage, self._views = Storage(), Views(self._solver, body, self._values)
         self._sides = ExitStack()
 
     def results(self, operands: Sequence[Type | None]) -> list[Type]:
@@ -110,7 +111,7 @@ class _BodyWalk:
     def _value(self, argument: Any) -> Any:
         """An argument as a rule takes it."""
         if type(argument) is list:
-            return list(map(self._value, argument))
+            return tuple(map(self._value, argument))
         if type(argument) is not Ref:
             return argument
         known = self._type(argument)
@@ -147,12 +148,16 @@ class _BodyWalk:
                 return None
             followed.add(results.condition)
             self._take_traced_side(node, results.condition)
-        return None if isinstance(results, Uncounted) else results
+        if results is None or isinstance(results, Uncounted):
+            return None
+        self._views.follow(node, name, arguments, results)
+        return results
 
     def _take_traced_side(self, node: Node, condition: Condition) -> None:
         """The rest of the graph is typed only where this node's result has the rank that it had in the trace."""
         operand = next(iter(node.operands), Ref(""))
-        traced = zip(getattr(self._type(operand), "shape", ()), self._body.traced(operand).dims, strict=False)
+        sizes = self._body.example(operand, "sizes") or self._body.traced(operand).dims
+        traced = zip(getattr(self._type(operand), "shape", ()), sizes, strict=False)
         # Torch traces each dim as 1, or as a size that isn't.
         with branch(self._solver, None) as scope:
             for dim, size in traced:
@@ -232,8 +237,8 @@ class _BodyWalk:
 
 
 def _autocast(value: Any, dtype: DType | None) -> Any:
-    if type(value) is list:
-        return [_autocast(each, dtype) for each in value]
+    if type(value) is tuple:
+        return tuple([_autocast(each, dtype) for each in value])
     is_cast = isinstance(value, TensorType) and value.dtype in _AUTOCAST_DTYPES
     return value.like(dtype) if is_cast and value.dtype is not dtype else value
 

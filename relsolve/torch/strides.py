@@ -3,26 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
-
-import torch
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from relsolve.dims import same
 from relsolve.solver.reporter import Reporter
-from relsolve.torch.live import layouts
-from relsolve.torch.live.layouts import CONTIGUOUS, UNKNOWN, Layout, Strided
-from relsolve.torch.live.private import Operator
-from relsolve.types import Shape
+from relsolve.solver.solver import Solver
+from relsolve.torch import layouts
+from relsolve.torch.calls import call
+from relsolve.torch.layouts import CONTIGUOUS, UNKNOWN, Layout, Strided
+from relsolve.types import DType, Shape, TensorType
 
 Operand = tuple[Shape, Layout]
+
+
+class Kind(NamedTuple):
+    """An operator, with what decides its results' layouts."""
+
+    name: str
+    gives_view: bool
+    is_pointwise: bool
 
 
 def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-VIEWS = _names("view view_as _unsafe_view")
-_RESHAPES = VIEWS | _names("reshape reshape_as flatten ravel unflatten squeeze squeeze_ unsqueeze unsqueeze_")
+_VIEWS = _names("view view_as _unsafe_view")
+_RESHAPES = _VIEWS | _names("reshape reshape_as flatten ravel unflatten squeeze squeeze_ unsqueeze unsqueeze_")
 _PERMUTES = _names("permute transpose transpose_ t t_ swapaxes swapdims movedim moveaxis numpy_T mT mH adjoint")
 _SLICES = _names("slice narrow split split_with_sizes chunk tensor_split unsafe_split unsafe_chunk")
 _SELECTS = _names("select unbind")
@@ -32,13 +40,16 @@ _CONVERTS = _names("to type_as dropout feature_dropout alpha_dropout")  # which 
 _LIKE = _names("clone _to_copy zeros_like ones_like empty_like full_like rand_like randn_like where masked_fill prelu")
 _PACKING = _names(
     """linear bmm mm addmm baddbmm matmul layer_norm native_layer_norm embedding softmax log_softmax _softmax repeat
-    gather index_select contiguous cumsum tril triu im2col col2im new_zeros new_ones new_empty new_full one_hot"""
+    gather index_select contiguous cumsum tril triu im2col col2im new_zeros new_ones new_empty new_full one_hot
+    conv1d conv_transpose1d"""
 )
-_ERRATIC = _names("scaled_dot_product_attention einsum tensordot stft istft lstm gru rnn_tanh rnn_relu nonzero inverse")
-_CHANNELS_LAST = {torch.channels_last: (0, 2, 3, 1), torch.channels_last_3d: (0, 2, 3, 4, 1)}
+_RECURRENT = _names("lstm gru rnn_tanh rnn_relu")
+_ERRATIC = _names("scaled_dot_product_attention einsum tensordot stft istft nonzero inverse")
+_CHANNELS_LAST = {"torch.channels_last": (0, 2, 3, 1), "torch.channels_last_3d": (0, 2, 3, 4, 1)}
 
 
-def _keeps_contiguous(operator: Operator) -> bool:
+@lru_cache(maxsize=1024)
+def _keeps_contiguous(operator: Kind) -> bool:
     """Whether, given contiguous operands and no memory format, it gives contiguous results."""
     name = operator.name
     if operator.gives_view:
@@ -46,19 +57,28 @@ def _keeps_contiguous(operator: Operator) -> bool:
     return name not in _ERRATIC and not name.startswith(("fft_", "linalg_")) and not name.endswith("_strided")
 
 
-def layout_of(operator: Operator, operands: Sequence[Operand], arguments: Mapping[str, Any], goal: Shape) -> Layout:
-    """That of a result of shape `goal`."""
-    name, wanted = operator.name, arguments.get("memory_format")
+def layouts_of(
+    operator: Kind, operands: Sequence[Operand], arguments: Mapping[str, Any], goals: Sequence[Shape]
+) -> list[Layout]:
+    """Those of results of these shapes."""
+    if operator.name in _RECURRENT:  # they work with the steps outermost
+        steps = layouts.packed(goals[0], (1, 0, 2)) if arguments.get("batch_first") else CONTIGUOUS
+        return [steps, *[CONTIGUOUS for _ in goals[1:]]]
+    return [_layout_of(operator, operands, arguments, goal) for goal in goals]
+
+
+def _layout_of(operator: Kind, operands: Sequence[Operand], arguments: Mapping[str, Any], goal: Shape) -> Layout:
+    name, wanted = operator.name, str(arguments.get("memory_format"))
     if wanted in _CHANNELS_LAST and len(goal) == len(_CHANNELS_LAST[wanted]):
         return layouts.plainest(goal, layouts.packed(goal, _CHANNELS_LAST[wanted]))
     if all(layout is CONTIGUOUS for _, layout in operands) and _keeps_contiguous(operator):
         return CONTIGUOUS
-    if name in _PACKING or wanted is torch.contiguous_format:
+    if name in _PACKING or wanted == "torch.contiguous_format":
         return CONTIGUOUS
     if operands and (operator.gives_view or name in _RESHAPES) and name not in _CONVERTS:
         shape, layout = operands[0]
         known = layouts.strided(shape, layout)
-        viewed = _viewed(operator, shape, known, arguments, goal) if known else UNKNOWN
+        viewed = _viewed(name, shape, known, arguments, goal) if known else UNKNOWN
         return layouts.plainest(goal, viewed) if isinstance(viewed, Strided) else viewed
     if name in _CONVERTS:
         shape, layout = operands[0]
@@ -83,8 +103,8 @@ def _like_first(shape: Shape, layout: Layout, goal: Shape) -> Layout:
     return layouts.plainest(goal, layouts.packed(goal, known.order))
 
 
-def _viewed(operator: Operator, shape: Shape, layout: Strided, arguments: Mapping[str, Any], goal: Shape) -> Layout:
-    name, axes = operator.name, range(len(shape))
+def _viewed(name: str, shape: Shape, layout: Strided, arguments: Mapping[str, Any], goal: Shape) -> Layout:
+    axes = range(len(shape))
     if name in _SAME:
         return layout
     if name in _RESHAPES and "dtype" not in arguments:
@@ -92,9 +112,8 @@ def _viewed(operator: Operator, shape: Shape, layout: Strided, arguments: Mappin
             return view
         return CONTIGUOUS if layouts.can_view(shape, layout, goal) is False else UNKNOWN
     if name in _PERMUTES:
-        marked = torch.empty([axis + 2 for axis in axes], device="meta")
-        moved = operator.function(marked, *list(arguments.values())[1:])
-        return layouts.picked(layout, [size - 2 for size in moved.shape])
+        settings = [(key, each) for key, each in arguments.items() if key != "self"]
+        return layouts.picked(layout, _permutation(name, len(shape), *settings))
     if name in _EXPANDS:
         return layouts.expanded(shape, layout, goal)
     if shape and name in _SELECTS:
@@ -104,6 +123,18 @@ def _viewed(operator: Operator, shape: Shape, layout: Strided, arguments: Mappin
         strides[arguments.get("dim", 0)] *= arguments.get("step", 1)
         return layout._replace(strides=tuple(strides))
     return UNKNOWN
+
+
+@lru_cache(maxsize=1024)
+def _permutation(name: str, rank: int, *settings: tuple[str, Any]) -> tuple[int, ...]:
+    """The dialect shows it, on a tensor whose sizes are the numbers of its axes."""
+    results: Any = call(Solver(), name, {"self": TensorType(DType.FLOAT32, tuple(range(rank))), **dict(settings)}, "")
+    return tuple(results[0].shape)
+
+
+def may_fail(name: str, arguments: Mapping[str, Any], layout: Layout) -> bool:
+    """Whether it is a `view`, of an operand whose layout may not allow it."""
+    return name in _VIEWS and layout is not CONTIGUOUS and "dtype" not in arguments
 
 
 def require_view(r: Reporter, shape: Shape, layout: Layout, goal: Shape) -> None:
