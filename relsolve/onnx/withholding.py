@@ -17,7 +17,7 @@ from relsolve.onnx.graphs import Frame
 from relsolve.onnx.inference import Inference
 from relsolve.onnx.loading import FRAGILE
 from relsolve.onnx.nodes import standard
-from relsolve.onnx.scopes import graph_of, tensor_type, typed_graphs
+from relsolve.onnx.scopes import graph_of, inside, tensor_type, typed_graphs
 from relsolve.onnx.structure import names_read
 from relsolve.types import TensorType, shape_of
 from relsolve.types.base import HAS_UNKNOWN
@@ -56,7 +56,9 @@ def _picked(frames: Sequence[Frame]) -> Iterator[str]:
     if len(frames) > 1 or among(frame.distinct.values()):
         yield from among(frame.order)
     for inner in frame.inner.values():
-        yield from _picked((inner, *frames))
+        if inner.inner or any(node.op_type in _TESTS for node in inner.order):
+            with inside(frame, inner):
+                yield from _picked((inner, *frames))
 
 
 def _withhold(frame: Frame, values: set[str]) -> bool:
