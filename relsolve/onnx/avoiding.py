@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
-from onnx import GraphProto, NodeProto, TensorProto, helper
+from onnx import NodeProto, TensorProto, helper
 
 from relsolve.dims import Expr, same
 from relsolve.onnx.foresight import CAN_HIDE_SIZES, missized_axes
@@ -16,6 +16,7 @@ from relsolve.onnx.nodes import standard
 from relsolve.onnx.protos import CODES
 from relsolve.onnx.scopes import Ranked, graph_of, inside, nesting_nodes, tensor_type, typed_graphs
 from relsolve.onnx.structure import names_read, within
+from relsolve.types import Type
 
 SCREEN = "_screened"  # in the name of a copy that onnxruntime must not see through
 _TRIMMED = "_untrimmed"  # in the name of a value that onnx takes to be longer than it is
@@ -31,11 +32,36 @@ def avoid_faults(inference: Inference) -> bool:
 
 class _Rewriter:
     def __init__(self, inference: Inference) -> None:
-        self._model = inference.model
+        self._model, self._main = inference.model, inference.main
 
     @cached_property
     def _names(self) -> Namespace:
         return Namespace.of_values(self._model.graph)
+
+    @cached_property
+    def _index_vectors(self) -> set[Type]:
+        """The types of the Gathers' indices that may be vectors."""
+        main = self._main
+        gathers = [
+            (frame, node)
+            for frame in main.walk()
+            for node in (frame.distinct.values() if frame is main else frame.order)
+            if node.op_type == "Gather"
+        ]
+        indices = {frame.types[name] for frame, node in gathers for name in node.input[1:] if name}
+        return {each for each in indices if getattr(each, "rank", None) in (None, 1)}
+
+    @cached_property
+    def _future_indices(self) -> set[str]:
+        """The values that a Gather would take for its indices, were every node dropped that may do nothing."""
+        nodes = [node for graph in within(self._model.graph) for node in graph.node]
+        sources = {node.output[0]: node.input[:] for node in nodes if node.op_type in _MAY_BE_DROPPED and node.output}
+        pending, found = [name for node in nodes if node.op_type == "Gather" for name in node.input[1:]], set()
+        while pending:
+            if (name := pending.pop()) not in found:
+                found.add(name)
+                pending += sources.get(name, ())
+        return found
 
     def graph(self, frame: Frame) -> bool:
         changed = False
@@ -144,10 +170,13 @@ class _Rewriter:
 
     def range(self, frame: Frame, node: NodeProto) -> list[NodeProto] | None:
         """onnxruntime makes a Slice of a Gather by a Range, though a Slice counts a negative limit from the end."""
+        is_listed = _is_listed(frame.types[node.output[0]])
+        if not any(is_listed or not _is_listed(each) for each in self._index_vectors):
+            return None
         limits = [tensor_type(frame, name) for name in node.input[:2]]
         if all(limit and _is_natural(frame, limit) for limit in limits):
             return None
-        if not _may_become_indices(graph_of(frame), node.output[0]):
+        if node.output[0] not in self._future_indices:
             return []
         new = _copy(node)
         new.output[0] = self._names.fresh(f"{node.output[0]}_range")
@@ -197,15 +226,8 @@ def _is_natural(frame: Frame, scalar: Ranked) -> bool:
     return isinstance(number, (int, Expr)) and frame.inference.solver.simplified(number >= 0) is True
 
 
-def _may_become_indices(graph: GraphProto, name: str) -> bool:
-    """Whether a Gather would take this value for its indices, were every node dropped that may do nothing."""
-    alike = {name}
-    for node in [node for each in within(graph) for node in each.node]:
-        if node.op_type == "Gather" and not alike.isdisjoint(node.input[1:]):
-            return True
-        if node.op_type in _MAY_BE_DROPPED and not alike.isdisjoint(node.input):
-            alike.update(node.output)
-    return False
+def _is_listed(known: Type) -> bool:
+    return getattr(known, "values", None) is not None
 
 
 def _lasting_copy(source: str, target: str) -> NodeProto:

@@ -12,6 +12,7 @@ from relsolve.dims import Condition
 from relsolve.frontend.ordering import in_order
 from relsolve.onnx.columns import batches
 from relsolve.onnx.structure import names_read
+from relsolve.prover.algebra.facts import Facts
 from relsolve.types import FAILED, Diagnostic, Span, Type
 
 if TYPE_CHECKING:
@@ -57,6 +58,7 @@ class Frame:
         self.distinct: dict[int, NodeProto] = {}  # by `id`, the nodes that repeat no earlier application
         self.nesting_operators: set[str] = set()  # the types of the nodes that have subgraphs
         self.has_error = False  # in a graph that never runs, where it is not reported
+        self.final_facts: tuple[bool, Facts] | None = None  # once the model is typed: whether they can hold, and which
         types[""] = None  # an optional input that is left out
         if graph is not None:
             inference.constants.add_all(graph.initializer, types)

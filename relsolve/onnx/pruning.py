@@ -129,7 +129,7 @@ class _Pruner:
         before = len(solver.diagnostics)
         with branch(solver, None) as scope:
             if last := self._tried.pop(scope.parent, None):  # the layers of a model have much the same dead code
-                scope.memo, scope.tentative = last.memo, last.tentative
+                scope.facts, scope.memo, scope.tentative = last.facts, last.memo, last.tentative
             graph(*inputs)
             solver.propagate()
         if not (scope.givens or scope.requirements or scope.failure):

@@ -44,9 +44,15 @@ def typed_graphs(frame: Frame, node: NodeProto) -> list[Frame]:
 @contextmanager
 def inside(outer: Frame, inner: Frame) -> Iterator[bool]:
     """Under the facts of a subgraph; false if it can't run, by itself or by what was learnt after it."""
+    is_sound = not inner.has_error and not inner.scope.failure
+    if inner.scope is outer.scope or not inner.conditions:
+        yield is_sound
+        return
     with branch(outer.inference.solver, None) as scope:
-        is_consistent = inner.scope is outer.scope or all(map(scope.give, inner.conditions))
-        yield is_consistent and not inner.has_error and not inner.scope.failure
+        if inner.final_facts is None:
+            inner.final_facts = all(map(scope.give, inner.conditions)), scope.facts
+        is_consistent, scope.facts = inner.final_facts
+        yield is_consistent and is_sound
 
 
 def can_run(outer: Frame, inner: Frame) -> bool:
