@@ -134,6 +134,15 @@ class _Rewriter:
             new,
         ]
 
+    def nonzero(self, frame: Frame, node: NodeProto) -> list[NodeProto] | None:
+        """onnxruntime takes a scalar for a vector, and gives one row where onnx expects none."""
+        if getattr(frame.inference.solver.unknowns.resolve(frame.types[node.input[0]]), "rank", None) != 0:
+            return None
+        new, target = _copy(node), self._names.fresh(f"{node.output[0]}_one")
+        new.input[0] = self._names.fresh(f"{node.output[0]}_vector")
+        reshape = helper.make_node("Reshape", [node.input[0], target], new.input[:1])
+        return [constant(target, TensorProto.INT64, [1], [1]), reshape, new]
+
     def slice(self, frame: Frame, node: NodeProto) -> list[NodeProto] | None:
         """Walking backwards to the greatest integer takes all in onnxruntime, but nothing by its inference."""
         inputs = node.input[:]
@@ -207,6 +216,7 @@ _REWRITES = {
     "Range": _Rewriter.range,
     "Reshape": _Rewriter.reshape,
     "Slice": _Rewriter.slice,
+    "NonZero": _Rewriter.nonzero,
     "PRelu": _Rewriter.prelu,
     **dict.fromkeys(("AveragePool", "ConvTranspose", "LpPool", "MaxPool", "Resize", "Upsample"), _Rewriter.missized),
 }

@@ -187,6 +187,16 @@ def test_onnx_is_not_shown_sizes_that_it_gets_wrong(nodes, fold):
     assert {"e", "p"} <= {info.name for info in pinned.graph.value_info}
 
 
+def test_the_places_of_a_scalar_have_one_row_in_a_branch():
+    original = model("""(float[n] x, bool c) => (float[] y) { s = ReduceSum<keepdims = 0>(x)  p = NonZero(s)
+        y = If(c) <then_branch = a () => (float[] q) { t = Shape(p)  u = ConstantOfShape(t)  q = Neg(u) },
+                   else_branch = b () => (float[] r) { places = NonZero(s)  r = Cast<to = 1>(places) }> }""")
+    new = written(original)
+    onnx.shape_inference.infer_shapes(new, strict_mode=True)
+    assert_same(original, new, *[{"x": ones(3), "c": np.array(each)} for each in (False, True)])
+    assert written(new) == new
+
+
 def test_before_opset_9_such_sizes_are_withheld():
     graph = """(float[n] x) => (float[] y) <int64[3] sizes = {1, 3, 10}, float[1] one = {1}> {
         n = Shape(x)  zero = Sub(n, n)  s = Add(sizes, zero)  e = Expand(one, s)
