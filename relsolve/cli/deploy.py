@@ -6,21 +6,25 @@ import argparse
 import sys
 from contextlib import nullcontext, suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import relsolve
 from relsolve.cli.failures import reason
-from relsolve.cli.front_ends import FILE_HELP
-from relsolve.cli.outcomes import Outcome, as_json, as_text, shown
+from relsolve.cli.front_ends import FILE_HELP, stored_contract
+from relsolve.cli.outcomes import Outcome, as_json, as_text, shown, unusable
 from relsolve.cli.programs import add_options, result_of
 from relsolve.cli.sizes import by_name, range_option
-from relsolve.errors import ContractError
+from relsolve.errors import ContractError, InputError
 from relsolve.files import same_file, writing_report
 from relsolve.words import printable
 
 if TYPE_CHECKING:
+    from relsolve.contract.contract import Contract
     from relsolve.result.result import Result
+
+_TOOLS = ("trtexec", "onnxruntime", "polygraphy", "openvino", "triton")
 
 
 def add_commands(commands: Any) -> None:
@@ -29,9 +33,13 @@ def add_commands(commands: Any) -> None:
     profile.add_argument("file", type=Path, metavar="FILE", help=FILE_HELP)
     add, spelling = profile.add_argument, "NAME=MIN[:OPT]:MAX"
     add("--range", action="extend", nargs="+", default=[], type=range_option, metavar=spelling, help="a dim's range")
-    add("--format", choices=("trtexec", "onnxruntime", "openvino", "triton"), help="print it for this tool")
+    add(
+        "--format",
+        choices=_TOOLS,
+        help="print it for this tool",
+    )
     diff = commands.add_parser("diff", help="whether a new program runs on all that an old one did")
-    diff.add_argument("old", type=Path, metavar="OLD", help=FILE_HELP)
+    diff.add_argument("old", type=Path, metavar="OLD", help=f"{FILE_HELP}; or a stored contract")
     diff.add_argument("file", type=Path, metavar="NEW", help="the new version")
     guard = commands.add_parser("guard", help="the contract as a Python module with no dependencies")
     guard.add_argument("file", type=Path, metavar="FILE", help=FILE_HELP)
@@ -61,8 +69,9 @@ def _profile(args: argparse.Namespace) -> Outcome:
     result = result_of(args, args.file)
     if not result.ok:
         return _failure(args, result)
+    ranges = by_name(chain(*args.range), "--range")
     try:
-        profile = relsolve.profile(result, by_name(args.range, "--range"), portable=args.format != "onnxruntime")
+        profile = relsolve.profile(result, ranges, portable=args.format != "onnxruntime")
     except ContractError as error:
         return _failure(args, result.with_diagnostics([Diagnostic("error", "empty-range", reason(error))]))
     formatted = {"text": profile.format(args.format)} if args.format else {}
@@ -77,14 +86,25 @@ def _diff(args: argparse.Namespace) -> Outcome:
     """Dims are named as the old program names them, and what holds of them is carried over by input and axis."""
     import json
 
-    old = result_of(args, args.old)
+    try:
+        old = _compared(args, args.old)
+    except (InputError, OSError) as error:
+        return unusable(args.old, error, json=args.json)
     unsized = argparse.Namespace(**vars(args) | {"assume": [], "dim": [], "strict": False})
-    new = old if same_file(args.old, args.file) else result_of(unsized, args.file)
+    new = old if same_file(args.old, args.file) else _compared(unsized, args.file)
     diff = relsolve.diff(old, new)
+    stats = new.stats if args.stats and isinstance(new, relsolve.Result) else None
     if args.json:
         record = {"old": str(args.old), "new": str(args.file), **diff.to_json()}
-        return Outcome(int(not diff.ok), [json.dumps(record | ({"stats": new.stats.to_json()} if args.stats else {}))])
-    return Outcome(int(not diff.ok), [*str(diff).splitlines(), *([str(new.stats)] if args.stats else [])])
+        return Outcome(int(not diff.ok), [json.dumps(record | ({"stats": stats.to_json()} if stats else {}))])
+    return Outcome(int(not diff.ok), [*str(diff).splitlines(), *([str(stats)] if stats else [])])
+
+
+def _compared(args: argparse.Namespace, path: Path) -> Result | Contract:
+    contract = stored_contract(path)
+    if contract and (args.assume or args.dim or args.shape or args.strict):
+        raise InputError(f"{path}: a stored contract takes no --assume, --dim, --shape or --strict")
+    return contract or result_of(args, path)
 
 
 class _UnwrittenError(Exception):

@@ -10,7 +10,10 @@ from relsolve.errors import InputError
 from relsolve.files import read_text, replacing, writing_report
 
 if TYPE_CHECKING:
+    from relsolve.contract.contract import Contract
     from relsolve.result.result import Result
+
+_KEY_OF_A_CONTRACT = "recorded"
 
 
 class Job(NamedTuple):
@@ -45,8 +48,12 @@ def _model(job: Job) -> Result:
 
 
 def _model_or_problem(job: Job) -> Result:
-    if _is_model(read_text(job.path)):
+    """ONNX's JSON has a `graph` and no `version`; a problem has it the other way round."""
+    text = read_text(job.path)
+    if _has_key(text, "graph") and not _has_key(text, "version"):
         return _model(job)
+    if _has_key(text, _KEY_OF_A_CONTRACT):
+        raise InputError(f"{job.path}: this is a stored contract, which only `diff` takes; give the program itself")
 
     from relsolve.problems.solving import solve_problem
 
@@ -55,15 +62,26 @@ def _model_or_problem(job: Job) -> Result:
     return solve_problem(job.path, **job.options)
 
 
-def _is_model(text: str) -> bool:
-    """ONNX's JSON has a `graph` and no `version`; a problem has it the other way round."""
+def stored_contract(path: Path) -> Contract | None:
+    """The contract that `to_json` wrote, if that is what the file holds."""
+    from relsolve.contract.contract import Contract
+
+    if front_end_for(path) is not _model_or_problem or not _has_key(text := read_text(path), _KEY_OF_A_CONTRACT):
+        return None
+    try:
+        return Contract.from_json(text)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _has_key(text: str, key: str) -> bool:
     import json
 
     try:
-        document = json.loads(text) if '"graph"' in text else None
+        document = json.loads(text) if f'"{key}"' in text else None
     except (ValueError, RecursionError):
         return False
-    return isinstance(document, dict) and "graph" in document and "version" not in document
+    return isinstance(document, dict) and key in document
 
 
 def _program(job: Job) -> Result:

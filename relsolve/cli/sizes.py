@@ -24,19 +24,23 @@ _SHAPE = re.compile(
 
 
 def dim_option(text: str) -> list[tuple[str, int]]:
-    """`height=224`."""
-    name, _, size = text.rpartition("=")
-    if not name.strip() or not re.fullmatch(r"\s*-?[0-9]+\s*", size):
-        raise ArgumentTypeError(f"expected NAME=INT, such as height=224, not {text!r}")
-    return [(_unquoted(name), _size(size))]
+    """`height=224`; or several, with commas between."""
+    return [(name, size) for name, (size,) in _assignments(text, 1, "NAME=INT, such as height=224")]
 
 
-def range_option(text: str) -> tuple[str, tuple[int, ...]]:
-    """`seq=1:512`, `seq=1:128:512` or `seq=128`."""
-    name, _, sizes = text.rpartition("=")
-    if not name.strip() or not re.fullmatch(r"\s*-?[0-9]+\s*(:\s*-?[0-9]+\s*){0,2}", sizes):
-        raise ArgumentTypeError(f"expected NAME=MIN[:OPT]:MAX, such as seq=1:128:512, not {text!r}")
-    return _unquoted(name), tuple(map(_size, sizes.split(":")))
+def range_option(text: str) -> list[tuple[str, tuple[int, ...]]]:
+    """`seq=1:512`, `seq=1:128:512` or `seq=128`; or several, with commas between."""
+    return _assignments(text, 3, "NAME=MIN[:OPT]:MAX, such as seq=1:128:512")
+
+
+def _assignments(text: str, most: int, expected: str) -> list[tuple[str, tuple[int, ...]]]:
+    """Each name with its sizes, of which it may have so many. A name may hold commas, as a formula does."""
+    size = r"\s*-?[0-9]+\s*"
+    pieces = re.split(rf"=({size}(?::{size}){{0,{most - 1}}})(?:,|\Z)", text)
+    names, sizes = pieces[:-1:2], pieces[1::2]
+    if pieces[-1] or not names or not all(map(str.strip, names)):
+        raise ArgumentTypeError(f"expected {expected}, not {text!r}")
+    return [(_unquoted(name), tuple(map(_size, each.split(":")))) for name, each in zip(names, sizes, strict=True)]
 
 
 def shape_option(text: str) -> list[tuple[str, tuple[GivenDim, ...]]]:

@@ -63,7 +63,7 @@ class Diff:
 def diff(old: Result | Contract, new: Result | Contract) -> Diff:
     """Compare by proof. Inputs and outputs are matched by name, and dims by the input and the axis that have them.
 
-    A contract, such as a stored one, has no outputs to compare.
+    The outputs of a saved PyTorch program are matched by position. A contract, such as a stored one, has none.
     """
     if not old.ok:
         return Diff([_failure(old, "undecided", "old")])
@@ -75,7 +75,8 @@ def diff(old: Result | Contract, new: Result | Contract) -> Diff:
         before, after = _only_entry(contract_in(old)), _only_entry(contract_in(new))
         given, giving = {}, {}
     else:
-        before, after, given, giving = _entries(old), _entries(new), _outputs(old), _outputs(new)
+        by_name = old.has_named_outputs and new.has_named_outputs
+        before, after, given, giving = _entries(old), _entries(new), _outputs(old, by_name), _outputs(new, by_name)
     changes = [*_input_changes(contract_in(old), contract_in(new)), *_presence("output", given, giving)]
     for entry in before:
         if entry in after:
@@ -106,8 +107,9 @@ def _only_entry(contract: Contract) -> dict[str, Contract]:
     return {"": contract}
 
 
-def _outputs(result: Result) -> dict[str, Type]:
-    types = {name: result.types[name] for name in result.entry_points or result.outputs}
+def _outputs(result: Result, by_name: bool) -> dict[str, Type]:
+    names = result.entry_points or result.outputs
+    types = {name if by_name else str(position): result.types[name] for position, name in enumerate(names)}
     return {name: known.result if isinstance(known, FuncType) else known for name, known in types.items()}
 
 
@@ -175,7 +177,7 @@ def _output_change(matching: Matching, name: str, before: Type, after: Type) -> 
         sizes = differs is not False and matching.example([*both_run, differs])
         if isinstance(sizes, dict) and guess is translated and not (is_vague(mine) or is_vague(guess)):
             point = Point(dict.fromkeys(names_of(mine, guess), 1) | sizes)
-            change = Change("changed", True, f"{message}, with {point.value(guess)} for {point.value(mine)}", name)
+            change = Change("changed", True, f"{message}, so {point.value(mine)} becomes {point.value(guess)}", name)
             return [_with_example(change, matching.first, sizes, differs)]
         is_decided &= sizes is False
     return [] if is_decided else [Change("undecided", True, f"{message}, which may or may not be the same", name)]

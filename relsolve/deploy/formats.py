@@ -33,11 +33,16 @@ def _spelt(name: str, tool: str, reserved: str) -> str:
     return name
 
 
-def _tensorrt_shapes(profile: Profile, corner: Corner, spell: Callable[[str], str]) -> str:
+def _tensorrt_entries(profile: Profile, corner: Corner) -> dict[str, list[int]]:
     """TensorRT takes a profile only for the inputs that are dynamic, and of a shape tensor it takes the elements."""
     entries = {name: corner.shapes[name] for name, known in profile.inputs.items() if names_of(*axes_of(known))}
     for name in profile.shape_tensors:
         entries[name] = list(map(Point(corner.sizes).value, profile.inputs[name].values or ()))
+    return entries
+
+
+def _tensorrt_shapes(profile: Profile, corner: Corner, spell: Callable[[str], str]) -> str:
+    entries = _tensorrt_entries(profile, corner)
     return ",".join([f"{spell(name)}:{'x'.join(map(str, sizes))}" for name, sizes in entries.items()])
 
 
@@ -59,6 +64,16 @@ def _onnxruntime(profile: Profile) -> str:
 
     shapes = {end: _tensorrt_shapes(profile, corner, spell) for end, corner in profile.corners.items()}
     return json.dumps({f"trt_profile_{end}_shapes": text for end, text in shapes.items() if text}, indent=2)
+
+
+def _polygraphy(profile: Profile) -> str:
+    """Flags, quoted for a POSIX shell."""
+    words = []
+    for end, corner in profile.corners.items():
+        entries = _tensorrt_entries(profile, corner).items()
+        shapes = [f"{_spelt(name, 'Polygraphy', '')}:[{','.join(map(str, sizes))}]" for name, sizes in entries]
+        words += [f"--trt-{end}-shapes", *shapes] if shapes else []
+    return shlex.join(words)
 
 
 def _openvino(profile: Profile) -> str:
@@ -117,6 +132,7 @@ def _escaped(name: str) -> str:
 FORMATS: dict[str, Callable[[Profile], str]] = {
     "trtexec": _trtexec,
     "onnxruntime": _onnxruntime,
+    "polygraphy": _polygraphy,
     "openvino": _openvino,
     "triton": _triton,
 }

@@ -68,7 +68,7 @@ class Profile:
         return {"min": self.min, "opt": self.opt, "max": self.max}
 
     def format(self, name: str) -> str:
-        """As `trtexec`, `onnxruntime`, `openvino` or `triton` takes it."""
+        """As `trtexec`, `onnxruntime`, `polygraphy`, `openvino` or `triton` takes it."""
         if name not in FORMATS:
             raise InputError(unknown(name, FORMATS, "format"))
         return FORMATS[name](self)
@@ -120,6 +120,8 @@ def profile(program: Result | Contract, ranges: Mapping[str, Sequence[int] | int
         for each in (low, opt, high)
     ]
     outputs = {name: program.types[name] for name in program.outputs} if isinstance(program, Result) else {}
+    others = [f"`{name}`" for name, known in contract.inputs.items() if not isinstance(known, TensorType)]
+    notes += [f"only tensors have shapes in a profile, so not {listed(others, 'or', 4)}"] * bool(others)
     notes += [*search.notes, verdict]
     return Profile(least, best, most, between, derived, notes, inputs, outputs, _shape_tensors(inputs, program))
 

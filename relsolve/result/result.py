@@ -51,6 +51,7 @@ class Result:
 
     source = ""  # the text that the spans point into
     entry_points: Sequence[str] = ()  # the functions that nothing calls
+    has_named_outputs = True  # or callers take them by position, and their names are only the graph's own
     _by_specification: Callable[[], Result] | None = None
 
     def __init__(

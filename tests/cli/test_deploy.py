@@ -7,6 +7,7 @@ from pathlib import Path
 import onnx
 import pytest
 
+import relsolve.onnx
 from relsolve.cli import main
 from tests.onnx.text_models import model
 
@@ -21,6 +22,7 @@ def run(tmp_path, monkeypatch, capsys):
     onnx.save(model(PAIRS % ("length", 4)), "new.onnx")
     onnx.save(model("(float[n, 4] a, float[5, 2] b) => (y) { y = MatMul(a, b) }"), "bad.onnx")
     Path("main.rel").write_text("def main(x: float32[n]):\n    assert n >= 3\n    return x\n")
+    Path("old.json").write_text(relsolve.onnx.infer("old.onnx").contract.to_json())
     return lambda line: (main(shlex.split(line)), *capsys.readouterr())
 
 
@@ -50,6 +52,10 @@ def test_a_profile_as_json(run):
         ("profile old.onnx", 2, "give a range for `n`"),
         ("profile old.onnx --range n=1-9", 2, "expected NAME=MIN[:OPT]:MAX"),
         ("profile old.onnx --range n=2:4 --range n=2:6", 2, "--range gives `n` both"),
+        ("profile old.onnx --range n=2:4,n=2:6", 2, "--range gives `n` both"),
+        ("profile old.onnx --range n=1:2:3:4", 2, "expected NAME=MIN[:OPT]:MAX"),
+        ("guard old.json", 2, "old.json: this is a stored contract"),
+        ("diff old.json new.onnx --dim n=4", 2, "a stored contract takes no"),
         ("diff old.onnx gone.onnx", 2, "gone.onnx: no such file"),
         ("diff old.onnx new.onnx --trace old.onnx", 2, "name another file"),
         ("guard old.onnx -o old.onnx", 2, "name another file"),
@@ -69,6 +75,15 @@ def test_diff(run):
     )
     record = json.loads(run("diff old.onnx new.onnx --json")[1])
     assert not record["ok"] and record["changes"][0]["shapes"] == {"x": [2]}
+
+
+def test_a_stored_contract_stands_for_either_program(run):
+    assert run("diff old.json new.onnx") == run("diff old.onnx new.onnx")
+    assert run("diff new.onnx old.json") == run("diff new.onnx old.onnx")
+
+
+def test_the_file_that_is_unusable_is_the_one_named(run):
+    assert json.loads(run("diff gone.onnx new.onnx --json")[1])["file"] == "gone.onnx"
 
 
 def test_a_guard_is_written_only_for_a_program_that_runs(run):

@@ -2,9 +2,11 @@
 
 import pytest
 
+import relsolve.torch
 from relsolve import Contract, diff
 from tests.deploy.programs import MERGED, inferred, stated
 from tests.ir.programs import check
+from tests.oracles.onnx.truth import DATA
 
 RELU = "(float[n, 4] x) => (y) { y = Relu(x) }"
 FOUND = "(float[n] x) => (y, z) { y = NonZero(x) t = Relu(x) z = %s }"
@@ -72,3 +74,12 @@ def test_each_entry_point_has_dims_of_its_own():
     """
     assert diff(check(program % 1), check(program % 1)).changes == []
     assert [each.sizes for each in diff(check(program % 1), check(program % 2)).changes] == [{"n": 1}]
+
+
+def test_the_outputs_of_a_saved_program_go_by_position():
+    saved = relsolve.torch.infer(DATA / "torch" / "unet_named.pt2")
+    shape = ", ".join(map(str, saved.contract.inputs["x"].shape))
+    graph = f"(float[{shape}] x) => (image) <int64[1] a = {{0}}, int64[1] b = {{%d}}, int64[1] axis = {{1}}>"
+    same, other = (inferred(graph % channels + "{ image = Slice(x, a, b, axis) }") for channels in (2, 1))
+    assert diff(saved, same).ok
+    assert [(each.kind, each.node) for each in diff(saved, other).changes if each.breaks] == [("changed", "0")]

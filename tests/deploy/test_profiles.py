@@ -98,6 +98,7 @@ def test_formats():
         "--minShapes=x:1x3,lengths:1 --optShapes=x:2x3,lengths:2 --maxShapes=x:4x3,lengths:4"
     )
     assert json.loads(found.format("onnxruntime"))["trt_profile_opt_shapes"] == "x:2x3,lengths:2"
+    assert shlex.split(found.format("polygraphy"))[3:6] == ["--trt-opt-shapes", "x:[2,3]", "lengths:[2]"]
     assert found.format("openvino") == "x[1..4,3],lengths[1..4],scale[]"
     assert found.format("triton").splitlines()[:5] == [
         "max_batch_size: 0",
@@ -106,6 +107,11 @@ def test_formats():
         '  { name: "lengths" data_type: TYPE_INT32 dims: [-1] },',
         '  { name: "scale" data_type: TYPE_FP32 dims: [1] reshape: { shape: [] } }',
     ]
+
+
+def test_an_input_that_is_left_out_is_named():
+    found = profile(inferred("(float[n] x, seq(float[2]) items) => (y) { y = Relu(x) }"), {"n": (1, 9)})
+    assert list(found.max.shapes) == ["x"] and "`items`" in found.notes[0]
 
 
 def test_a_shape_tensor_is_profiled_by_its_elements():

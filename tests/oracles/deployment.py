@@ -92,7 +92,8 @@ def _program(names, texts, axes, output="0"):
     made = Contract(stated.recorded, [], [], ok=stated.ok, inputs=inputs)
     runs = {tuple([eval(axis, {}, point) for axis in axes]): eval(output, {}, point) for point in _legal(names, texts)}
     types = {"y": TensorType("float32", [parse_dim(output)])}
-    return SimpleNamespace(ok=bool(runs), contract=made, types=types, outputs=["y"], entry_points=(), runs=runs)
+    interface = {"outputs": ["y"], "has_named_outputs": True, "entry_points": ()}
+    return SimpleNamespace(ok=bool(runs), contract=made, types=types, runs=runs, **interface)
 
 
 def _bounded_conditions(seed):

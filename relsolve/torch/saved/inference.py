@@ -29,6 +29,8 @@ from relsolve.types.wording import demand
 class SavedResult(Result):
     """`contract` is what the saved program accepts: what its `operators` need, and what the trace's `guards` add."""
 
+    has_named_outputs = False
+
     def __init__(self, walk: Walk, outputs: Sequence[str], basis: SavedResult | None) -> None:
         graph = walk.graph
         graph.solver.solve()
