@@ -33,7 +33,13 @@ def joint(ladder: Ladder, scope: Scope, requirements: Sequence[Requirement]) -> 
         if not evidence:
             break
         errors.append(conflict("unsatisfiable", evidence))
-        remaining = [each for each in remaining if all(each.stated is not other.stated for other in evidence)]
+        # A loop or a recursion states what one expression needs many times over, and that is one cause.
+        stated, places = {each.stated for each in evidence}, {each.cause.span for each in evidence}
+        remaining = [
+            each
+            for each in remaining
+            if each.stated not in stated and not (each.cause.span.column and each.cause.span in places)
+        ]
     return errors
 
 
