@@ -45,6 +45,11 @@ def listed(items: Sequence[str], word: str = "and", most: int = 12) -> str:
     return f"{', '.join(items[:-1])} {word} {items[-1]}" if len(items) > 1 else "".join(items)
 
 
+def counted(count: int, noun: str) -> str:
+    """In words: "1 argument", "2 arguments"."""
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def printable(text: str) -> str:
     """`text` on one line, with control characters escaped so that a terminal won't act on them."""
     return text if text.isprintable() else "".join([char if char.isprintable() else repr(char)[1:-1] for char in text])

@@ -86,7 +86,7 @@ def _item(r: Reporter, item: Any) -> Any:
     if not array.ranked or not isinstance(array.dtype, DType):
         r.wait()
     if array is not item and any(r.proves(dim == 0) for dim in array.shape):
-        return array.like(INDEX)  # an empty list has no dtype of its own
+        return TensorType(INDEX, array.shape, ())  # an empty list has no dtype of its own
     INTEGER_OR_BOOL.check(r, array.dtype, "indices are")
     return array
 

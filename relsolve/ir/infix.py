@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable, Sequence
-from functools import cache, reduce
-from typing import Any
+from collections.abc import Sequence
+from functools import cache
 
-from relsolve.dims import Cond, Condition, Dim, Expr, all_of, any_of, ceildiv, maximum, minimum, negate
-from relsolve.dims.expr import power
-from relsolve.ir.attributes import static_value
+from relsolve.dims import Cond, Condition, Expr, all_of, any_of, maximum, minimum, negate
+from relsolve.errors import InputError
+from relsolve.ir.arithmetic import on_numbers
 from relsolve.ir.generics.joins import ProgramPolicy, join_results
 from relsolve.ir.generics.subtyping import is_number
 from relsolve.ir.nodes import BINARY, FUNCTIONS, UNARY
 from relsolve.ir.primitives import (
-    UNIT,
     Primitive,
     as_tensor,
     boolean,
@@ -28,31 +25,12 @@ from relsolve.solver.control.joins import Joiner
 from relsolve.solver.reporter import Reporter
 from relsolve.solver.views import Suspend
 from relsolve.types import DType, TensorType, TupleType, Type, Unknown
-from relsolve.types.static import ANY_FLOAT, DimType, LiteralType, as_operand
+from relsolve.types.base import HAS_UNKNOWN
+from relsolve.types.static import ANY_FLOAT, NONE, DimType, LiteralType, as_operand
+from relsolve.words import counted
 
-_ANY_BOOL = TensorType(DType.BOOL, ())
-_NONE = LiteralType(None)
-_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
-_ARITHMETIC: dict[tuple[str, int], Callable[..., Any]] = {
-    ("+", 2): operator.add,
-    ("-", 2): operator.sub,
-    ("*", 2): operator.mul,
-    ("/", 2): operator.truediv,
-    ("//", 2): operator.floordiv,
-    ("%", 2): operator.mod,
-    ("**", 2): operator.pow,
-    ("-", 1): operator.neg,
-    ("+", 1): lambda value: value,
-    ("abs", 1): abs,
-}
-_LOGIC: dict[str, Callable[[Sequence[Condition]], Condition]] = {"and": all_of, "&": all_of, "or": any_of, "|": any_of}
+_MOST_REPEATS = 1000  # of a tuple, under `*`
+_LOGIC = {"and": all_of, "&": all_of, "or": any_of, "|": any_of}
 _ELEMENTWISE = {"and": "&", "or": "|", "not": "~", "min": "tensor.minimum", "max": "tensor.maximum"}
 
 
@@ -64,6 +42,8 @@ def tensor_name(symbol: str, arity: int) -> str:
 @cache
 def infix(symbol: str, arity: int) -> Primitive:
     """The relation of a Python operator or a built-in function."""
+    if symbol not in FUNCTIONS and symbol not in {1: UNARY, 2: BINARY}.get(arity, ()):
+        raise InputError(f"Python has no operator {symbol!r} of {counted(arity, 'operand')}")
     name = tensor_name(symbol, arity)
     return Primitive(f"tensor.{name}" if name and symbol not in _ELEMENTWISE else symbol, _infix, symbol)
 
@@ -78,34 +58,52 @@ def _infix(reporter: Reporter, out: Type, symbol: str, *given: Type) -> Type | N
         return _logical(reporter, symbol, given)
     if symbol in ("is", "is not"):
         return _identity(reporter, symbol, *given)
-    if kinds == {DimType} and (result := _on_dims(reporter, symbol, [each.dim for each in given])):  # type: ignore[attr-defined]
-        return result
-    if kinds <= {DimType, LiteralType} and (result := _on_numbers(reporter, symbol, given)):
-        return result
+    if symbol in ("min", "max"):
+        return _extreme(reporter, out, symbol, given)
+    if symbol == "broadcast" and kinds == {DimType}:
+        return DimType(reporter.broadcast(*[each.parts for each in given])[0])
+    if all(map(is_number, given)):
+        if result := on_numbers(reporter, symbol, given):
+            return result
+    elif symbol in ("==", "!=") and kinds <= {DimType, LiteralType}:  # a string, a dtype or `None` is among them
+        values = [each.value for each in given if isinstance(each, LiteralType) and not is_number(each)]
+        return boolean((len(values) == 2 and values[0] == values[1]) is (symbol == "=="))
     if TupleType in kinds or symbol in ("tuple", "list"):
         return _on_tuples(reporter, symbol, given)
-    conditions = [condition for each in given if (condition := static_condition(each)) is not None]
-    if symbol in _LOGIC and len(conditions) == len(given):
-        return boolean(_LOGIC[symbol](conditions))
-    name = tensor_name(symbol, len(given))
-    if not name or (symbol in ("min", "max") and len(given) != 2):
-        hint = f"; `tensor.{symbol}` reduces a tensor" if name and len(given) == 1 else ""
-        raise mismatch(reporter, f"its arguments are dims{hint}", *given)
-    if symbol in ("min", "max") and not _are_like_scalars(given):  # Python compares them, and gives one as it is
-        for each in given:
-            _truth(reporter, out, symbol, each)
-        return join_results(Joiner(reporter, None, ProgramPolicy()), *given)
+    if symbol in _LOGIC and (combined := _on_conditions(symbol, given)):
+        return combined
+    if not (name := tensor_name(symbol, len(given))):
+        raise mismatch(reporter, "its arguments are dims", *given)
     delegate(reporter, out, f"tensor.{name}", *given)
     return None
 
 
-def _are_like_scalars(given: Sequence[Type]) -> bool:
-    operands = list(map(as_operand, given))
-    if not all(isinstance(each, TensorType) and each.rank == 0 for each in operands):
+def _extreme(reporter: Reporter, out: Type, symbol: str, given: Sequence[Type]) -> Type | None:
+    """`min` or `max`. Python compares the operands, and gives one as it is."""
+    items = given[0].fields if len(given) == 1 and isinstance(given[0], TupleType) else given
+    dims = [each.dim for each in items if isinstance(each, DimType)]
+    if dims and len(dims) == len(items):
+        return DimType(reporter.simplify((minimum if symbol == "min" else maximum)(*dims)))
+    if len(given) != 2 or TupleType in map(type, given):
+        hint = f"; `tensor.{symbol}` reduces a tensor" * (len(given) == 1 and isinstance(given[0], TensorType))
+        raise mismatch(reporter, f"its arguments are dims, or two numbers{hint}", *given)
+    if _keep_one_dtype(given):
+        delegate(reporter, out, f"tensor.{tensor_name(symbol, 2)}", *given)  # which follows their values
+        return None
+    for each in given:
+        _truth_value(reporter, symbol, each)
+    either = join_results(Joiner(reporter, None, ProgramPolicy(loose=True)), *given)
+    if either.flags & HAS_UNKNOWN:
+        reporter.gap("it gives one of its operands, whose types differ", on=...)
+    return either
+
+
+def _keep_one_dtype(given: Sequence[Type]) -> bool:
+    """Whether these are scalar tensors of one dtype, or one and a dim that takes its dtype."""
+    tensors = [as_operand(each) for each in given if not isinstance(each, DimType)]
+    if not all(isinstance(each, TensorType) and each.rank == 0 and not each.weak for each in tensors):
         return False
-    dtypes = {each.dtype for each in operands if not each.weak}
-    keeps_kind = all(each.dtype is DType.INT64 or not each.weak for each in operands)
-    return not dtypes or (len(dtypes) == 1 and keeps_kind)
+    return len({each.dtype for each in tensors} - {DType.BOOL}) == 1 and tensors[0].dtype is tensors[-1].dtype
 
 
 @cache
@@ -115,33 +113,43 @@ def truth(symbol: str) -> Primitive:
 
 
 def _truth(reporter: Reporter, out: Type, symbol: str, given: Type) -> TensorType:
+    return boolean(_truth_value(reporter, symbol, given))
+
+
+def python_truth(given: DimType | TupleType | LiteralType) -> Condition | None:
+    """When a value that is not a tensor counts as true; `None` if only a run can tell."""
+    if isinstance(given, DimType):
+        return given.dim != 0
+    return None if given is ANY_FLOAT else bool(given.fields if isinstance(given, TupleType) else given.value)
+
+
+def _truth_value(reporter: Reporter, symbol: str, given: Type) -> Condition | None:
     if isinstance(given, Unknown):
         raise Suspend
-    if isinstance(given, DimType):
-        return boolean(given.dim != 0)
-    if isinstance(given, TupleType):
-        return boolean(bool(given.fields))
-    if isinstance(given, LiteralType):
-        return _ANY_BOOL if given is ANY_FLOAT else boolean(bool(given.value))
+    if isinstance(given, (DimType, TupleType, LiteralType)):
+        return python_truth(given)
     label = f"a tensor that Python tests for truth has one element (`{_ELEMENTWISE[symbol]}` works on each)"
     require(reporter, all_of([dim == 1 for dim in shape_of(reporter, given)]), label)
     value = (as_tensor(reporter, given).values or (None,))[0]
-    if isinstance(value, (bool, Cond)):
-        return boolean(value)
-    return boolean(value != 0) if isinstance(value, (int, Expr)) else _ANY_BOOL
+    return value if isinstance(value, (bool, Cond)) else value != 0 if isinstance(value, (int, Expr)) else None
+
+
+def _on_conditions(symbol: str, given: Sequence[Type]) -> TensorType | None:
+    """The conjunction or the disjunction of bool scalars, if each stands for a condition on dims."""
+    conditions = [condition for each in given if (condition := static_condition(each)) is not None]
+    if len(conditions) < len(given):
+        return None
+    combined = TensorType(DType.BOOL, (), (_LOGIC[symbol](conditions),))
+    return combined.weakened() if all(map(is_number, given)) else combined
 
 
 def _logical(reporter: Reporter, symbol: str, given: Sequence[Type]) -> Type:
     """`not` gives a bool; `and` and `or` give one of their operands."""
-    test = static_condition(_truth(reporter, UNIT, symbol, given[0]))
+    test = _truth_value(reporter, symbol, given[0])
     if symbol == "not":
-        return _ANY_BOOL if test is None else boolean(negate(test))
-    if (
-        test is not None
-        and static_condition(given[0]) is not None
-        and (other := static_condition(given[1])) is not None
-    ):
-        return boolean(_LOGIC[symbol]([test, other]))
+        return boolean(None if test is None else negate(test))
+    if combined := _on_conditions(symbol, given):
+        return combined
     if_true, if_false = given[::-1] if symbol == "and" else given
     test = None if test is None else reporter.decide(test)
     if isinstance(test, bool):
@@ -151,57 +159,11 @@ def _logical(reporter: Reporter, symbol: str, given: Sequence[Type]) -> Type:
 
 def _identity(reporter: Reporter, symbol: str, first: Type, second: Type) -> Type:
     """A test for `None`. On other constants and on dims it is equality; whether two tensors are one is not known."""
-    if _NONE in (first, second):
+    if NONE in (first, second):
         return boolean((first is second) is (symbol == "is"))
     if not {type(first), type(second)} <= {DimType, LiteralType}:
-        return _ANY_BOOL
-    return _infix(reporter, Unknown(), "==" if symbol == "is" else "!=", first, second) or _ANY_BOOL
-
-
-def _on_dims(reporter: Reporter, symbol: str, dims: list[Dim]) -> Type | None:
-    if symbol in _COMPARISONS:
-        return boolean(_COMPARISONS[symbol](*dims))
-    if symbol in ("/", "//", "%", "ceildiv"):
-        require(reporter, dims[1] != 0, "the divisor is not 0")
-    match symbol, dims:
-        case "min" | "max", _:
-            return DimType(reporter.simplify((minimum if symbol == "min" else maximum)(*dims)))
-        case "ceildiv", _:
-            return DimType(reporter.simplify(ceildiv(*dims)))
-        case "broadcast", _:
-            return DimType(reporter.broadcast(*[(dim,) for dim in dims])[0])
-        case "**", [base, int(exponent)] if exponent >= 0:
-            return DimType(power(base, exponent))
-        case "**", [_, exponent] if reporter.proves(exponent >= 0):
-            return None
-        case "/" | "**", _:
-            return None
-    compute = _ARITHMETIC.get((symbol, len(dims)))
-    return compute and DimType(reporter.simplify(compute(*dims)))
-
-
-def _on_numbers(reporter: Reporter, symbol: str, given: Sequence[Type]) -> Type | None:
-    """Arithmetic that gives a Python float, and comparisons of constants such as dtypes."""
-    values = [static_value(reporter, symbol, each) for each in given]
-    is_constant = ANY_FLOAT not in given and all(
-        isinstance(value, (int, float, str)) or value is None for value in values
-    )
-    if is_constant and symbol in _COMPARISONS and (symbol in ("==", "!=") or all(map(is_number, given))):
-        return boolean(_COMPARISONS[symbol](*values))
-    compute = _ARITHMETIC.get((symbol, len(given)))
-    if not compute or not all(is_number(each) and as_operand(each).dtype.kind != "complex" for each in given):
-        return None
-    if symbol == "**" and all(isinstance(each, DimType) for each in given) and not reporter.proves(values[1] < 0):
-        return None
-    if symbol in ("/", "//", "%") and isinstance(given[1], DimType):
-        require(reporter, values[1] != 0, "the divisor is not 0")
-    if symbol == "**" and isinstance(given[0], DimType) and (values[1] < 0) is True:
-        require(reporter, values[0] != 0, "0 is not raised to a negative power")
-    try:
-        value = compute(*map(float, values)) if is_constant else None
-    except ArithmeticError:
-        value = None
-    return LiteralType(value) if isinstance(value, (float, complex)) else ANY_FLOAT
+        return boolean(None)
+    return _infix(reporter, Unknown(), "==" if symbol == "is" else "!=", first, second) or boolean(None)
 
 
 def _on_tuples(reporter: Reporter, symbol: str, given: Sequence[Type]) -> Type:
@@ -210,26 +172,21 @@ def _on_tuples(reporter: Reporter, symbol: str, given: Sequence[Type]) -> Type:
             return TupleType(fields, TupleType.LIST if symbol == "list" else None)
         case "tuple" | "list", _:
             raise mismatch(reporter, "its argument is a tuple or a list; `tensor.unstack` takes a tensor apart", *given)
-        case "+" | "==" | "!=", [TupleType() as left, TupleType() as right] if (
-            left.head != right.head or left.head == TupleType.LIST_OR_TUPLE
-        ):
-            if symbol == "+":
+        case "+", [TupleType() as left, TupleType() as right]:
+            if left.head != right.head or left.head == TupleType.LIST_OR_TUPLE:
                 raise mismatch(reporter, "it joins two tuples or two lists; `(*a, *b)` joins any", *given)
-            return _ANY_BOOL if TupleType.LIST_OR_TUPLE in (left.head, right.head) else boolean(symbol == "!=")
-        case "+", [TupleType(fields=first, head=head), TupleType(fields=second)]:
-            return TupleType(first + second, head)
-        case "*", [TupleType(fields=fields, head=head), DimType(dim=int(count))] | [
-            DimType(dim=int(count)),
-            TupleType(fields=fields, head=head),
-        ] if count <= 1000:
-            return TupleType(fields * count, head)
-        case "==" | "!=", [TupleType(fields=first), TupleType(fields=second)] if all(
-            isinstance(each, DimType) for each in first + second
-        ):
-            equal = len(first) == len(second) and all_of([a.dim == b.dim for a, b in zip(first, second, strict=True)])  # type: ignore[attr-defined]
-            return boolean(equal if symbol == "==" else negate(equal))
-        case "min" | "max", [TupleType(fields=fields)] if fields and all(isinstance(each, DimType) for each in fields):
-            return DimType(reduce(minimum if symbol == "min" else maximum, [each.dim for each in fields]))  # type: ignore[attr-defined]
+            return TupleType(left.fields + right.fields, left.head)
+        case "*", [TupleType() as items, DimType(dim=int(count))] | [DimType(dim=int(count)), TupleType() as items]:
+            if count <= _MOST_REPEATS:
+                return TupleType(items.fields * count, items.head)
+        case "==" | "!=", [TupleType() as left, TupleType() as right]:
+            if TupleType.LIST_OR_TUPLE in (left.head, right.head):
+                return boolean(None)
+            if left.head != right.head or len(left.fields) != len(right.fields):
+                return boolean(symbol == "!=")
+            if all(isinstance(each, DimType) for each in left.fields + right.fields):
+                equal = all_of([a.parts[0] == b.parts[0] for a, b in zip(left.fields, right.fields, strict=True)])
+                return boolean(equal if symbol == "==" else negate(equal))
     hint = "; `tensor.asarray` makes a tensor of a list" if TensorType in map(type, given) else ""
     raise mismatch(reporter, f"its operands are tensors or numbers{hint}", *given)
 

@@ -16,9 +16,7 @@ from relsolve.solver.views import Stop, Suspend
 from relsolve.types import FuncType, TensorType, TupleType, Type, Unknown
 from relsolve.types.base import HAS_FAILED, HAS_UNKNOWN
 from relsolve.types.constraints import NO_ATTRIBUTES, Attributes, RelationFunction
-from relsolve.types.static import DimType, LiteralType, as_operand
-
-_NONE = LiteralType(None)
+from relsolve.types.static import NONE, DimType, LiteralType, as_operand
 
 
 class Operand(NamedTuple):
@@ -178,7 +176,7 @@ def _refuse(reporter: Reporter, code: str, label: str, detail: str = "") -> None
 
 
 def _operand(given: Type, position: int, field: int | None = None) -> Operand:
-    return Operand(None if given is _NONE else as_operand(given), position, field)
+    return Operand(None if given is NONE else as_operand(given), position, field)
 
 
 def _spread(given: Type, position: int) -> list[Operand]:

@@ -71,9 +71,14 @@ def static_condition(given: Type) -> Condition | None:
     return None
 
 
-def boolean(condition: Condition) -> TensorType:
-    """The type of the boolean scalar that is true exactly when `condition` holds."""
-    return TensorType(DType.BOOL, (), (condition,))
+def boolean(condition: Condition | None) -> TensorType:
+    """The type of the Python bool that is true exactly when `condition` holds; of any, for `None`."""
+    return TensorType(DType.BOOL, (), (condition,)).weakened()
+
+
+def any_integer(reporter: Reporter) -> Dim:
+    """An integer that only a run can tell. Opaque sizes are not negative, so it is the difference of two."""
+    return reporter.opaque() - reporter.opaque()
 
 
 def as_tensor(reporter: Reporter, given: Type) -> TensorType:

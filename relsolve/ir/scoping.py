@@ -15,7 +15,7 @@ from relsolve.ir.generics.instances import GenericFuncType
 from relsolve.ir.generics.names import Renaming
 from relsolve.ir.nodes import Block, Module, Node
 from relsolve.ir.traversal import map_children
-from relsolve.types import Compound, TensorType, Unknown
+from relsolve.types import Compound, DType, TensorType, Unknown
 from relsolve.types.static import ANY_FLOAT, LiteralType, SliceType
 
 if TYPE_CHECKING:
@@ -117,6 +117,8 @@ class ScopedRewriter:
             return hole() if (dim := self.spelt(given)) is None else dim
         if isinstance(given, tuple):
             return tuple(map(self.annotation, given))
+        if isinstance(given, TensorType) and given.weak and given.dtype is not DType.BOOL:
+            return Unknown()  # a dtype would make it a tensor
         if isinstance(given, TensorType):
             dtype = None if isinstance(given.dtype, Unknown) else given.dtype
             return TensorType(dtype, self.annotation(given.shape) if given.ranked else None)

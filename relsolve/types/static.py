@@ -50,6 +50,9 @@ class LiteralType(Compound):
 ANY_FLOAT: Final = LiteralType.of((float, None), ())
 """`float`: a Python float, whose value doesn't matter."""
 
+ANY_COMPLEX: Final = TensorType.of_literal(0j)
+NONE: Final = LiteralType(None)
+
 
 class SliceType(Compound):
     """A slice, of the types of its start, stop and step."""

@@ -86,11 +86,14 @@ class TensorType(Type):
     def of_literal(cls, value: Dim | float | complex) -> TensorType:
         """The type of a Python number, or of a dim, that is used as an operand: a `weak` scalar."""
         dtype = _LITERAL_DTYPES[type(value)]
-        plain = cls(dtype, (), (None if isinstance(value, (float, complex)) else value,))
-        self = object.__new__(cls)
-        self.dtype, self.shape, self.values, self.extent = plain.parts
-        self.rank, self.ranked, self.recipe, self.flags = 0, True, None, plain.flags | HAS_WEAK
-        return _table.add((plain,), self)
+        return cls(dtype, (), (None if isinstance(value, (float, complex)) else value,)).weakened()
+
+    def weakened(self) -> TensorType:
+        """This scalar as a Python number."""
+        number = object.__new__(TensorType)
+        number.dtype, number.shape, number.values, number.extent = self.parts
+        number.rank, number.ranked, number.recipe, number.flags = 0, True, None, self.flags | HAS_WEAK
+        return _table.add((self,), number)
 
     @property
     def weak(self) -> bool:
@@ -108,9 +111,7 @@ class TensorType(Type):
         return self.dtype, self.shape, self.values, self.extent
 
     def with_parts(self, parts: tuple[Any, ...]) -> TensorType:
-        if self.flags & HAS_WEAK and self.dtype is DType.INT64:  # a dim stays weak when its names are replaced
-            return self.of_literal(parts[2][0])
-        return self if self.flags & HAS_WEAK else TensorType(*parts)
+        return TensorType(*parts).weakened() if self.flags & HAS_WEAK else TensorType(*parts)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TensorType, self.parts

@@ -32,6 +32,7 @@ from relsolve.ir.checking.statements import check_block
 from relsolve.ir.checking.values import tuple_type
 from relsolve.ir.environment import Flow
 from relsolve.ir.nodes import Block, DataType, Expression, Function, Let, Module, Op, Statement, Var
+from relsolve.ir.primitives import any_integer
 from relsolve.ir.result import ProgramResult
 from relsolve.ir.traversal import walk
 from relsolve.prover.ladder import Ladder
@@ -260,7 +261,7 @@ class Builder:
 
         def build() -> Any:
             reporter = self._checker.solver.reporter("for", span)
-            self._checker.bind(index.name, DimType(reporter.opaque() - reporter.opaque()), span)
+            self._checker.bind(index.name, DimType(any_integer(reporter)), span)
             any_iteration(self._checker, value.name, span)
             return body(index, value)
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from relsolve.dims import Condition
 from relsolve.ir.checking.checker import Checker
 from relsolve.ir.environment import Unit
+from relsolve.ir.primitives import any_integer
 from relsolve.solver.control.branches import branch
 from relsolve.solver.reporter import Reporter
 from relsolve.types import Span, TensorType, TupleType, Type
@@ -37,7 +38,7 @@ def _varying(reporter: Reporter, given: Type) -> Type:
     if isinstance(given, TensorType) and isinstance(given.shape, tuple):
         return TensorType(given.dtype, [reporter.opaque() for _ in given.shape])
     if isinstance(given, DimType):
-        return DimType(reporter.opaque() - reporter.opaque())
+        return DimType(any_integer(reporter))
     if isinstance(given, TupleType):
         return TupleType([_varying(reporter, each) for each in given.fields], given.head)
     return ANY_FLOAT if isinstance(given, LiteralType) and type(given.value) is float else given

@@ -12,13 +12,14 @@ from relsolve.ir.checking.operators import tested_type
 from relsolve.ir.environment import Binding, Environment, Flow
 from relsolve.ir.generics.joins import Incompatible, ProgramPolicy, join_results
 from relsolve.ir.generics.subtyping import fit
+from relsolve.ir.infix import python_truth
 from relsolve.ir.nodes import Expression
 from relsolve.solver.control.branches import conditional
 from relsolve.solver.control.joins import Joiner
 from relsolve.solver.scope import Scope
-from relsolve.types import FAILED, DType, Span, TensorType, Type
+from relsolve.types import FAILED, DType, Span, TensorType, TupleType, Type
 from relsolve.types.base import HAS_UNKNOWN
-from relsolve.types.static import DimType
+from relsolve.types.static import DimType, LiteralType
 
 _BOOL = TensorType(DType.BOOL, ())
 
@@ -26,8 +27,8 @@ _BOOL = TensorType(DType.BOOL, ())
 def condition_of(checker: Checker, node: Expression) -> Condition | None:
     """The condition on dims that a test stands for; `None` if data decide."""
     given = checker.solver.unknowns.resolve(tested_type(checker, node))
-    if isinstance(given, DimType):
-        return given.dim != 0
+    if isinstance(given, (DimType, TupleType, LiteralType)):
+        return python_truth(given)
     if checker.sketching and given.flags & HAS_UNKNOWN:
         return None
     is_integer = isinstance(given, TensorType) and getattr(given.dtype, "is_integer", False)  # as kernels compare

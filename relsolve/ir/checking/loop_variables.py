@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from relsolve.dims import Dim, Expr
-from relsolve.ir.generics.joins import Incompatible
-from relsolve.ir.generics.subtyping import is_number
+from relsolve.ir.generics.joins import Incompatible, ProgramPolicy
+from relsolve.ir.generics.subtyping import is_number, number_as_tensor
 from relsolve.solver.control.induction import Carried, Guess, Induction
-from relsolve.solver.control.joins import alike
+from relsolve.solver.control.joins import Joiner, alike
 from relsolve.solver.reporter import Reporter
 from relsolve.types import Compound, FuncType, TensorType, TupleType, Type, Unknown
 from relsolve.types.base import HAS_UNKNOWN, leaves
-from relsolve.types.static import ANY_FLOAT, DimType, as_operand
+from relsolve.types.static import DimType, as_operand
 
 
 class LoopVariable(Carried):
@@ -48,7 +48,7 @@ class LoopVariable(Carried):
                 found = found.with_parts(tuple([part.at(reporter, iteration) for part in self._parts]))
             elif isinstance(found, TensorType) and isinstance(found.dtype, Unknown):
                 found = TensorType(None, None)
-            else:
+            elif not is_number(found):
                 found = super().at(reporter, iteration)
         self._latest = found
         return found
@@ -89,16 +89,11 @@ class LoopVariable(Carried):
             turns_negative = self.varies and not self._may_be_negative and not reporter.proves(given.dim >= 0)
             self._may_be_negative |= turns_negative
             return turns_negative
-        if is_number(before) and isinstance(operand := as_operand(given), TensorType):
-            if is_number(given) and "float" in (as_operand(given).dtype.kind, as_operand(before).dtype.kind):
-                self._follow(ANY_FLOAT)
-            elif not (is_number(given) and operand.dtype is as_operand(before).dtype):
-                self._follow(TensorType(operand.dtype, () if operand.rank == 0 else None))
-            elif isinstance(before, TensorType) and given is not before:
-                self._follow(before.like())
+        if is_number(before) and isinstance(as_operand(given), TensorType):
+            self._follow(_number_after(reporter, before, given))
             return self.current is not before
         if isinstance(before, TensorType):
-            given = TensorType(before.dtype, ()) if is_number(given) else given
+            given = number_as_tensor(reporter, given, before.dtype).like() if is_number(given) else given
             if isinstance(given, TensorType) and given.dtype is before.dtype:
                 return super().revise(induction, given)
         elif isinstance(before, Compound) and alike(before, given):
@@ -120,6 +115,16 @@ class LoopVariable(Carried):
         self._follow(Unknown())
         self.is_lost = True
         return True
+
+
+def _number_after(reporter: Reporter, number: Type, given: Type) -> Type:
+    """The type of a variable that holds a Python number, once an iteration has given it another value."""
+    after = as_operand(given)
+    if after.weak:
+        return Joiner(reporter, None, ProgramPolicy()).join(number, given)
+    if number_as_tensor(reporter, number, after.dtype).dtype is not after.dtype:
+        raise Incompatible
+    return TensorType(after.dtype, () if after.rank == 0 else None)
 
 
 def _depends_on_iteration(induction: Induction, given: Type) -> bool:

@@ -10,9 +10,10 @@ from typing import Any, Self
 from relsolve.dims import Expr, hole, same
 from relsolve.ir.checking.checker import Checker
 from relsolve.ir.nodes import Node
+from relsolve.ir.primitives import boolean
 from relsolve.solver.control.joins import alike
 from relsolve.solver.snapshots import shorten
-from relsolve.types import Compound, TensorType, Type, Unknown
+from relsolve.types import Compound, DType, TensorType, Type, Unknown
 
 
 class Repetition:
@@ -65,7 +66,9 @@ def _common(first: Any, second: Any) -> Any:
         return first
     if type(first) is type(second) is tuple and len(first) == len(second):
         return tuple(map(_common, first, second))
-    if isinstance(first, TensorType) and isinstance(second, TensorType) and not (first.weak or second.weak):
+    if isinstance(first, TensorType) and isinstance(second, TensorType) and first.weak is second.weak:
+        if first.weak:
+            return boolean(None) if first.dtype is second.dtype is DType.BOOL else Unknown()
         return TensorType(_common(first.dtype, second.dtype), _common(first.shape, second.shape))
     if isinstance(first, Compound) and alike(first, second):
         return first.with_parts(_common(first.parts, second.parts))

@@ -11,14 +11,16 @@ from relsolve.ir.generics.calls import call
 from relsolve.ir.generics.closures import Application, Closure
 from relsolve.ir.generics.instances import GenericFuncType, any_function, instantiate
 from relsolve.ir.generics.subtyping import is_number, number_as_tensor
+from relsolve.ir.primitives import any_integer, boolean, static_condition
 from relsolve.solver.control.branches import conditional
 from relsolve.solver.control.joins import Joiner, JoinPolicy, alike
 from relsolve.solver.reporter import Reporter
+from relsolve.solver.solver import Solver
 from relsolve.solver.unifier import unify
 from relsolve.types import FAILED, Compound, DType, FuncType, TensorType, TupleType, Type, TypeRelation, Unknown
 from relsolve.types.base import HAS_UNKNOWN, UNSOLVED
 from relsolve.types.constraints import Attributes
-from relsolve.types.static import ANY_FLOAT, DimType, LiteralType, as_operand
+from relsolve.types.static import ANY_COMPLEX, ANY_FLOAT, DimType, LiteralType, as_operand
 
 SAME_TYPE = "its branches give the same type"
 
@@ -128,25 +130,28 @@ def _numbers(joiner: Joiner, first: Type, second: Type) -> Type:
     if isinstance(first, DimType) and isinstance(second, DimType):
         if (dim := joiner.dims(first.dim, second.dim)) is not None:
             return DimType(dim)
-        if reporter.proves(first.dim >= 0) and reporter.proves(second.dim >= 0):
-            return DimType(reporter.opaque())
-        return DimType(reporter.opaque() - reporter.opaque())
+        is_size = reporter.proves(first.dim >= 0) and reporter.proves(second.dim >= 0)
+        return DimType(reporter.opaque() if is_size else any_integer(reporter))
     sides = [as_operand(each) for each in (first, second)]
     if not all(isinstance(each, TensorType) for each in sides):
         return joiner.policy.unlike(joiner, first, second)
-    if all(each.weak for each in sides) and {each.dtype.kind for each in sides} - {"int"} == {"float"}:
+    kinds = {each.dtype.kind if each.weak else "tensor" for each in sides}
+    if kinds - {"int"} == {"float"}:
         return ANY_FLOAT
+    if kinds - {"int", "float"} == {"complex"}:
+        return ANY_COMPLEX
+    if kinds == {"bool"}:
+        return boolean(None)
     wanted = next((each.dtype for each in sides if not each.weak), None)
     return joiner.join(*[number_as_tensor(reporter, each, wanted) if each.weak else each for each in sides])
 
 
 def _functions(joiner: Joiner, first: FuncType, second: FuncType) -> Type:
     reporter = joiner.reporter
-    if _is_parametric(first) and _is_parametric(second) and type(reporter.solver)().unify(first, second):
+    if _is_parametric(first) and _is_parametric(second) and Solver().unify(first, second):
         return min(first, second, key=lambda each: each.generality)
     if type(first) is not FuncType or type(second) is not FuncType:
-        test = TensorType(DType.BOOL, (), None if joiner.test is None else (joiner.test,))
-        return Closure(_Either(joiner.policy), any_function(len(first.params)), (test, first, second))
+        return Closure(_Either(joiner.policy), any_function(len(first.params)), (boolean(joiner.test), first, second))
     if _unified(reporter, TupleType(first.params), TupleType(second.params)) is FAILED:
         return FAILED
     reporter.solver.propagate()
@@ -162,7 +167,7 @@ class _Either(NamedTuple):
     def call(self, reporter: Reporter, closure: Closure, args: Sequence[Type]) -> Application:
         solver, results = reporter.solver, []
         choice, *functions = closure.captured
-        (test,) = getattr(choice, "values", None) or (None,)
+        test = static_condition(choice)
 
         def side(function: Type) -> Sequence[Type]:
             result = call(solver.reporter(self.name, reporter.span, args), function, args).result

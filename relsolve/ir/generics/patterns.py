@@ -11,9 +11,9 @@ from relsolve.dims.expr import HAS_OPAQUE, SIGNED, flags_of
 from relsolve.ir.generics.closures import Closure
 from relsolve.ir.generics.instances import any_function
 from relsolve.ir.generics.names import Name, Renaming, free_names
-from relsolve.ir.primitives import static_condition
+from relsolve.ir.primitives import boolean, static_condition
 from relsolve.solver.reporter import Reporter
-from relsolve.types import Compound, TensorType, TupleType, Type, Unknown
+from relsolve.types import Compound, DType, TensorType, TupleType, Type, Unknown
 from relsolve.types.static import ANY_FLOAT, DimType, LiteralType
 
 
@@ -26,6 +26,8 @@ def _map_dims(given: Any, change: Callable[[Dim, bool], Dim]) -> Any:
     if isinstance(given, TensorType):
         if isinstance(static_condition(given), bool) or not isinstance(given.shape, tuple):
             return given
+        if given.weak:
+            return boolean(None) if given.dtype is DType.BOOL else given
         return TensorType(given.dtype, [change(dim, True) for dim in given.shape])
     if isinstance(given, LiteralType):
         return ANY_FLOAT if type(given.value) is float else given

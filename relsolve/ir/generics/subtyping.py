@@ -89,7 +89,9 @@ def fit(reporter: Reporter, actual: Type, bound: Type, label: str, *, exact: boo
     if isinstance(bound, Unknown):
         actual = actual if exact else blurred(reporter, unknowns.resolve(actual))
     elif isinstance(bound, TensorType) and is_number(actual):
-        actual = number_as_tensor(reporter, actual, unknowns.find(bound.dtype))
+        number, actual = actual, number_as_tensor(reporter, actual, unknowns.find(bound.dtype))
+        if exact and actual.dtype is bound.dtype is DType.BOOL:  # `bool` is also how a Python bool is annotated
+            return number if unify(reporter, actual, bound, label) else bound
     elif bound is ANY_FLOAT and is_number(actual) and as_operand(actual).dtype.kind in ("int", "float"):
         return bound
     elif isinstance(bound, DimType) and (size := _as_size(reporter, actual)) is not None:

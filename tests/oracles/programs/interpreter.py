@@ -17,6 +17,7 @@ BINARY = {
     **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "//": operator.floordiv},
     **{"%": operator.mod, "**": operator.pow, "@": operator.matmul, "&": operator.and_, "|": operator.or_},
     **{"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
+    **{"^": operator.xor, "<<": operator.lshift, ">>": operator.rshift},
     **{"min": min, "max": max, "is": operator.is_, "is not": operator.is_not, "ceildiv": lambda a, b: -(-a // b)},
 }
 UNARY = {"-": operator.neg, "+": operator.pos, "~": operator.invert, "not": operator.not_, "abs": abs, "len": len}
