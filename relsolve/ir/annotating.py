@@ -9,11 +9,15 @@ from typing import TYPE_CHECKING, Any
 from relsolve.dims.expr import SIZE, Atom
 from relsolve.ir import nodes
 from relsolve.ir.checking.definitions import may_be_index_list
+from relsolve.ir.checking.functions import is_open
+from relsolve.ir.environment import Unit
 from relsolve.ir.generics.instances import has_failed, is_variable
 from relsolve.ir.generics.names import free_names
 from relsolve.ir.nodes import Module, Node
 from relsolve.ir.scoping import ScopedRewriter
+from relsolve.ir.traversal import walk
 from relsolve.types import Compound, TensorType, TupleType, Type, Unknown
+from relsolve.types.base import HAS_UNKNOWN, flags_in
 from relsolve.types.static import DimType
 
 if TYPE_CHECKING:
@@ -46,8 +50,15 @@ class _Annotator(ScopedRewriter):
             replace(each, annotation=self._refined(each.annotation, resolve(frame.params[each.name])))
             for each in node.params
         ]
+        if is_open(node) and not is_open(replace(node, params=tuple(params))) and self._waits_for_calls(node, unit):
+            return node  # with these annotations it would be checked once, and further than it was
         returns = self._refined(node.returns, resolve(frame.result))
         return replace(node, params=tuple(params), returns=returns, body=self.block(node.body))
+
+    def _waits_for_calls(self, node: nodes.Function, unit: Unit) -> bool:
+        calls = tuple(unit.types[each] for each in walk(node) if isinstance(each, nodes.Call) and each in unit.types)
+        is_unknown = flags_in(unit.solver.unknowns.resolve(calls)) & HAS_UNKNOWN
+        return bool(is_unknown) and node.name not in self.result.entry_points
 
     def rebuilt(self, original: Node, new: Any) -> Any:
         unit = self.result.unit_of(original.value) if isinstance(original, nodes.Let) else None

@@ -2,8 +2,9 @@
 
 import pytest
 
-from relsolve import ir
+from relsolve import Ladder, ir
 from tests.ir.programs import LISTS, only_error, required, returned, well_typed
+from tests.oracles.programs.writer import Writer
 
 HELPERS = """
 def vector(x: f32[k]):
@@ -196,3 +197,10 @@ def main(x: float32[n], y: float32[m], flag: bool):
 """
     result = ir.infer(ir.parse(program))
     assert not (result.ok and result.contracts["main"].complete)
+
+
+def test_a_conflict_that_a_recursion_repeats_is_searched_for_once():
+    queries = []
+    ladder = Ladder(observer=lambda *query: queries.append(query))
+    assert not ir.infer(ir.parse(Writer(102257).program()), ladder=ladder).ok
+    assert len(queries) < 300

@@ -14,12 +14,12 @@ def faults(result):
     return list(disagreements(result, list(runs(result.module)), Counter()))
 
 
-@pytest.mark.parametrize("seed", [*range(60), 551, 3511])
+@pytest.mark.parametrize("seed", [*range(60), 551, 3511, 150329])
 def test_types_errors_and_contracts_agree_with_numpy(seed):
     assert not faults(ir.infer(ir.parse(Writer(seed).program())))
 
 
-@pytest.mark.parametrize("seed", range(60, 75))
+@pytest.mark.parametrize("seed", [*range(60, 75), 150176])
 def test_what_each_pass_prints_checks_and_runs_as_the_program_does(seed):
     result = ir.infer(ir.parse(Writer(seed).program()))
     assert not list(pass_faults(result, list(runs(result.module))))

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import copy_context
 from functools import partial
+from typing import Any
 
+from relsolve.dims import Expr
+from relsolve.ir.call_stack import CallSite
 from relsolve.ir.checking.bodies import Invocation, check_body
 from relsolve.ir.checking.checker import Checker
 from relsolve.ir.checking.functions import has_open_axes
@@ -15,12 +18,13 @@ from relsolve.ir.generics.calls import call
 from relsolve.ir.generics.closures import Application, LateCall
 from relsolve.ir.generics.instances import has_failed
 from relsolve.types import FAILED, Type, TypeRelation, Unknown
-from relsolve.types.base import HAS_FAILED, HAS_UNKNOWN, UNSOLVED, flags_in
+from relsolve.types.base import HAS_FAILED, HAS_UNKNOWN, UNSOLVED, flags_in, leaves
 
 _MOST_CHECKS = 32  # of one call inside a function, before a summary is tried
 _MOST_CHECKS_WITHOUT_SUMMARY = 256
 _MOST_SCOPES = 30
 _DEEPEST_FOLLOWED, _LARGEST_FOLLOWED = 20, 1000  # arguments that grow with each call must stay within a type's limits
+_MOST_GROWTH = 30  # of a dim's formula, in atoms
 _MOST_SKELETONS = 4
 _MOST_FRAMES = 250
 
@@ -53,24 +57,40 @@ def _checked(checker: Checker, invocation: Invocation) -> Application:
     count, previous = checker.checks.get((node, reporter.span), (0, inputs))
     checker.checks[node, reporter.span] = count + bool(checker.calls), inputs
     is_frequent = count >= _MOST_CHECKS or reporter.scope.depth > _MOST_SCOPES
+    earlier: list[Type] = []
     if outer := checker.calls.of(node):
-        # With no test left open since the last call, a recursion on constants or ranks can be followed as it runs.
-        goes_on = outer[-1].scope is reporter.scope and outer[-1].inputs is not inputs
-        if goes_on and not is_frequent and inputs.depth <= _DEEPEST_FOLLOWED and inputs.size <= _LARGEST_FOLLOWED:
+        if not is_frequent and _can_follow(invocation, outer):
             return check_body(checker, invocation)
         skeletons = {_summaries(checker).patterns.skeleton(each.inputs) for each in outer if each.is_summarised}
         if len(skeletons) > _MOST_SKELETONS:
             reporter.gap(UNSETTLED)
             return Application(Unknown())
-        return _summarised(checker, invocation, [each.inputs for each in outer])[1]()
-    if node in checker.being_defined:
-        return _summarised(checker, invocation, [])[1]()
-    if is_frequent:
-        summary, apply = _summarised(checker, invocation, [previous])
-        may_tell_more = not (summary.is_definite or inputs.flags & HAS_UNKNOWN)
-        if not may_tell_more or count >= _MOST_CHECKS_WITHOUT_SUMMARY or reporter.scope.depth > _MOST_SCOPES:
-            return apply()
-    return check_body(checker, invocation)
+        earlier = [each.inputs for each in outer]
+    elif node not in checker.being_defined:
+        if not is_frequent:
+            return check_body(checker, invocation)
+        earlier = [previous]
+
+    summary, values = _summary_for(checker, invocation, earlier)
+    must_summarise = outer or node in checker.being_defined or reporter.scope.depth > _MOST_SCOPES
+    may_tell_more = not (summary.is_definite or inputs.flags & HAS_UNKNOWN)
+    if may_tell_more and not must_summarise and count < _MOST_CHECKS_WITHOUT_SUMMARY:
+        return check_body(checker, invocation)
+    with checker.calls.traced(checker.solver, node, reporter.span):
+        return Application(apply_summary(reporter, summary, values))
+
+
+def _can_follow(invocation: Invocation, outer: Sequence[CallSite]) -> bool:
+    """Whether a recursion can be followed as it runs: it has left no test open, and its arguments stay small."""
+    inputs = invocation.inputs
+    if outer[-1].scope is not invocation.reporter.scope or outer[-1].inputs is inputs:
+        return False
+    growth = _longest_dim(inputs) - _longest_dim(outer[0].inputs)
+    return inputs.depth <= _DEEPEST_FOLLOWED and inputs.size <= _LARGEST_FOLLOWED and growth <= _MOST_GROWTH
+
+
+def _longest_dim(given: Type) -> int:
+    return max([each.size for each in leaves(given) if isinstance(each, Expr)], default=0)
 
 
 def _summaries(checker: Checker) -> Summaries:
@@ -78,21 +98,13 @@ def _summaries(checker: Checker) -> Summaries:
     return checker.summaries  # type: ignore[no-any-return]
 
 
-def _summarised(
-    checker: Checker, invocation: Invocation, earlier: list[Type]
-) -> tuple[Summary, Callable[[], Application]]:
-    """A summary that also serves the last of the `earlier` inputs that are like these; and what applies it."""
-    reporter, inputs, summaries = invocation.reporter, invocation.inputs, _summaries(checker)
+def _summary_for(checker: Checker, invocation: Invocation, earlier: list[Type]) -> tuple[Summary, dict[Any, Any]]:
+    """A summary that also serves the last of the `earlier` inputs that are like these; and its names' values here."""
+    inputs, summaries = invocation.inputs, _summaries(checker)
     skeleton = summaries.patterns.skeleton
     alike = next((each for each in reversed(earlier) if skeleton(each) is skeleton(inputs)), inputs)
-    pattern, values = summaries.patterns.of_arguments(reporter, inputs, alike)
-    summary = summaries.of(checker, invocation, pattern)
-
-    def apply() -> Application:
-        with checker.calls.traced(checker.solver, invocation.definition.node, reporter.span):
-            return Application(apply_summary(reporter, summary, values))
-
-    return summary, apply
+    pattern, values = summaries.patterns.of_arguments(invocation.reporter, inputs, alike)
+    return summaries.of(checker, invocation, pattern), values
 
 
 def _with_room(check: Callable[[], Application]) -> Application:
