@@ -12,9 +12,10 @@ from relsolve.ir.environment import Unit
 from relsolve.ir.generics.subtyping import Doubt
 from relsolve.ir.modules import check_module, checked
 from relsolve.ir.nodes import Expression, MatchCast, Module, Node
+from relsolve.ir.primitives import static_condition
 from relsolve.ir.result import ProgramResult
 from relsolve.ir.scoping import ScopedRewriter
-from relsolve.types import Span, TensorType, Type
+from relsolve.types import FAILED, Span, TensorType, Type
 from relsolve.types.base import HAS_UNKNOWN
 
 
@@ -49,11 +50,11 @@ class _Inserter(ScopedRewriter):
             new = replace(new, body=(*self._arrivals(node), *new.body))
         if new.body is None or node not in self._doubted:
             return new
-        asserted = {str(each.test) for each in new.body if isinstance(each, nodes.Assert)}
+        made = [each.test for each in node.body or () if isinstance(each, nodes.Assert)]
+        asserted = {*map(str, made), *[str(static_condition(self.result.type_of(each) or FAILED)) for each in made]}
         tests = [nodes.Constant(each.condition, None, each.span) for each in node.requires]
-        return replace(
-            new, body=(*[nodes.Assert(each, "", each.span) for each in tests if str(each) not in asserted], *new.body)
-        )
+        missing = [each for each in tests if asserted.isdisjoint((str(each), str(each.value)))]
+        return replace(new, body=(*[nodes.Assert(each, "", each.span) for each in missing], *new.body))
 
     def _arrivals(self, node: nodes.Function) -> Iterator[nodes.Let]:
         """A check of each loosely annotated parameter whose uses narrow it."""

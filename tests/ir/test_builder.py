@@ -1,12 +1,13 @@
 """Building programs from Python."""
 
 import runpy
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from relsolve import Builder, Constant, Index, InputError, Span, ir, parse_type, symbol
+from relsolve import Builder, Constant, Index, InputError, Span, ir, minimum, parse_type, symbol
 from tests.ir.programs import required, returned
 
 n = symbol("n")
@@ -161,3 +162,50 @@ def test_misuse_is_an_input_error_that_leaves_the_builder_usable(message, misuse
             builder.op("tensor.abs", old)
         builder.ret(x)
     assert returned(alike(builder)) == "float32[n]"
+
+
+def built(build):
+    builder = Builder()
+    with builder.function("main", {"x": "f32[n, 6]"}) as (x,):
+        builder.ret(build(builder, x))
+    return builder.finish()
+
+
+@pytest.mark.parametrize("name", ["n", "min", "float16", "math", "\N{LATIN SMALL LIGATURE FI}"])
+def test_no_name_changes_the_meaning_of_the_text(name):
+    def build(builder, x):
+        first = builder.op("tensor.exp", x, name=name)
+        builder.op("tensor.sum", x, name="fi")
+        return first, builder.op("tensor.full", (minimum(symbol("n"), 3),), np.inf, dtype=np.float16)
+
+    assert returned(ir.infer(ir.parse(built(build).text))) == "(float32[n, 6], float16[min(n, 3)])"
+
+
+def test_the_dims_of_a_loop_can_be_used_inside_it():
+    def by_index(builder, x):
+        row = builder.op("tensor.zeros", 6, dtype=np.float32)
+        return builder.for_loop(range(4), lambda i, _: builder.op("tensor.getitem", x, builder.type_of(i).dim + 1), row)
+
+    def by_size(builder, x):
+        halve = partial(builder.op, "tensor.getitem", index=(..., slice(None, None, 2)))
+        return builder.while_loop(lambda v: builder.type_of(v).shape[1] > 1, halve, x)
+
+    assert required(built(by_index)) == ["n >= 5"]
+    assert returned(built(by_size)) == "float32[n, 1]"
+
+
+def test_an_array_of_any_rank_can_be_an_attribute():
+    assert returned(built(lambda b, x: b.op("tensor.pad", x, np.array([[1, 2], [0, 3]])))) == "float32[n + 3, 9]"
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda b, x: b.let(ir.Index(x, 0)),
+        lambda b, x: b.let(ir.Infix("+++", (x, x))),
+        lambda b, x: b.for_loop(3, lambda value: value, x),
+    ],
+)
+def test_a_malformed_node_or_body_is_an_input_error(build):
+    with pytest.raises(InputError):
+        built(build)

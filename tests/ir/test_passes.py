@@ -186,3 +186,17 @@ def test_infer_runs_passes_by_name(tmp_path, capsys):
     assert main(["infer", "model.onnx", "--pass", "casts"]) == 2 and "for a .rel" in capsys.readouterr().err
     with pytest.raises(InputError, match="no pass 'fold'"):
         ir.infer(source, passes="fold")
+
+
+@pytest.mark.parametrize("rewrite", [ir.insert_checks, ir.canonicalize_shapes])
+def test_a_pass_can_speak_of_a_dim_that_a_variable_hides(rewrite):
+    result = well_typed("""
+    @requires(b >= 1)
+    def dense(x: f32[b], b: f32[2]) -> f32[2*b]:
+        return tensor.concat((x, x))
+    def main(x: f32[n], b: f32[2]):
+        return dense(x, b)
+    """)
+    again = well_typed(str(rewrite(result)))
+    assert (returned(again), required(again)) == ("float32[2*n]", ["n >= 1"])
+    assert rewrite(again) == again.module

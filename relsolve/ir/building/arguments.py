@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import permutations
 from types import EllipsisType
 from typing import Any
 
-from relsolve.dims import Cond, Expr, symbol
+from relsolve.dims import Cond, Expr, symbol, symbols_of
 from relsolve.dims.expr import HAS_HOLE, HAS_OPAQUE, OPAQUE
 from relsolve.errors import InputError
 from relsolve.ir import nodes
 from relsolve.ir.checking.checker import Checker
 from relsolve.ir.environment import Environment
+from relsolve.ir.generics.names import Renaming
 from relsolve.ir.nodes import MAX_EXPRESSION_DEPTH, Constant, Expression, Var
 from relsolve.ir.printing import expanded
 from relsolve.ir.traversal import rewrite
@@ -38,7 +40,7 @@ def as_annotation(given: Type | str | None) -> Type | None:
     return parse_annotation(given) if isinstance(given, str) else given
 
 
-def as_name(given: object) -> str:
+def checked_name(given: object) -> str:
     """Any text will do for a name."""
     if not isinstance(given, str) or given in ("", "_"):
         raise InputError(f"expected a name, but got {given!r}")
@@ -52,11 +54,10 @@ class Arguments:
         self._checker, self.homes = checker, list[Home]()
 
     def argument(self, value: Any, operator: str, slot: int | str) -> Expression:
-        """An operator's argument, by position or by name. A NumPy scalar is a number where no tensor can stand."""
-        node, rule = self.expression(value), find_relation(operator)
-        if isinstance(node, Constant) and node.dtype and node is not value and not _takes_tensor(rule, slot):
-            return Constant(node.value)
-        return node
+        """An operator's argument, by position or by name. NumPy's values are numbers where no tensor can stand."""
+        node = self.expression(value)
+        is_plain = hasattr(value, "tolist") and not isinstance(value, type)
+        return Constant(value.tolist()) if is_plain and not _takes_tensor(find_relation(operator), slot) else node
 
     def expression(self, value: Any, depth: int = 0) -> Expression:
         """A node of its own for each use. A NumPy scalar keeps its dtype, unless it is part of a tuple or a slice."""
@@ -83,14 +84,25 @@ class Arguments:
             return Constant(value)
         if whole := self._holder(value):
             return whole
-        holders = {each.args[0]: self._holder(each.dim) for each in value.symbols if each.kind == OPAQUE}
+        formula, holders = self._with_integers(value)
+        holders |= {each.name: self._holder(each.dim) for each in symbols_of(formula) if each.kind == OPAQUE}
         if value.flags & HAS_HOLE or None in holders.values():
             raise InputError(f"the dim `{value}` is not in the shape of any variable here")
 
         def read(_: nodes.Node, node: nodes.Node) -> nodes.Node:
             return (holders.get(node.name) or Constant(symbol(node.name))) if isinstance(node, Var) else node
 
-        return rewrite(expanded(Constant(value)), read)
+        return rewrite(expanded(Constant(formula)), read)
+
+    def _with_integers(self, formula: Any) -> tuple[Any, dict[str, Expression | None]]:
+        """An integer of either sign, such as a loop's index, is two opaque sizes: here it gets one name."""
+        holders: dict[str, Expression | None] = {}
+        for variable, given in self._variables():
+            for plus, minus in permutations(symbols_of(given.dim), 2) if isinstance(given, DimType) else ():
+                if plus.kind == minus.kind == OPAQUE and given.parts[0] is plus.dim - minus.dim:
+                    holders.setdefault(plus.name, variable)
+                    formula = Renaming({plus: symbol(plus.name, signed=True) + minus.dim})(formula)
+        return formula, holders
 
     def _holder(self, dim: Expr | Cond) -> Expression | None:
         for variable, given in self._variables():

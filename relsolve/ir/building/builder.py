@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from inspect import signature
 from itertools import count
 from typing import Any, cast
 
@@ -13,7 +14,7 @@ from relsolve.dims import Cond, Condition, Expr, negate, parse_condition
 from relsolve.dims.expr import HAS_HOLE, HAS_OPAQUE
 from relsolve.errors import InputError
 from relsolve.ir import nodes
-from relsolve.ir.building.arguments import Arguments, Home, as_annotation, as_name
+from relsolve.ir.building.arguments import Arguments, Home, as_annotation, checked_name
 from relsolve.ir.building.trials import any_iteration, on_trial
 from relsolve.ir.call_graph import CallGraph, bound_name
 from relsolve.ir.checking.choices import condition_of
@@ -41,6 +42,7 @@ from relsolve.types import Span, Type
 from relsolve.types.base import HAS_FAILED, flags_in
 from relsolve.types.settings import Settings
 from relsolve.types.static import DimType
+from relsolve.words import listed
 
 _DIMS = {int, Expr}
 _new_span = partial(tuple.__new__, Span)  # several times faster than `Span(...)`
@@ -83,11 +85,11 @@ class Builder:
     ) -> Iterator[Sequence[Var]]:
         """What is added inside is the body of this function. Gives its parameters."""
         checker = self._checker
-        if self._block is not None or as_name(name) in self._functions:
+        if self._block is not None or checked_name(name) in self._functions:
             raise InputError(f"function `{name}` is already defined, or is inside another: `add` a nested one")
         if not isinstance(params, Mapping):
             raise InputError(f"the parameters of `{name}` are a mapping from names to types")
-        declared = tuple(nodes.Param(as_name(each), as_annotation(params[each]), Span(each)) for each in params)
+        declared = tuple(nodes.Param(checked_name(each), as_annotation(params[each]), Span(each)) for each in params)
         node = Function(name, declared, (), as_annotation(returns), _conditions(requires), Span(name))
         self._block = block = _OpenBlock()
         self._arguments.homes, self._numbers, self._taken = [Home()], count(), set(params)
@@ -100,8 +102,8 @@ class Builder:
                     yield variables
                     result = result_of(checker, node, block.flow)
                 node.body = tuple(block.statements)
-                signature = close_function(checker, opened, result, isolation)
-            declare_function(checker, node, top_level_type(node, closures_of(checker, [node])[0], signature))
+                found = close_function(checker, opened, result, isolation)
+            declare_function(checker, node, top_level_type(node, closures_of(checker, [node])[0], found))
             self._functions[name] = node
         finally:
             self._block, self._arguments.homes = None, []
@@ -121,7 +123,7 @@ class Builder:
     def _place(self, name: str | None, span: Span | None) -> Span:
         if span is not None and not isinstance(span, Span):
             raise InputError(f"expected a Span, but got {span!r}")
-        self._taken.add(name := self._new_name() if name is None else as_name(name))
+        self._taken.add(name := self._new_name() if name is None else checked_name(name))
         return (span or Span())._replace(name=name)
 
     def op(self, operator: str, /, *args: Any, **attrs: Any) -> Var:
@@ -212,11 +214,11 @@ class Builder:
             raise InputError(f"expected a statement, but got a {type(statement).__name__}: `let` adds an expression")
         if block.is_nested and isinstance(statement, nodes.Return):
             raise InputError("a branch or a loop's body gives its value by returning it in Python, not by `ret`")
-        block.statements.append(statement)
         self._taken.update(names := set(map(bound_name, walk(statement))))
         if any(name and self._checker.env.variable(name) for name in names):
             block.variables, block.constants = set(), {}  # a name changes its meaning
         block.flow = check_block(self._checker, (statement,))
+        block.statements.append(statement)
 
     def ret(self, value: Any) -> None:
         """Add the function's `return`."""
@@ -233,7 +235,7 @@ class Builder:
     ) -> Var:
         """Add an `if`. Each function builds a side and returns its value; the result is that of the side that runs."""
         self._open_block()
-        _require_functions(then, otherwise)
+        _require_functions((then, otherwise), ())
         span, tested = self._place(name, span), self._arguments.expression(test)
         with on_trial(self._checker):
             condition = condition_of(self._checker, tested)
@@ -252,7 +254,8 @@ class Builder:
     ) -> Var:
         """Add `for index in range(*bounds): value = body(index, value)`; return the last value."""
         self._open_block()
-        _require_functions(body)
+        _require_functions((body,), ("an index", "a value"))
+        bounds = (bounds.start, bounds.stop, bounds.step) if isinstance(bounds, range) else bounds
         limits = self._expressions(bounds if isinstance(bounds, (tuple, list)) else [bounds])
         if not 1 <= len(limits) <= 3:
             raise InputError("a loop has 1 to 3 bounds, as `range` has")
@@ -278,14 +281,16 @@ class Builder:
     ) -> Var:
         """Add `while test(value): value = body(value)`; return the last value. `test` is called twice."""
         self._open_block()
-        _require_functions(test, body)
+        _require_functions((test, body), ("a value",))
         span = self._place(name, span)
         value = self.let(initial, span.name, span=span)
         goes_on = self.let(test(value))
 
         def build() -> Any:
             any_iteration(self._checker, value.name, span)
-            return test(self.let(body(value), value.name, span=span))
+            self.let(body(value), value.name, span=span)
+            any_iteration(self._checker, value.name, span)  # so that each size that `test` reads is in a shape
+            return test(value)
 
         self.add(nodes.While(replace(goes_on), self._nested(None, build, span._replace(name=goes_on.name)), span))
         return value
@@ -322,13 +327,16 @@ class Builder:
 
 
 def _conditions(requires: Iterable[Condition | str]) -> tuple[nodes.Requires, ...]:
-    listed = [requires] if isinstance(requires, (str, Cond)) or not isinstance(requires, Iterable) else list(requires)
-    if not all(isinstance(each, (str, bool, Cond)) for each in listed):
+    given = [requires] if isinstance(requires, (str, Cond)) or not isinstance(requires, Iterable) else list(requires)
+    if not all(isinstance(each, (str, bool, Cond)) for each in given):
         raise InputError(f"expected conditions, such as 'n >= 1', but got {requires!r}")
-    return tuple([nodes.Requires(parse_condition(each) if isinstance(each, str) else each) for each in listed])
+    return tuple([nodes.Requires(parse_condition(each) if isinstance(each, str) else each) for each in given])
 
 
-def _require_functions(*given: object) -> None:
+def _require_functions(given: Iterable[Any], params: Sequence[str]) -> None:
     for each in given:
-        if not callable(each):
-            raise InputError(f"expected a Python function that builds a block, but got {each!r}")
+        try:
+            signature(each).bind(*params)
+        except (TypeError, ValueError):
+            wanted = f"a Python function that builds a block and takes {listed(params) or 'no arguments'}"
+            raise InputError(f"expected {wanted}, but got {each!r}") from None

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from weakref import ReferenceType, ref
 
 from relsolve.dims import hole, symbol
-from relsolve.dims.expr import HOLE, Atom
 from relsolve.ir import nodes
 from relsolve.ir.call_stack import CallSite
 from relsolve.ir.checking.annotations import bound_of
@@ -19,6 +18,7 @@ from relsolve.ir.generics.closures import Application, Closure, is_any_tensor
 from relsolve.ir.generics.instances import any_function, is_variable
 from relsolve.ir.generics.names import as_name, free_names
 from relsolve.ir.generics.subtyping import Doubt, is_number
+from relsolve.ir.identifiers import dim_names
 from relsolve.ir.nodes import Function, Param
 from relsolve.ir.traversal import walk
 from relsolve.solver.reporter import Reporter
@@ -105,10 +105,7 @@ def _mentioned(function: Function) -> Iterator[str]:
     for node in walk(function):
         if isinstance(node, nodes.Var):
             yield node.name
-        written = [getattr(node, slot, None) for slot in ("annotation", "returns", "type", "condition")]
-        for name in free_names((*written, node.value if isinstance(node, nodes.Constant) else None)):
-            if isinstance(name, Atom) and name.kind != HOLE:
-                yield name.args[0]
+        yield from dim_names(node)
 
 
 def check_body(checker: Checker, invocation: Invocation, *, is_summarised: bool = False) -> Application:
