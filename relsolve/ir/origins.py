@@ -1,4 +1,4 @@
-"""Where a value that contradicts an annotation came from."""
+"""For messages: which expressions an operator was given, and where a value that contradicts an annotation came from."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from relsolve.ir.environment import Binding
 from relsolve.ir.generics.lattice import meet
-from relsolve.ir.nodes import Call, Constant, Expression, Function, Index, MatchCast, Node, Op, Param, Tuple, Var
+from relsolve.ir.nodes import Call, Constant, Expression, Function, Index, Infix, MatchCast, Node, Op, Param, Tuple, Var
+from relsolve.solver.relation import Relation, find_relation
 from relsolve.types import Span, TupleType, Type
 
 _LONGEST = 12
@@ -17,6 +18,22 @@ def shortened(links: list[str]) -> list[str]:
     if len(links) > _LONGEST:
         links[_LONGEST // 2 : -_LONGEST // 2] = [f"{len(links) - _LONGEST} more"]
     return links
+
+
+def operand_nodes(node: Expression, count: int) -> Sequence[Expression]:
+    """The expressions that became the first of an operator's `count` inputs; none where that is in doubt."""
+    match node:
+        case Index():
+            return node.value, node.index
+        case Op(name=name, args=args) if isinstance(rule := find_relation(name), Relation):
+            if not any(each.many for each in rule.inputs):
+                return args[: len(rule.inputs)]
+            spread = [part for each in args for part in (each.fields if isinstance(each, Tuple) else [each])]
+            written = [each for each in spread if not isinstance(each, Constant)]
+            return written if len(written) == count else ()
+        case Infix(args=args) | Call(args=args) if len(args) == count:
+            return args
+    return ()
 
 
 def trace(

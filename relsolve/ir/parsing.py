@@ -262,6 +262,8 @@ class _Parser(ExpressionParser):
     def _target(self, node: ast.expr) -> Pattern:
         if isinstance(node, (ast.Tuple, ast.List)):
             return nodes.TuplePattern(tuple(map(self._target, node.elts)), self.span(node))
+        if isinstance(node, ast.Starred):
+            raise self.error(node, "a target has no `*`: take a slice, such as `x.shape[:-1]`")
         if not isinstance(node, ast.Name):
             raise self.error(node, "expected a name or a tuple of names; `x[i] = v` is a statement of its own")
         self.names.add(node.id)

@@ -19,16 +19,19 @@ from relsolve.ir.generics.instances import GenericFuncType
 from relsolve.ir.generics.names import free_names
 from relsolve.ir.infix import tensor_name
 from relsolve.ir.nodes import Module, Node
+from relsolve.ir.origins import operand_nodes
 from relsolve.ir.traversal import walk
 from relsolve.ir.waiting import describe_all, unknown_type_warnings
 from relsolve.ir.wiring import wiring_of
 from relsolve.result.gaps import gaps_of
 from relsolve.result.result import Result, Signature, Step, contract_of
-from relsolve.types import Diagnostic, FuncType, Span, Type
+from relsolve.types import Cause, Diagnostic, FuncType, Span, Type
 from relsolve.types.compound import TypeParam
 from relsolve.types.open_tensor import has_open_tensor
 from relsolve.types.static import DimType
 from relsolve.types.wording import renamed
+
+_LONGEST_OPERAND = 32  # in characters
 
 
 class ProgramResult(Result):
@@ -166,6 +169,19 @@ class ProgramResult(Result):
             for name, value in unit.type_arguments.get(node, {}).items()
             if isinstance(name, TypeParam) or (isinstance(name, Atom) and name.kind == "size")
         }
+
+    @cached_property
+    def _expressions(self) -> dict[Span, list[nodes.Expression]]:
+        found: dict[Span, list[nodes.Expression]] = {}
+        for node in walk(self.module):
+            if isinstance(node, (nodes.Op, nodes.Infix, nodes.Index, nodes.Call)):
+                found.setdefault(node.span, []).append(node)
+        return found
+
+    def operand_texts(self, cause: Cause) -> Sequence[str]:
+        written = self._expressions.get(cause.span, [])
+        operands = operand_nodes(written[0], len(cause.inputs)) if len(written) == 1 else ()
+        return [text if len(text := str(each)) <= _LONGEST_OPERAND else "" for each in operands]
 
     def _dataflow(self) -> Iterator[Step]:
         checker = self._checker

@@ -162,7 +162,8 @@ def operand_lines(
     present = [position for position, known in enumerate(inputs) if known is not None]
     marked = {position for position, _ in marks}
     shown = sorted(sorted(present, key=lambda position: position not in marked)[:_MOST_OPERANDS])
-    labels = {position: f"{names[position] or f'operand {position}'}: " for position in shown}
+    called = flow.labels(requirement.cause)
+    labels = {position: f"{called[position]}: " for position in shown}
     width = max(map(len, labels.values()), default=0)
     fill = substitution(sizes or {})
     lines = []

@@ -71,6 +71,11 @@ class Dataflow:
             unused.setdefault(self.type(name), []).append(name)
         return [names.pop(0) if each is not None and (names := unused.get(each)) else "" for each in cause.inputs]
 
+    def labels(self, cause: Cause) -> list[str]:
+        """What a message calls each of an operator's inputs."""
+        texts = dict(enumerate(self._result.operand_texts(cause)))
+        return [name or texts.get(at) or f"operand {at}" for at, name in enumerate(self.operands(cause))]
+
     def _places(self, step: Step) -> Iterator[Place]:
         for name in dict.fromkeys(step.inputs):
             known = self.type(name)

@@ -94,6 +94,10 @@ class Result:
     def _reported(self) -> list[Diagnostic]:
         return list(self._solver.diagnostics)
 
+    def operand_texts(self, cause: Cause) -> Sequence[str]:
+        """How the source writes an operator's first inputs, for those that have no name among the values."""
+        return ()
+
     def with_diagnostics(self, more: Iterable[Diagnostic]) -> Self:
         """This result, with more to say of what was asked of the program. Errors go first, and make it fail."""
         more = list(more)

@@ -87,8 +87,29 @@ def test_a_hint_names_an_operator_that_exists(call):
     assert find_relation(re.findall(r"`(tensor[\w.]+)", only_error(main(call)).message)[-1])
 
 
+HINTS = {
+    "rows = [v]; rows.append(v); 0": "write `rows += [item]`",
+    "x.numel()": "write `x.size`",
+    "math.sqrt(n)": "write `a ** 0.5`",
+    "biased(tensor.exp)": "`lambda x: tensor.exp(x)`",
+    "tensor.concta((x, x))": "did you mean `tensor.concat`?",
+}
+
+
+@pytest.mark.parametrize(("body", "hint"), HINTS.items(), ids=HINTS)
+def test_a_hint_suits_what_the_call_is_given(body, hint):
+    assert only_error(main(body)).message.endswith(hint)
+
+
+def test_an_operand_in_a_helper_is_called_as_it_is_written():
+    message = only_error(main("biased(tensor.ones(2), tensor.ones(3))")).message
+    assert re.findall(r"(?m)^  (\w+): +float64", message) == ["x", "bias"]
+
+
 def test_no_hint_is_made_up():
-    assert "tensor." not in only_error(main("x.backward()")).message
+    for call in ("x.backward()", "sum(x.shape)", "x.append(v)"):
+        assert "tensor." not in only_error(main(call)).message
+    assert "did you mean" not in only_error(main("tensor.softmax(x)")).message
     with pytest.raises(InputError, match="part of a `while`"):
         ir.parse("def f():\n  while True:\n    break")
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from difflib import get_close_matches
 from typing import Any
 
 from relsolve.dims import Condition, Dim, Expr, opaque
@@ -22,8 +21,10 @@ from relsolve.solver.solver import Solver
 from relsolve.types import FAILED, Diagnostic, Span, Type
 from relsolve.types.constraints import NO_ATTRIBUTES, RelationFunction
 from relsolve.types.static import DimType
+from relsolve.words import close_matches
 
 _MOST_SUGGESTED_FROM = 500
+_LIKENESS = 0.75
 
 
 class Checker:
@@ -114,12 +115,17 @@ class Checker:
 
     def unknown(self, code: str, what: str, name: str, options: Sequence[str], span: Span) -> Type:
         """Report a name that means nothing, with the nearest of those that do."""
-        near = get_close_matches(name, options[:_MOST_SUGGESTED_FROM], n=1, cutoff=0.75)
-        return self.error(code, f"there is no {what} `{name}`" + (f": did you mean `{near[0]}`?" if near else ""), span)
+        prefix = name[: name.rfind(".") + 1]  # what they share would make any two alike
+        endings = {each.removeprefix(prefix): each for each in options[:_MOST_SUGGESTED_FROM]}
+        near = close_matches(name.removeprefix(prefix), endings, _LIKENESS)
+        hint = f": did you mean `{endings[near[0]]}`?" if near else ""
+        return self.error(code, f"there is no {what} `{name}`{hint}", span)
 
     def expression(self, node: Expression) -> Type:
         """The type of `node`."""
-        found: Type = self.rules[type(node)](self, node)
+        if (rule := self.rules.get(type(node))) is None:
+            raise InputError(f"expected an expression's node, such as a `Var` or a `Constant`, but got {node!r}")
+        found: Type = rule(self, node)
         self.unit.types[node] = found
         return found
 

@@ -10,7 +10,7 @@ from relsolve.ir import nodes, primitives
 from relsolve.ir.checking.checker import Checker
 from relsolve.ir.generics.closures import Closure
 from relsolve.ir.generics.instances import GenericFuncType, instantiate
-from relsolve.ir.hints import tensor_operator_for
+from relsolve.ir.hints import function_hint, method_hint, tensor_operator_for
 from relsolve.ir.infix import infix, truth
 from relsolve.ir.nodes import Expression, Node
 from relsolve.ir.operations import Operation
@@ -39,7 +39,7 @@ def apply_operator(checker: Checker, node: nodes.Op, given: list[Type]) -> Type:
     if operation is None:
         relation = find_relation(node.name)
         if relation is None:
-            return _unknown_operator(checker, node)
+            return _unknown_operator(checker, node, given)
         operation = checker.operations[key] = Operation(node.name, relation, key[1:])
     solver, use = checker.solver, (operation, *given)
     if memoised := solver.recall(use):
@@ -51,18 +51,17 @@ def apply_operator(checker: Checker, node: nodes.Op, given: list[Type]) -> Type:
     return checker.apply(operation, given, node.span)
 
 
-def _unknown_operator(checker: Checker, node: nodes.Op) -> Type:
+def _unknown_operator(checker: Checker, node: nodes.Op, given: list[Type]) -> Type:
     dialect, _, name = node.name.rpartition(".")
-    options, instead = relation_names(dialect) if dialect else [], tensor_operator_for(name)
-    if not options and checker.env.variable(owner := dialect.partition(".")[0]):
-        hint = f": write `{instead}({owner}, ...)`" if instead and owner == dialect else ""
-        return checker.error("unknown-operator", f"a value has no methods{hint}", node.span)
+    options = relation_names(dialect) if dialect else []
+    if not options and (owner := checker.env.variable(dialect.partition(".")[0])):
+        hint = method_hint(dialect, owner.type, name) if owner.name == dialect else ""
+        return checker.error("unknown-operator", f"a value has no methods: {hint}".removesuffix(": "), node.span)
     what = "operator" if dialect else "function"
-    if instead and (not options or dialect.startswith("tensor")):
-        return checker.error("unknown-operator", f"there is no {what} `{node.name}`: use `{instead}`", node.span)
-    return checker.unknown(
-        "unknown-operator", what, node.name, options if dialect else checker.visible_names(), node.span
-    )
+    if (not options or dialect.startswith("tensor")) and (hint := function_hint(node.name, given)):
+        return checker.error("unknown-operator", f"there is no {what} `{node.name}`: {hint}", node.span)
+    options = options if dialect else checker.visible_names()
+    return checker.unknown("unknown-operator", what, node.name, options, node.span)
 
 
 def infix_type(checker: Checker, node: nodes.Infix, *, is_test: bool = False) -> Type:
@@ -96,6 +95,9 @@ def tested_type(checker: Checker, node: Expression) -> Type:
 def member_type(checker: Checker, node: nodes.Member) -> Type:
     """The type of `x.shape` and the like."""
     if node.name not in primitives.MEMBERS:
+        if (name := str(node)).replace(".", "").isidentifier() and find_relation(name):
+            message = f"an operator is not a value: write a function that calls it, such as `lambda x: {name}(x)`"
+            return checker.error("unknown-name", message, node.span)
         if instead := tensor_operator_for(node.name):
             return checker.error("unknown-name", f"there is no member `{node.name}`: use `{instead}`", node.span)
         return checker.unknown("unknown-name", "member", node.name, primitives.MEMBERS, node.span)
