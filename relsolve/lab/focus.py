@@ -8,6 +8,7 @@ from itertools import islice
 
 import networkx as nx
 
+from relsolve.contract.contract import mentions
 from relsolve.dims import Expr, same, symbols_of
 from relsolve.errors import InputError
 from relsolve.lab.graph import Constraints, Graph, value_node
@@ -115,8 +116,7 @@ class Focus:
             self._keep(node, each)
         # With nothing required of it, what is left to show is where it ends up.
         for output in [] if requirements else self._result.outputs[:_MOST_NEIGHBOURS]:
-            places = self._places(output)
-            self._follow([each for each in places if name in [symbol.name for symbol in symbols_of(each.dim)]])
+            self._follow([each for each in self._places(output) if mentions(each.dim, name)])
 
     def _show_diagnostic(self, node: str) -> None:
         self._add(node)

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from relsolve.contract.contract import mentions
 from relsolve.dims import Condition, Dim, Expr, same, show, show_name, symbols_of
 from relsolve.report.records import Record, requirement_record
-from relsolve.report.rows import columns
-from relsolve.report.summary import operators
+from relsolve.report.rows import columns, operators_of
 from relsolve.result.provenance import Dataflow, Place
 from relsolve.types import FAILED, Compound, Requirement, shape_of
 from relsolve.types.wording import demand, located
@@ -42,14 +41,8 @@ def explain(result: Result, name: str) -> Explanation:
     dims = dict.fromkeys([*result.contract.dims, *result.opaque_causes])
     nodes = {step.span.name: step for step in reversed(result.steps) if step.span.name}
     name = resolved(name, dims | dict.fromkeys([*result.stated_types, *nodes]), "value, dim or node")
-    if name in result.stated_types:
-        values = [_value(result, flow, name)]
-    else:
-        values = [
-            _value(result, flow, each)
-            for each in (nodes[name].outputs if name in nodes and name not in dims else ())
-            if each
-        ]
+    explained = [name] if name in result.stated_types else [] if name in dims else nodes[name].outputs
+    values = [_value(result, flow, each) for each in explained if each]
     dim = _dim(result, name) if name in dims else None
     lines = [line for part in (*values, dim) if part for line in part.lines]
     return Explanation(lines, {"name": name, "values": [each.record for each in values], "dim": dim and dim.record})
@@ -147,7 +140,7 @@ def _dim(result: Result, name: str) -> Explanation:
     assumed = [show(each) for each in contract.assumptions if mentions(each, name)]
 
     rows = [(each, "assumed") for each in assumed]
-    rows += [(show(line.condition), operators([each.cause for each in line.sources])) for line in required]
+    rows += [(show(line.condition), operators_of(line.sources)) for line in required]
     lines = [printable(heading)]
     if rows:
         lines += ["  the contract requires", *[f"    {row}" for row in columns(rows)]]

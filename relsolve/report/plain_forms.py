@@ -12,12 +12,12 @@ from relsolve.prover.algebra.facts import Facts
 from relsolve.types import Type
 from relsolve.types.base import map_leaves
 
-LARGEST_ORDINARY = 1 << 24
+_LARGEST_ORDINARY = 1 << 24
 _LONG_CONDITION = 60  # a short one may be about an empty cache, which is ordinary
 
 
 class PlainForms:
-    """Simplifies for sizes from 1 to `LARGEST_ORDINARY`. `is_used` tells whether that has changed anything."""
+    """Simplifies for sizes from 1 to `2**24`. `is_used` tells whether that has changed anything."""
 
     def __init__(self, contract: Contract) -> None:
         self._contract = contract
@@ -48,7 +48,7 @@ class PlainForms:
         if symbols not in self._facts:
             assumptions, facts = self._contract.assumptions, self._facts.setdefault(symbols, Facts())
             sizes = [each.dim for each in sorted(symbols | symbols_of(*assumptions)) if each.kind == SIZE]
-            for condition in (*[(dim >= 1) & (dim <= LARGEST_ORDINARY) for dim in sizes], *assumptions):
+            for condition in (*[(dim >= 1) & (dim <= _LARGEST_ORDINARY) for dim in sizes], *assumptions):
                 facts.assume(condition)
         return self._facts[symbols]
 

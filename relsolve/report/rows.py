@@ -8,7 +8,9 @@ from functools import cache
 from itertools import pairwise
 from typing import TypeAlias
 
+from relsolve.types import Gap, Requirement
 from relsolve.types.dtypes import SPELLINGS
+from relsolve.types.wording import located
 from relsolve.words import printable
 
 Paint: TypeAlias = Callable[[str, str], str]
@@ -50,15 +52,21 @@ def alike(
     return sorted(groups)
 
 
-def span_of(names: Sequence[str]) -> str:
+def abbreviated(names: Sequence[str]) -> str:
     """`past.{0..79}.key`, as a shell would expand it."""
     if len(names) == 1:
         return names[0]
-    for number in re.finditer(r"\d+", names[0]):
+    for number in _NUMBER.finditer(names[0]):
         before, first, after = names[0][: number.start()], int(number[0][:18]), names[0][number.end() :]
         if set(names) == {f"{before}{first + i}{after}" for i in range(len(names))}:
             return f"{before}{{{first}..{first + len(names) - 1}}}{after}"
     return f"{names[0]} and {len(names) - 1} alike"
+
+
+def operators_of(items: Sequence[Requirement | Gap]) -> str:
+    """In words: "Concat `skip` and 3 more"."""
+    others = len({each.cause.span for each in items}) - 1
+    return located(items[0].cause) + f" and {others} more" * (others > 0)
 
 
 def columns(rows: Iterable[tuple[str, str]], paint: Paint = plain) -> list[str]:

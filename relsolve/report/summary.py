@@ -12,7 +12,7 @@ from relsolve.dims import all_of, show, symbols_of
 from relsolve.dims.conditions import Literal, parts_of
 from relsolve.prover.ladder import independent_groups
 from relsolve.report.plain_forms import PlainForms
-from relsolve.report.rows import Paint, alike, columns, plain, span_of
+from relsolve.report.rows import Paint, abbreviated, alike, columns, operators_of, plain
 from relsolve.types import GapKind
 from relsolve.types.wording import located
 from relsolve.words import listed, printable
@@ -22,11 +22,12 @@ if TYPE_CHECKING:
     from relsolve.contract.lines import Line
     from relsolve.dims import Condition
     from relsolve.result.result import Result
-    from relsolve.types import Cause, Diagnostic, Gap, Requirement
+    from relsolve.types import Diagnostic, Gap, Requirement
 
 _MOST_VALUES = 16
 _MOST_REASONS = 3
 _MOST_NAMES = 5
+_MOST_PROVISOS = 1000
 _LABEL_WIDTH = 10
 
 
@@ -70,22 +71,23 @@ def _block(label: str, rows: Iterable[str], escape: Callable[[str], str] = print
         yield f"  {'' if position else label:<{_LABEL_WIDTH}}{escape(row)}"
 
 
-def _typed(result: Result, names: Sequence[str], forms: PlainForms, defaulted: Collection[str] = ()) -> list[str]:
-    counted = [name for name in names if name in defaulted]
-    names = [name for name in names if name not in defaulted] if len(counted) > 1 else names
+def _typed(result: Result, names: Sequence[str], forms: PlainForms, optional: Collection[str] = ()) -> list[str]:
+    """Names with their types. Several that have defaults are only counted."""
+    defaults = sum([name in optional for name in names])
+    names = [name for name in names if name not in optional] if defaults > 1 else names
     texts = {known: forms.type(known) for known in dict.fromkeys([result.types[name] for name in names])}
     types = [texts[result.types[name]] for name in names]
+    groups = alike(list(map("{}: {}".format, names, types)), lambda first, second: types[first] == types[second])
+    shown = groups if len(groups) <= _MOST_VALUES else groups[: _MOST_VALUES - 1]
     rows = []
-    for group in alike(
-        [f"{name}: {known}" for name, known in zip(names, types, strict=True)], lambda i, j: types[i] == types[j]
-    ):
+    for group in shown:
         differ = any(types[i] != types[group[0]] for i in group)
-        rows.append((len(group), f"{span_of([names[i] for i in group])}: {types[group[0]]}{', and so on' * differ}"))
-    if len(rows) > _MOST_VALUES:
-        rows[_MOST_VALUES - 1 :] = [
-            (0, f"and {sum([count for count, _ in rows[_MOST_VALUES - 1 :]])} more; --json lists all")
-        ]
-    return [row for _, row in rows] + [f"{'and ' * bool(rows)}{len(counted):,} that have defaults"] * (len(counted) > 1)
+        rows.append(f"{abbreviated([names[i] for i in group])}: {types[group[0]]}{', and so on' * differ}")
+    if hidden := len(names) - sum(map(len, shown)):
+        rows.append(f"and {hidden} more; --json lists all")
+    if defaults > 1:
+        rows.append(f"{'and ' * bool(rows)}{defaults:,} that have defaults")
+    return rows
 
 
 def _says_not_empty(line: Line) -> bool:
@@ -119,14 +121,14 @@ def _requirements(contract: Contract, paint: Paint, spell: Callable[[Condition],
     rows = [
         (
             f"{listed(names, most=_MOST_NAMES)} are equal",
-            operators([each.cause for line in equations for each in line.sources]),
+            operators_of([each for line in equations for each in line.sources]),
         )
         for names, equations in classes
     ]
     rows += [
         (
             texts[first] + f", and {len(others)} alike" * bool(others),
-            operators([each.cause for each in lines[first].sources]),
+            operators_of(lines[first].sources),
         )
         for first, *others in alike(texts, fixed=common)
     ]
@@ -138,12 +140,6 @@ def _requirements(contract: Contract, paint: Paint, spell: Callable[[Condition],
 def _guards(guards: Contract, forms: PlainForms) -> Iterator[str]:
     rows = columns([(forms.condition(line.condition), "") for line in guards.lines])
     return _block("traced if", map(str.rstrip, rows), escape=str)
-
-
-def operators(causes: Sequence[Cause]) -> str:
-    """In words: "Concat `skip` and 3 more"."""
-    others = len({cause.span for cause in causes}) - 1
-    return located(causes[0]) + f" and {others} more" * (others > 0)
 
 
 def _portability(further: Sequence[Requirement], paint: Paint) -> list[str]:
@@ -158,20 +154,18 @@ def _portability(further: Sequence[Requirement], paint: Paint) -> list[str]:
 
 
 def _gaps(gaps: Sequence[Gap]) -> list[str]:
-    causes: dict[str, list[Cause]] = {}
-    for gap in {(gap.cause.span, gap.reason): gap for gap in gaps}.values():
-        causes.setdefault(gap.reason, []).append(gap.cause)
-    rows = [f"at {operators(each)}: {reason}" for reason, each in causes.items()]
-    return (
-        rows
-        if len(rows) <= _MOST_REASONS
-        else [*rows[: _MOST_REASONS - 1], f"for {len(rows) - _MOST_REASONS + 1} more reasons; --json lists all"]
-    )
+    by_reason: dict[str, list[Gap]] = {}
+    for gap in gaps:
+        by_reason.setdefault(gap.reason, []).append(gap)
+    rows = [f"at {operators_of(each)}: {reason}" for reason, each in by_reason.items()]
+    if len(rows) > _MOST_REASONS:
+        rows[_MOST_REASONS - 1 :] = [f"for {len(rows) - _MOST_REASONS + 1} more reasons; --json lists all"]
+    return rows
 
 
 def _provisos(provisos: Sequence[Requirement]) -> list[str]:
     reasons: dict[str, list[Condition]] = {}
-    for each in provisos[:1000]:
+    for each in provisos[:_MOST_PROVISOS]:
         reasons.setdefault(each.label, []).append(each.condition)
     return [
         f"while {listed(list(map(show, parts_of(all_of(limits), is_and=True))), most=3)}: {reason}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
+from relsolve.contract.contract import Contract
 from relsolve.contract.pins import Pin
 from relsolve.dims import Condition, Dim, Expr, same, show, show_name, substitution, symbols_of
 from relsolve.dims.expr import HAS_HOLE
@@ -12,7 +13,7 @@ from relsolve.prover.ladder import Ladder
 from relsolve.result.provenance import Dataflow, Place
 from relsolve.types import Diagnostic, Requirement, TensorType, Type, shape_of
 from relsolve.types.base import map_leaves
-from relsolve.types.wording import demand, instead, located, operator_name
+from relsolve.types.wording import demand, instead, located
 from relsolve.words import listed, one_message
 
 _Mark: TypeAlias = tuple[int, int]  # an operand's position, and an axis
@@ -46,7 +47,7 @@ def pin_warning(pin: Pin) -> Diagnostic:
     else:
         claim = f"`{pin.dims[0]}` is declared dynamic, but can only be {pin.size}"
         claim += ", unless a tensor is empty" * pin.unless_empty
-    reasons = listed([f"{operator_name(each.cause)} requires {each}" for each in pin.culprits])
+    reasons = listed(list(map(Contract.why, pin.culprits)))
     message = one_message([f"{claim}: {reasons}"])
     return Diagnostic("warning", "pinned-dim", message, pin.culprits[-1].cause.span, pin.culprits)
 
@@ -136,8 +137,10 @@ def _sides(requirement: Requirement) -> list[_Mark]:
     return list(pairs[0]) if len({(a[1], b[1]) for a, b in pairs}) == 1 else []
 
 
-def _involved(requirement: Requirement) -> list[_Mark]:
-    """The axes whose dims the requirement speaks of."""
+def _in_question(requirement: Requirement) -> list[_Mark]:
+    """The two sides of an equation, or else the axes whose dims the requirement speaks of."""
+    if sides := _sides(requirement):
+        return sides
     symbols = symbols_of(requirement.stated, *(requirement.sides or ()))
     marks: dict[Dim, _Mark] = {}
     for position, known in enumerate(requirement.cause.inputs):
@@ -149,7 +152,7 @@ def _involved(requirement: Requirement) -> list[_Mark]:
 
 def places_in_question(requirement: Requirement, flow: Dataflow) -> list[Place]:
     """The axes that `operand_lines` underlines, where their values have names."""
-    names, marks = flow.operands(requirement.cause), _sides(requirement) or _involved(requirement)
+    names, marks = flow.operands(requirement.cause), _in_question(requirement)
     return [_place(requirement, names, mark) for mark in marks if names[mark[0]]]
 
 
@@ -158,7 +161,7 @@ def operand_lines(
 ) -> list[str]:
     """The operator's inputs at these sizes, with the dims in question underlined and traced to their origins."""
     inputs, names = requirement.cause.inputs, flow.operands(requirement.cause)
-    marks = _sides(requirement) or _involved(requirement)
+    marks = _in_question(requirement)
     present = [position for position, known in enumerate(inputs) if known is not None]
     marked = {position for position, _ in marks}
     shown = sorted(sorted(present, key=lambda position: position not in marked)[:_MOST_OPERANDS])

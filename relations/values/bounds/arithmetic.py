@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Sequence
 from functools import partial
-from itertools import product as combinations
+from itertools import product as cartesian
 from typing import Any
 
 import numpy as np
@@ -112,7 +112,7 @@ def _at_corners(probe: Probe, function: Any, parts: Sequence[ValueBounds], trend
         ]
         corners = [
             Bound(function(*[each.value for each in corner]), common(*[each.place for each in corner]))
-            for corner in combinations(*choices)
+            for corner in cartesian(*choices)
         ]
         if not all(numbers.is_finite(each.value) for each in corners):
             return None
@@ -144,7 +144,7 @@ def _in_numbers(r: Reporter, function: Any, parts: Sequence[ValueBounds]) -> Val
     if function is operator.truediv and ranges[1][0] <= 0 <= ranges[1][1]:
         return None
     with np.errstate(all="ignore"):
-        corners = [function(*corner) for corner in combinations(*np.array(ranges))]
+        corners = [function(*corner) for corner in cartesian(*np.array(ranges))]
         low, high = np.min(corners), np.max(corners)
         low, high = float(np.float32(low - abs(low) * _SLACK)), float(np.float32(high + abs(high) * _SLACK))
     return ValueBounds(Bound(low), Bound(high)) if math.isfinite(low) and math.isfinite(high) and low < high else None

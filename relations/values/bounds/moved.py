@@ -24,7 +24,6 @@ def _regrouped(
     is_whole = all(sweep.covers(length) for sweep, length in zip(sweeps, shape, strict=True))
     names = [(sweeps, x.shape, axis) if is_whole else None for axis in range(x.rank)]
     filled = [sweep or whole(length, name) for sweep, length, name in zip(box, x.shape, names, strict=True)]
-
     inner = set(names)
 
     def outside(place: Place) -> Place:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from itertools import product as combinations
+from itertools import product as cartesian
 from types import NoneType
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from .places import ANYWHERE, Box, End, Place, common, one_of, point, standing, 
 
 _MOST_VISITS = 400
 MOST_DEPTH = 60
-_MOST_SETTLED = 8
+_MOST_POINTS = 8  # that are asked about one by one
 _MOST_QUICK_STEPS = 8
 _MOST_SYMBOLIC = 16  # the least of more dims than this is no formula to reason with
 
@@ -147,8 +147,8 @@ class Probe:
             return None
         if all(isinstance(each, int | float) for each in values):
             return ValueBounds(Bound(min(values), place), Bound(max(values), place))
-        each = [ValueBounds(Bound(value, place), Bound(value, place)) for value in dict.fromkeys(values)]
-        return self.union(each) if len(each) <= _MOST_SYMBOLIC else None
+        parts = [ValueBounds(Bound(value, place), Bound(value, place)) for value in dict.fromkeys(values)]
+        return self.union(parts) if len(parts) <= _MOST_SYMBOLIC else None
 
     def union(self, parts: Sequence[ValueBounds | None]) -> ValueBounds | None:
         """The bounds of the elements of all the parts."""
@@ -225,11 +225,11 @@ def met_at_corners(r: Reporter, x: Tensor, found: ValueBounds, column: int | Non
     ends = [(0,) if same(length, 1) else (0, length - 1) for length in x.shape]
     if column is not None:
         ends[-1] = (column,)
-    if product([len(each) for each in ends]) > _MOST_SETTLED:
+    if product([len(each) for each in ends]) > _MOST_POINTS:
         return found
     probe, (low, high) = Probe(r), found
     somewhere = standing(whole_box(x.shape), End.SOMEWHERE)
-    for corner in filter(None, [probe.bounds(x, tuple(map(point, at))) for at in combinations(*ends)]):
+    for corner in filter(None, [probe.bounds(x, tuple(map(point, at))) for at in cartesian(*ends)]):
         low = Bound(low.value, somewhere) if r.proves(corner.high.value <= low.value) else low
         high = Bound(high.value, somewhere) if r.proves(corner.low.value >= high.value) else high
     return ValueBounds(low, high)
@@ -237,10 +237,10 @@ def met_at_corners(r: Reporter, x: Tensor, found: ValueBounds, column: int | Non
 
 def element_bounds(r: Reporter, x: Tensor) -> list[ValueBounds | None]:
     """Those of each element, for a tensor that has only a few; none for any other."""
-    if not 0 < (small_count(x.shape) or 0) <= _MOST_SETTLED:
+    if not 0 < (small_count(x.shape) or 0) <= _MOST_POINTS:
         return []
     probe = Probe(r)
-    return [probe.bounds(x, tuple(map(point, at))) for at in combinations(*map(range, x.shape))]  # type: ignore[arg-type]
+    return [probe.bounds(x, tuple(map(point, at))) for at in cartesian(*map(range, x.shape))]  # type: ignore[arg-type]
 
 
 def settled(r: Reporter, x: TensorType) -> TensorType:

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from relsolve.report.rows import span_of
+from relsolve.report.rows import abbreviated
 from relsolve.types import Type
 
 MOST_ROWS = 40
@@ -46,7 +46,7 @@ def outline(layers: Sequence[Layer], types: Mapping[str, Type], most: int | None
     def rows(parent: str, depth: int) -> Iterator[Row]:
         for _, group in groupby(inside[parent], place):
             first, *_ = alike = list(group)
-            name = span_of([each.name for each in alike])
+            name = abbreviated([each.name for each in alike])
             yield Row(depth, name, first.kind, types[first.name])
             for row in rows(first.name, depth + 1):
                 yield row._replace(name=name + row.name.removeprefix(first.name))
