@@ -22,7 +22,7 @@ from relsolve.onnx.inference import Inference
 from relsolve.onnx.loading import escapes_loader
 from relsolve.onnx.protos import DTYPES
 from relsolve.onnx.shapes import check_defaults, set_shapes
-from relsolve.onnx.writing import write_types
+from relsolve.onnx.writing import collector_paused, write_types
 from relsolve.prover.ladder import Ladder
 from relsolve.result.result import Result
 from relsolve.types import Reason
@@ -97,9 +97,10 @@ def infer(
     if output is not None and result.ok:
         if dims or shapes:
             check_defaults(proto)
-        if fold or latest[0].attribute_graphs:
-            # They are read on first use, and writing may take nodes out.
-            _ = result.steps, result.contract, result.portable_if
-        write_types(latest[0], fold=fold)
+        with collector_paused():
+            if fold or latest[0].attribute_graphs:
+                # They are read on first use, and writing may take nodes out.
+                _ = result.steps, result.contract, result.portable_if
+            write_types(latest[0], fold=fold)
         files.save(proto, Path(output), origin or Path(output))
     return result

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -33,7 +31,7 @@ from relsolve.onnx.inference import Inference, Reading
 from relsolve.onnx.protos import TypeEncoder
 from relsolve.onnx.reading import with_true_labels
 from relsolve.onnx.structure import names_read
-from relsolve.onnx.writing import write_types
+from relsolve.onnx.writing import collector_paused, write_types
 from relsolve.result.result import Result
 
 _UNKNOWN_DIM = -1  # written as a dim with neither a size nor a name
@@ -75,22 +73,9 @@ def _annotate(model: ModelProto, origin: Path | None, *, strict: bool) -> None:
         _raise_errors(result)
         write_types(inference)
     else:
-        with _collector_paused():
+        with collector_paused():
             write_types(inference := with_true_labels(Inference(model, origin, presuming=False)))
             inference.release()
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Around work that frees all that it makes, in which the collector would only search in vain."""
-    if not gc.isenabled():  # by the caller, or by another thread that will start it again
-        yield
-        return
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
 
 
 def _raise_errors(result: Result) -> None:

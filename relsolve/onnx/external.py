@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from onnx import FunctionProto, GraphProto, ModelProto, TensorProto
+from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, TensorProto
+
+_WITHOUT_TENSORS = {AttributeProto.INT, AttributeProto.INTS, AttributeProto.FLOAT, AttributeProto.STRING}
 
 
 def is_path(location: str | bytes) -> bool:
@@ -54,9 +56,12 @@ def external_tensors(model: ModelProto) -> Iterator[TensorProto]:
             ([*graph.initializer], [*graph.sparse_initializer]) if isinstance(graph, GraphProto) else ([], [])
         )
         for node in graph.node:
-            for attribute in node.attribute:
-                dense += [attribute.t, *attribute.tensors]
-                sparse += [attribute.sparse_tensor, *attribute.sparse_tensors]
-                pending += [attribute.g, *attribute.graphs] if attribute.HasField("g") else attribute.graphs
+            for attribute in node.attribute[:]:
+                if (kind := attribute.type) == AttributeProto.TENSOR:
+                    dense.append(attribute.t)
+                elif kind not in _WITHOUT_TENSORS:
+                    dense += [attribute.t, *attribute.tensors]
+                    sparse += [attribute.sparse_tensor, *attribute.sparse_tensors]
+                    pending += [attribute.g, *attribute.graphs] if attribute.HasField("g") else attribute.graphs
         dense += [part for tensor in sparse for part in (tensor.values, tensor.indices)]
         yield from (tensor for tensor in dense if tensor.data_location == TensorProto.EXTERNAL)

@@ -146,7 +146,7 @@ class Frame:
 
     def name(self, node: NodeProto) -> str:
         """A node goes by its name, or else by its first output's."""
-        name = node.name or next(iter(node.output), "")
+        name = node.name or next(iter(node.output[:]), "")
         return f"{self.call}/{name}" if self.call else str(name)
 
     def span(self, node: NodeProto) -> Span:

@@ -187,12 +187,9 @@ class Inference(Graph):
 
     def steps(self) -> Iterator[Step]:
         """The nodes of the main graph."""
-        return (
-            Step(
-                f"{standard(node.domain) or 'onnx'}.{node.op_type}",
-                self.main.span(node),
-                tuple(names_read(node)),
-                tuple(node.output),
-            )
-            for node in self.main.order
-        )
+        main = self.main
+        for node in main.order:
+            op_type = node.op_type
+            inputs = names_read(node) if op_type in main.nesting_operators else node.input[:]
+            operator = f"{standard(node.domain) or 'onnx'}.{op_type}"
+            yield Step(operator, main.span(node), tuple(inputs), tuple(node.output[:]))

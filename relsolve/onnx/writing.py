@@ -6,6 +6,10 @@ So they rely only on what the written inputs say, and what a runtime would then 
 
 from __future__ import annotations
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from relsolve.onnx.annotating import Annotator, forget_dims
 from relsolve.onnx.avoiding import avoid_faults
 from relsolve.onnx.declared import disputes
@@ -16,6 +20,19 @@ from relsolve.onnx.scopes import graph_of, inside, nesting_nodes, typed_graphs
 from relsolve.onnx.withholding import withhold_types
 
 
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Around work that frees all that it makes, in which the collector would only search in vain."""
+    if not gc.isenabled():  # by the caller, or by another thread that will start it again
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
 def write_types(inference: Inference, *, fold: bool = False) -> None:
     """Change the inference's model in place. Its result, if it has one, stays as it is."""
     for dim, name in inference.fed.unnamed:
@@ -24,9 +41,10 @@ def write_types(inference: Inference, *, fold: bool = False) -> None:
     if has_trusted:
         _fill_in(inference)
     leans = has_trusted or inference.solver.assumptions or inference.presumes_iterations or inference.reading.portable
+    is_folded = not fold
     if fold and not leans and not inference.attribute_graphs:
-        _folds(inference)
-    is_written = not (leans or fold) and _written(inference, overrides=True, fold=False)
+        is_folded = not _folds(inference) and inference.labels.names_all_elements
+    is_written = is_folded and not leans and _written(inference, overrides=True, fold=False)
     while not is_written:
         again = inference.for_writing(names_all=fold)
         is_written = _written(again, overrides=not has_trusted, fold=fold)
