@@ -17,29 +17,30 @@ from relsolve.types import Compound, DType, TensorType, Type, Unknown
 
 
 class Repetition:
-    """On leaving it, each expression has a type that is true of all the passes over it."""
+    """On leaving it, each expression has a type that is true of all the checks of it."""
 
     def __init__(self, checker: Checker) -> None:
         self._checker = checker
-        self._passes: list[dict[Node, Type]] = []
+        self._checks: list[dict[Node, Type]] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        merged: dict[Node, Type] = {}
-        resolve = self._checker.solver.unknowns.resolve
-        for types in () if self._checker.calls else self._passes:
+        seen: dict[Node, dict[Type, None]] = {}
+        for types in () if self._checker.calls else self._checks:
             for node, found in types.items():
-                merged[node] = _common(resolve(merged[node]), resolve(found)) if node in merged else found
-        self._checker.unit.types.update(merged)
+                seen.setdefault(node, {})[found] = None
+        unit, resolve = self._checker.unit, self._checker.solver.unknowns.resolve
+        for node, (first, *others) in seen.items():
+            unit.types[node] = _common(*resolve((first, *others))) if others else first
 
     @contextmanager
     def another(self) -> Iterator[None]:
-        """One pass."""
+        """One more check of the code."""
         unit = self._checker.unit
         outer, unit.types = unit.types, {}
-        self._passes.append(unit.types)
+        self._checks.append(unit.types)
         try:
             yield
         finally:
@@ -48,7 +49,7 @@ class Repetition:
     def checkpoint(self) -> Callable[[], None]:
         """A function that drops what is recorded from now on, as the solver does with a guess that was wrong."""
         checker, unit = self._checker, self._checker.unit
-        records: list[Any] = [self._passes, unit.bindings, unit.aliases, unit.unproved, unit.unmet]
+        records: list[Any] = [self._checks, unit.bindings, unit.aliases, unit.unproved, unit.unmet]
         records += [checker.named_holes, checker.frame.left_branches]
         return partial(_shorten_all, records, list(map(len, records)))
 
@@ -58,18 +59,19 @@ def _shorten_all(records: list[Any], lengths: list[int]) -> None:
         shorten(each, length)
 
 
-def _common(first: Any, second: Any) -> Any:
-    """What two types, dtypes, shapes or dims share, with the rest left open."""
-    if isinstance(first, (int, Expr)) and isinstance(second, (int, Expr)):
-        return first if same(first, second) else hole()
-    if first is second:
+def _common(first: Any, *others: Any) -> Any:
+    """What some types, dtypes, shapes or dims share, with the rest left open."""
+    every = (first, *others)
+    if all(isinstance(each, (int, Expr)) for each in every):
+        return first if all(same(first, each) for each in others) else hole()
+    if all(first is each for each in others):
         return first
-    if type(first) is type(second) is tuple and len(first) == len(second):
-        return tuple(map(_common, first, second))
-    if isinstance(first, TensorType) and isinstance(second, TensorType) and first.weak is second.weak:
-        if first.weak:
-            return boolean(None) if first.dtype is second.dtype is DType.BOOL else Unknown()
-        return TensorType(_common(first.dtype, second.dtype), _common(first.shape, second.shape))
-    if isinstance(first, Compound) and alike(first, second):
-        return first.with_parts(_common(first.parts, second.parts))
+    if all(type(each) is tuple and len(each) == len(first) for each in every):
+        return tuple(map(_common, *every))
+    if all(isinstance(each, TensorType) and not each.weak for each in every):
+        return TensorType(*_common(*[(each.dtype, each.shape) for each in every]))
+    if all(isinstance(each, TensorType) and each.weak and each.dtype is DType.BOOL for each in every):
+        return boolean(None)
+    if isinstance(first, Compound) and all(alike(first, each) for each in others):
+        return first.with_parts(_common(*[each.parts for each in every]))
     return Unknown()
