@@ -53,7 +53,7 @@ def convey(r: Reporter, target: Type, value: Type, position: int, what: str) -> 
     """
     target, value = compute_type(r.resolve(target)), r.resolve(value)
     if isinstance(value, Unknown) and isinstance(target, Unknown | TensorType):
-        r.assign(value, TensorType(None, None))  # so that a later store can't take this one's turn
+        r.assign(value, TensorType(None, None))  # so that a later store can't type the target first
         value = r.resolve(value)
     if not (isinstance(target, TensorType) and isinstance(value, TensorType)):
         r.assign(target, _as_stored(r, value), f"the value of {what} has the type of its destination")

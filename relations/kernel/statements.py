@@ -25,14 +25,14 @@ from .common import INT32, as_int32, operator
 from .memory import container, convey, pointee
 from .types import EXTERNAL, FIELD, OPAQUE, QUANT_ARRAY, STACK, arguments
 
-NOTHING = TupleType(())
+_NOTHING = TupleType(())
 
-FIXED_RESULTS: dict[str, Type] = {
+_FIXED_RESULTS: dict[str, Type] = {
     "block_corner_index integer_offset internal_call linearize loop_index loop_linear_index": INT32,
     "snode_activate snode_append snode_deactivate snode_is_active snode_length": INT32,
     "snode_get_addr": TensorType(DType.UINT64, ()),
     "get_root snode_allocate": RefType(OPAQUE),
-    "bit_struct_store": NOTHING,
+    "bit_struct_store": _NOTHING,
 }
 
 
@@ -42,7 +42,7 @@ def _fixed(names: str, result: Type) -> None:
         r.assign(out, result)
 
 
-for _names, _result in FIXED_RESULTS.items():
+for _names, _result in _FIXED_RESULTS.items():
     _fixed(_names, _result)
 
 
@@ -81,7 +81,7 @@ def _loop(r: Reporter, body: Body, ranges: Sequence[tuple[Dim | None, Dim | None
     for param in body.params:
         if isinstance(getattr(param, "dtype", None), DType):
             r.assign(param, INT32, "a loop index is int32")
-    r.assign(out, NOTHING)
+    r.assign(out, _NOTHING)
 
     def run(outside: Reporter, indices: Sequence[Type]) -> None:
         if len(indices) == len(ranges):

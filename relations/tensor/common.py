@@ -39,10 +39,10 @@ def require_fits(r: Reporter, operand: Tensor, dtype: DType) -> None:
     """A Python integer is within the limits of the integer dtype that it takes."""
     if operand.weak and operand.values and operand.dtype is DType.INT64 and dtype.is_integer:
         value, (least, greatest) = operand.values[0], dtype.limits
-        is_size = isinstance(value, Expr) and dtype.bits == 64  # no size passes 2**63
-        r.require(
-            (value >= least) & (value <= greatest) if not is_size else least < 0 or value >= 0, f"it fits {dtype}"
-        )
+        if isinstance(value, Expr) and dtype.bits == 64:  # no size passes 2**63
+            r.require(least < 0 or value >= 0, f"it fits {dtype}")
+        else:
+            r.require((value >= least) & (value <= greatest), f"it fits {dtype}")
 
 
 def rearranged(

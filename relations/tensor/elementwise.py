@@ -100,14 +100,14 @@ def _register(name: str, accepts: Category, rule: DTypeRule, *, binary: bool) ->
     operator(name)(of_two if binary else of_one)
 
 
-def _unary(names: str, accepts: Category, dtype: DTypeRule) -> None:
+def _unary(names: str, accepts: Category, rule: DTypeRule) -> None:
     for name in names.split():
-        _register(name, accepts, dtype, binary=False)
+        _register(name, accepts, rule, binary=False)
 
 
-def _binary(names: str, accepts: Category, dtype: DTypeRule) -> None:
+def _binary(names: str, accepts: Category, rule: DTypeRule) -> None:
     for name in names.split():
-        _register(name, accepts, dtype, binary=True)
+        _register(name, accepts, rule, binary=True)
 
 
 _unary("acos acosh asin asinh atan atanh cos cosh sin sinh tan tanh", NUMERIC_OR_BOOL, _floating)
@@ -139,9 +139,8 @@ def clip(r: Reporter, x: Tensor, min: Tensor | None, max: Tensor | None, out: Te
     def dtype() -> DType:
         common = REAL_OR_BOOL.check(r, promoted(r, operands))
         # A Python integer that is a bound may lie past the dtype's limits.
-        return cast_to(
-            r, common, [None if each and each.weak and common.is_integer else each for each in (x, min, max)]
-        )
+        cast = [None if each and each.weak and common.is_integer else each for each in (x, min, max)]
+        return cast_to(r, common, cast)
 
     move = partial(computed.clip, r, x, min, max) if is_followed(operands) else None
     give(r, out, dtype, lambda: r.broadcast(*[each.shape for each in operands]), move)

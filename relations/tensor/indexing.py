@@ -12,15 +12,11 @@ from .common import axis_or_only, operator, rearranged
 @operator("take")
 def take(r: Reporter, x: Tensor, indices: Tensor, out: Tensor, *, axis: int | None = None) -> None:
     """The indices' shape takes the place of `axis`."""
-    rearranged(
-        r,
-        x,
-        out,
-        lambda: layout.replaced(x.shape, axis_or_only(r, x, axis), *indices.shape),
-        moves.take,
-        indices,
-        axis or 0,
-    )
+
+    def shape() -> Shape:
+        return layout.replaced(x.shape, axis_or_only(r, x, axis), *indices.shape)
+
+    rearranged(r, x, out, shape, moves.take, indices, axis or 0)
     position = axis_or_only(r, x, axis)
     INTEGER.check(r, r.known_dtype(indices), "indices are")
     within_axis(r, indices, x.shape[position], x.shape[:position])

@@ -1,5 +1,6 @@
 """The standard's `linalg` extension. A matrix's last two axes are its rows and columns; the others are a batch."""
 
+from math import inf
 from typing import Literal
 
 from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, Type
@@ -17,8 +18,8 @@ from ..rules.matrices import (
     svd_shapes,
 )
 from . import linear
-from .common import INDEX, Axes, axes_of, common_dtype, give_all, operator, policy, rearranged
-from .reductions import accumulator, average
+from .common import INDEX, Axes, common_dtype, give_all, operator, policy, rearranged
+from .reductions import accumulator, average, reduced_shape
 
 _SINGLE = (DType.FLOAT32, DType.COMPLEX64)
 
@@ -158,13 +159,12 @@ def matrix_norm(
     r: Reporter, x: Tensor, out: Tensor, *, keepdims: bool = False, ord: float | Literal["fro", "nuc"] = "fro"
 ) -> None:
     """A real number for each matrix. A negative order takes a minimum, of which no elements have one."""
-    infinity = float("inf")
-    r.require(ord in ("fro", "nuc", 1, -1, 2, -2, infinity, -infinity), "`ord` is 1, 2 or inf, or their negative")
+    r.require(ord in ("fro", "nuc", 1, -1, 2, -2, inf, -inf), "`ord` is 1, 2 or inf, or their negative")
     decomposes = ord in ("nuc", 2, -2)
 
     def shape() -> Shape:
         _, rows, columns = matrices(r, x)
-        compared = (rows >= 1 if ord in (-2, -infinity) else True) & (columns >= 1 if ord in (-1, -2) else True)
+        compared = (rows >= 1 if ord in (-2, -inf) else True) & (columns >= 1 if ord in (-1, -2) else True)
         r.require(compared, "a reduced axis is not empty")
         return layout.reduce(r, x.shape, (-2, -1), keep=keepdims)
 
@@ -178,14 +178,8 @@ def vector_norm(
     r: Reporter, x: Tensor, out: Tensor, *, axis: Axes | None = None, keepdims: bool = False, ord: Dim | float = 2
 ) -> None:
     """A real number for each slice. The order `-inf` takes a minimum."""
-
-    def shape() -> Shape:
-        axes = axes_of(r, x, axis)
-        for each in axes if isinstance(ord, float) and ord == -float("inf") else ():
-            r.require(x.shape[each] >= 1, "a reduced axis is not empty")
-        return layout.reduce(r, x.shape, axes, keep=keepdims)
-
-    give(r, out, lambda: real_part(average(r, x)), shape)
+    is_minimum = isinstance(ord, float) and ord == -inf
+    give(r, out, lambda: real_part(average(r, x)), lambda: reduced_shape(r, x, axis, keepdims, nonempty=is_minimum))
 
 
 @operator("linalg.diagonal")

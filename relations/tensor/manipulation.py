@@ -13,7 +13,7 @@ from ..rules.splitting import piece
 from ..values import moves
 from .common import Axes, Dims, Number, axes_of, common_dtype, listed, operator, rearranged, sizes
 
-MOST_RESULTS = 10_000
+_MOST_RESULTS = 10_000
 
 PadMode: TypeAlias = Literal[
     "constant", "edge", "empty", "linear_ramp", "maximum", "mean", "median", "minimum", "reflect", "symmetric", "wrap"
@@ -78,8 +78,8 @@ def _result_count(r: Reporter, out: Type, wanted: Dim, label: str) -> int:
     count = len(stated.fields) if isinstance(stated, TupleType) else r.constant(wanted)
     if count is None:
         r.wait()
-    if count > MOST_RESULTS:
-        r.refuse("too-large", f"it has at most {MOST_RESULTS} results", f"it has {count}")
+    if count > _MOST_RESULTS:
+        r.refuse("too-large", f"it has at most {_MOST_RESULTS} results", f"it has {count}")
     return count
 
 

@@ -11,7 +11,8 @@ from ..values import computed
 from .common import INDEX, TENSOR, Axes, axes_of, axis_or_only, cast_to, common_dtype, operator, policy
 
 
-def _reduced(r: Reporter, x: Tensor, axis: Axes | None, keepdims: bool, *, nonempty: bool = False) -> Shape:
+def reduced_shape(r: Reporter, x: Tensor, axis: Axes | None, keepdims: bool, *, nonempty: bool = False) -> Shape:
+    """Without the axes, or with 1 in their place. A reduction that has no neutral element needs them `nonempty`."""
     if axis is None and not (keepdims or nonempty):
         return ()
     axes = axes_of(r, x, axis)
@@ -51,7 +52,7 @@ def _accumulation(name: str, fold: computed.Fold) -> None:
     ) -> None:
         """Without the axes; with `keepdims`, 1 in their place."""
         move = _folding(r, fold, x) if dtype in (None, x.dtype) else None
-        give(r, out, lambda: dtype or accumulator(r, x), lambda: _reduced(r, x, axis, keepdims), move)
+        give(r, out, lambda: dtype or accumulator(r, x), lambda: reduced_shape(r, x, axis, keepdims), move)
 
 
 def _extreme(name: str, fold: computed.Fold) -> None:
@@ -62,7 +63,7 @@ def _extreme(name: str, fold: computed.Fold) -> None:
             r,
             out,
             lambda: common_dtype(r, (x,)),
-            lambda: _reduced(r, x, axis, keepdims, nonempty=True),
+            lambda: reduced_shape(r, x, axis, keepdims, nonempty=True),
             _folding(r, fold, x),
         )
 
@@ -76,13 +77,13 @@ _extreme("max", computed.greatest_of)
 @operator("argmax argmin")
 def position(r: Reporter, x: Tensor, out: Tensor, *, axis: int | None = None, keepdims: bool = False) -> None:
     """No elements have no greatest one."""
-    give(r, out, lambda: INDEX, lambda: _reduced(r, x, axis, keepdims, nonempty=True))
+    give(r, out, lambda: INDEX, lambda: reduced_shape(r, x, axis, keepdims, nonempty=True))
 
 
 @operator("mean")
 def mean(r: Reporter, x: Tensor, out: Tensor, *, axis: Axes | None = None, keepdims: bool = False) -> None:
     """The mean of integers is a float; that of no elements is NaN."""
-    give(r, out, lambda: average(r, x), lambda: _reduced(r, x, axis, keepdims))
+    give(r, out, lambda: average(r, x), lambda: reduced_shape(r, x, axis, keepdims))
 
 
 @operator("std var")
@@ -96,19 +97,19 @@ def spread(
     keepdims: bool = False,
 ) -> None:
     """A real float, even for complex elements."""
-    give(r, out, lambda: real_part(average(r, x)), lambda: _reduced(r, x, axis, keepdims))
+    give(r, out, lambda: real_part(average(r, x)), lambda: reduced_shape(r, x, axis, keepdims))
 
 
 @operator("all any")
 def quantify(r: Reporter, x: Tensor, out: Tensor, *, axis: Axes | None = None, keepdims: bool = False) -> None:
     """A truth value for each slice."""
-    give(r, out, lambda: DType.BOOL, lambda: _reduced(r, x, axis, keepdims))
+    give(r, out, lambda: DType.BOOL, lambda: reduced_shape(r, x, axis, keepdims))
 
 
 @operator("count_nonzero")
 def count_nonzero(r: Reporter, x: Tensor, out: Tensor, *, axis: Axes | None = None, keepdims: bool = False) -> None:
     """A count for each slice."""
-    give(r, out, lambda: INDEX, lambda: _reduced(r, x, axis, keepdims))
+    give(r, out, lambda: INDEX, lambda: reduced_shape(r, x, axis, keepdims))
 
 
 @operator("cumulative_prod cumulative_sum")

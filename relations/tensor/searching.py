@@ -57,7 +57,7 @@ def _unique(r: Reporter, x: Tensor) -> TensorType:
 
 @operator("unique_values")
 def unique_values(r: Reporter, x: Tensor, out: Tensor) -> None:
-    """The values."""
+    """The distinct values."""
     r.assign(out, _unique(r, x))
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from relsolve.dims.expr import SIZE, Atom
 from relsolve.ir import nodes
+from relsolve.ir.checking.annotations import is_plain_int
 from relsolve.ir.checking.definitions import may_be_index_list
 from relsolve.ir.checking.functions import is_open
 from relsolve.ir.environment import Unit
@@ -18,7 +19,6 @@ from relsolve.ir.scoping import ScopedRewriter
 from relsolve.ir.traversal import walk
 from relsolve.types import Compound, TensorType, TupleType, Type, Unknown
 from relsolve.types.base import HAS_UNKNOWN, flags_in
-from relsolve.types.static import DimType
 
 if TYPE_CHECKING:
     from relsolve.ir.result import ProgramResult
@@ -45,7 +45,7 @@ class _Annotator(ScopedRewriter):
         frame, resolve = unit.frames[node], unit.solver.unknowns.resolve
         for name in free_names(resolve(tuple(frame.params.values()))):
             if isinstance(name, Atom) and name.kind == SIZE:
-                self.names.setdefault(name, name.args[0])
+                self.names.setdefault(name, name.name)
         params = [
             replace(each, annotation=self._refined(each.annotation, resolve(frame.params[each.name])))
             for each in node.params
@@ -69,7 +69,7 @@ class _Annotator(ScopedRewriter):
         return replace(new, annotation=self._refined(new.annotation, known))
 
     def _refined(self, written: Type | None, known: Type) -> Type | None:
-        if has_failed(known) or (isinstance(written, DimType) and is_variable(written.dim)):
+        if has_failed(known) or is_plain_int(written):
             return written
         merged = _merged(written, self.annotation(known))
         return written if isinstance(merged, Unknown) else merged

@@ -15,7 +15,7 @@ def bound_name(node: Node) -> str | None:
     return node.name if isinstance(node, (Param, Bind, Function)) else name if isinstance(name, str) else None
 
 
-def free_names(function: Function | Lambda) -> dict[str, None]:
+def free_variables(function: Function | Lambda) -> dict[str, None]:
     """The names that a function reads and doesn't bind, in order."""
     used: dict[str, None] = {}
     bound: set[str | None] = set()
@@ -27,7 +27,7 @@ def free_names(function: Function | Lambda) -> dict[str, None]:
             continue
         bound.add(bound_name(node))
         if isinstance(node, (Function, Lambda)):
-            used |= free_names(node)
+            used |= free_variables(node)
         else:
             pending += reversed(children(node))
     in_defaults = [node for each in function.params if each.default for node in walk(each.default) if type(node) is Var]
@@ -41,7 +41,7 @@ class CallGraph:
         named = {function.name: function for function in functions}
         self._users: dict[Function, list[Function]] = {function: [] for function in functions}
         for user in functions:
-            for name in free_names(user):
+            for name in free_variables(user):
                 if name in named:
                     self._users[named[name]].append(user)
 

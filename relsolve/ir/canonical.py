@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -19,6 +18,7 @@ from relsolve.ir.nodes import Constant, Expression, Let, MatchCast, Module, Node
 from relsolve.ir.primitives import static_condition
 from relsolve.ir.result import ProgramResult
 from relsolve.ir.scoping import ScopedRewriter
+from relsolve.ir.state import Stateful
 from relsolve.ir.traversal import Replacement, walk
 from relsolve.types import Compound, Span, Type
 from relsolve.types.base import leaves, map_leaves
@@ -44,11 +44,9 @@ def _parts(value: Any) -> Sequence[Any]:
 
 
 def _dims_in(value: Any) -> list[Any]:
-    return (
-        [dim for part in _parts(value) for dim in _dims_in(part)]
-        if isinstance(value, (tuple, list, slice))
-        else [value]
-    )
+    if not isinstance(value, (tuple, list, slice)):
+        return [value]
+    return [dim for part in _parts(value) for dim in _dims_in(part)]
 
 
 def _binding(value: Expression, dim: Dim, span: Span) -> MatchCast:
@@ -59,7 +57,7 @@ def _is_movable(node: Expression) -> bool:
     return all(isinstance(each, _WITHOUT_EFFECTS) for each in walk(node))
 
 
-class _Canonicalizer(ScopedRewriter):
+class _Canonicalizer(ScopedRewriter, Stateful):
     def __init__(self, result: ProgramResult) -> None:
         super().__init__(result)
         self._global_names = {each.name for each in result.module.functions}
@@ -88,16 +86,9 @@ class _Canonicalizer(ScopedRewriter):
         """The solver's dim for one that is written in the node's annotation."""
         unit = self.result.unit_of(node)
         names = unit.meanings.get(node, {}) if unit else {}
-        if unit is None or not all(each.args[0] in names for each in written.symbols):
+        if unit is None or not all(each.name in names for each in written.symbols):
             return None
-        return unit.solver.unknowns.resolve(Renaming({each: names[each.args[0]] for each in written.symbols})(written))  # type: ignore[no-any-return]
-
-    @contextmanager
-    def _setting(self, **state: Any) -> Iterator[None]:
-        before = {name: getattr(self, name) for name in state}
-        vars(self).update(state)
-        yield
-        vars(self).update(before)
+        return unit.solver.unknowns.resolve(Renaming({each: names[each.name] for each in written.symbols})(written))  # type: ignore[no-any-return]
 
     def function(self, node: nodes.Function) -> nodes.Function:
         if node.body is None or (unit := self.result.unit_of(node)) is None:
@@ -113,7 +104,7 @@ class _Canonicalizer(ScopedRewriter):
         own = set(unit.frames[node].returned)
         first_return = next((each for each in walk(node) if isinstance(each, nodes.Return) and each.value in own), None)
         if returns and first_return:
-            with self._setting(_ahead=opening, _may_hoist=True, _is_sure_to_run=True):
+            with self.setting(_ahead=opening, _may_hoist=True, _is_sure_to_run=True):
                 returns = self._computed(first_return, returns)
         return replace(
             node, params=tuple(params), returns=returns, requires=requires, body=(*opening, *self.block(node.body))
@@ -148,7 +139,7 @@ class _Canonicalizer(ScopedRewriter):
                 return meaning
             if meaning not in self.names:
                 is_known = not isinstance(node, nodes.Return) and all(
-                    each.args[0] not in unit.introduced[node] for each in dim.symbols
+                    each.name not in unit.introduced[node] for each in dim.symbols
                 )
                 value = dim if is_known else self.spelt(meaning)
                 if value is None or not self._can_hoist(meaning):
@@ -161,7 +152,7 @@ class _Canonicalizer(ScopedRewriter):
     def _introduces(self, node: Node, dim: Expr, annotation: Type | None) -> bool:
         """Whether a compound dim binds a name that stands alone nowhere in the annotation."""
         unit, alone = self.result.unit_of(node), {getattr(each, "name", None) for each in leaves(annotation)}
-        return any(each.args[0] in unit.introduced[node] and each.args[0] not in alone for each in dim.symbols if unit)
+        return any(each.name in unit.introduced[node] and each.name not in alone for each in dim.symbols if unit)
 
     def _can_hoist(self, meaning: Expr) -> bool:
         return self._may_hoist and (self._is_sure_to_run or not meaning.flags & HAS_PARTIAL)
@@ -172,7 +163,7 @@ class _Canonicalizer(ScopedRewriter):
 
     def statement(self, node: nodes.Statement) -> Replacement:
         changing = {bound_name(each) for each in walk(node)} if isinstance(node, nodes.While) else None
-        with self._setting(
+        with self.setting(
             _statement=node, _ahead=[], _after=[], _changing=changing, _may_hoist=True, _is_sure_to_run=True
         ):
             new = self.visit(node)
@@ -187,10 +178,10 @@ class _Canonicalizer(ScopedRewriter):
 
     def _inside(self, node: Any) -> Any:
         if isinstance(node, nodes.Lambda):
-            with self._setting(_may_hoist=False):
+            with self.setting(_may_hoist=False):
                 return super().visit(node)
         if isinstance(node, nodes.IfElse) or (isinstance(node, nodes.Infix) and node.symbol in ("and", "or")):
-            with self._setting(_is_sure_to_run=False):
+            with self.setting(_is_sure_to_run=False):
                 return super().visit(node)
         return super().visit(node)
 

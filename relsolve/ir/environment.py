@@ -73,7 +73,7 @@ class Environment:
         return current.dims[name] if current else None
 
 
-class Flow(NamedTuple):
+class Ending(NamedTuple):
     """What a block returns, if it may; and when it runs on to its end instead, `None` if data decide."""
 
     result: Type | None = None
@@ -99,9 +99,7 @@ class Unit:
     unproved: dict[Node, tuple[Type, Doubt]] = field(default_factory=dict)
     unproved_arguments: dict[Node, dict[Node, tuple[Type, Doubt]]] = field(default_factory=dict)  # by call
     unmet: dict[Node, tuple[Node, Doubt]] = field(default_factory=dict)  # a call, and the function that it may not suit
-    aliases: dict[Any, Any] = field(
-        default_factory=dict
-    )  # the names that the program has for unknowns and opaque sizes
+    aliases: dict[Any, Any] = field(default_factory=dict)  # the program's names for unknowns and opaque sizes
     unfinished: list[Any] = field(default_factory=list)  # relations that only a call can finish
 
     def stated(self, item: Any) -> Any:

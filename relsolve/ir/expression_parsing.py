@@ -24,15 +24,8 @@ _SYMBOLS: dict[type[ast.AST], str] = {
     **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**"},
     **{ast.MatMult: "@", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.LShift: "<<", ast.RShift: ">>"},
     **{ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Is: "is"},
-    **{
-        ast.IsNot: "is not",
-        ast.And: "and",
-        ast.Or: "or",
-        ast.USub: "-",
-        ast.UAdd: "+",
-        ast.Invert: "~",
-        ast.Not: "not",
-    },
+    **{ast.IsNot: "is not", ast.And: "and", ast.Or: "or"},
+    **{ast.USub: "-", ast.UAdd: "+", ast.Invert: "~", ast.Not: "not"},
 }
 _CONSTANTS = {"inf": math.inf, "nan": math.nan, "pi": math.pi, "e": math.e, "newaxis": None, **SPELLINGS}
 _USAGE = {

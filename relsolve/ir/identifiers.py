@@ -59,8 +59,8 @@ def with_identifiers(module: nodes.Module) -> nodes.Module:
 
     def renamed(_: nodes.Node, node: Any) -> Any:
         formulas = _formulas(node)
-        dims = [each for each in _dims(tuple(formulas.values())) if each.args[0] in new]
-        rename = Renaming({each: symbol(new[each.args[0]]) for each in dims})
+        dims = [each for each in _dims(tuple(formulas.values())) if each.name in new]
+        rename = Renaming({each: symbol(new[each.name]) for each in dims})
         names = {slot: new.get(name, name) for slot, name in _variable_names(node).items()}
         return replace(node, **names, **{slot: rename(each) for slot, each in formulas.items()})
 

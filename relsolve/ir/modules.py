@@ -38,7 +38,7 @@ def check_module(
 
 
 def _assign(condition: Condition, checker: Checker, functions: Sequence[Function], entry_points: set[str]) -> None:
-    names = {each.args[0] for each in symbols_of(condition)}
+    names = {each.name for each in symbols_of(condition)}
     owners = [each for each in functions if names <= _dims(each)]
     if names and not owners and names <= set().union(*map(_dims, functions)):
         raise InputError(f"no one function has all the dims of the assumption `{condition}`")
@@ -51,7 +51,7 @@ def _assign(condition: Condition, checker: Checker, functions: Sequence[Function
 
 def _dims(function: Function) -> set[str]:
     annotations = tuple(param.annotation for param in function.params)
-    named = {name.args[0] for name in free_names(annotations) if isinstance(name, Atom)}
+    named = {name.name for name in free_names(annotations) if isinstance(name, Atom)}
     return named | {param.name for param in function.params if isinstance(param.annotation, DimType)}
 
 

@@ -17,6 +17,7 @@ from relsolve.types import FuncType, TensorType, TupleType, Type, Unknown
 from relsolve.types.base import HAS_FAILED, HAS_UNKNOWN
 from relsolve.types.constraints import NO_ATTRIBUTES, Attributes, RelationFunction
 from relsolve.types.static import NONE, DimType, LiteralType, as_operand
+from relsolve.words import counted
 
 
 class Operand(NamedTuple):
@@ -107,9 +108,8 @@ class Operation:
     def _prepared(self, rule: Relation, inputs: Sequence[Type], others: int) -> _Direct | None:
         positional = others - len(self.keywords)
         names = (*rule.attributes[: max(positional, 0)], *self.keywords)
-        are_attributes = len(set(names)) == len(names) == others and set(rule.required) <= {*names} <= {
-            *rule.attributes
-        }
+        are_attributes = len(set(names)) == len(names) == others
+        are_attributes &= {*rule.required} <= {*names} <= {*rule.attributes}
         if not are_attributes or self._outputs != 1 or self._indices or (self._is_variadic and len(rule.inputs) > 1):
             return None
         if run := rule.prepared(inputs):
@@ -149,7 +149,7 @@ class Operation:
         spare += range(position, count)
         if len(spare) > len(rule.attributes):
             most = count - len(spare) + len(rule.attributes)
-            _refuse(reporter, "bad-arity", f"it has at most {most} argument{'s' * (most != 1)}", f"it has {count}")
+            _refuse(reporter, "bad-arity", f"it has at most {counted(most, 'argument')}", f"it has {count}")
         inputs = [each.name for each in rule.inputs]
         for name in named:
             if name in inputs or name in rule.attributes[: len(spare)]:
@@ -197,7 +197,7 @@ def _variadic(given: Sequence[Type], start: int, end: int) -> tuple[list[Operand
         is_text = isinstance(each, LiteralType) and as_operand(each) is each
         if is_text or isinstance(each, FuncType) or (is_spread and not _holds_tensors(each)):
             spare.append(position)
-        elif isinstance(each, Unknown) and (operands or end - start > 1) and not is_spread and position > start:
+        elif isinstance(each, Unknown) and not is_spread and position > start:
             operands.append(Operand(each, position))
         else:
             operands += _spread(each, position)

@@ -106,9 +106,7 @@ class _Parser(ExpressionParser):
                 return True
             case ast.Import(names=names) if all(each.name in _IGNORED_IMPORTS for each in names):
                 return True
-            case ast.Assign(targets=[target]) if all(
-                _calls(each, "TypeVar") for each in _listed(node.value)
-            ) and _listed(node.value):
+            case ast.Assign(targets=[target]) if {_calls(each, "TypeVar") for each in _listed(node.value)} == {True}:
                 for each in _listed(target):
                     if not isinstance(each, ast.Name) or each.id in _BUILT_IN_TYPES:
                         raise self.error(each, "expected a new name for the type parameter")

@@ -114,9 +114,9 @@ def _member(reporter: Reporter, out: Type, name: str, given: Type) -> Type | Non
     shape = shape_of(reporter, given)
     if name == "T":
         return TensorType(as_tensor(reporter, given).dtype, shape[::-1])
-    return (
-        TupleType(map(DimType, shape)) if name == "shape" else DimType(len(shape) if name == "ndim" else product(shape))
-    )
+    if name == "shape":
+        return TupleType(map(DimType, shape))
+    return DimType(len(shape) if name == "ndim" else product(shape))
 
 
 def _index(reporter: Reporter, out: Type, given: Type, index: Type) -> Type | None:

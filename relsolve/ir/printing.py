@@ -18,24 +18,8 @@ from relsolve.types import DType, TupleType, Type
 from relsolve.types.compound import TypeParam
 from relsolve.types.settings import Settings
 
-_LEVELS = (
-    "lambda",
-    "if",
-    "or",
-    "and",
-    "not",
-    "== != < <= > >= is",
-    "|",
-    "^",
-    "&",
-    "<< >>",
-    "+ -",
-    "* / // % @",
-    "sign",
-    "**",
-    "atom",
-)
-_BINDING = {symbol: level for level, symbols in enumerate(_LEVELS) for symbol in symbols.split()}
+_LEVELS = "lambda, if, or, and, not, == != < <= > >= is, |, ^, &, << >>, + -, * / // % @, sign, **, atom"
+_BINDING = {symbol: level for level, symbols in enumerate(_LEVELS.split(",")) for symbol in symbols.split()}
 _BINDING["is not"] = _BINDING["is"]
 _ATOM = _BINDING["atom"]
 _INDENT = "    "
@@ -84,9 +68,7 @@ def _lines(node: Node) -> Iterator[str]:
     match node:
         case nodes.Let(target="_", annotation=None) if not isinstance(node.value, nodes.Constant):
             yield _expression(node.value)
-        case nodes.Let(target=str(name), annotation=None, value=nodes.Op(name="tensor.setitem") as write) if [
-            each.name for each in write.args[:1] if isinstance(each, nodes.Var)
-        ] == [name] and (len(write.args), *write.attrs) == (2, "index"):
+        case nodes.Let(target=str(name), annotation=None, value=nodes.Op() as write) if _writes_to(write, name):
             yield f"{name}[{_index(expanded(write.attrs['index']))}] = {_expression(write.args[1])}"
         case nodes.Let(target=str(name)):
             yield f"{_annotated(name, node.annotation)} = {_expression(node.value)}"
@@ -129,6 +111,13 @@ def _lines(node: Node) -> Iterator[str]:
             yield f"class {node.name}" + (f"(Generic[{', '.join(node.params)}]):" if node.params else ":")
             for name, fields in node.constructors.items():
                 yield f"{_INDENT}{name}: {TupleType(fields)}"
+
+
+def _writes_to(call: nodes.Op, name: str) -> bool:
+    """Whether this is what `name[index] = value` is read as."""
+    if call.name != "tensor.setitem" or len(call.args) != 2 or list(call.attrs) != ["index"]:
+        return False
+    return isinstance(call.args[0], nodes.Var) and call.args[0].name == name
 
 
 def _tupled(texts: Sequence[str], *, is_list: bool = False) -> str:
@@ -211,17 +200,15 @@ def _bare(node: Expression) -> tuple[str, int]:
 
 
 def _operand(node: Expression) -> str:
-    is_number = (
-        isinstance(node, nodes.Constant) and node.dtype is None and isinstance(node.value, (int, float))
-    )  # `1.shape` doesn't parse
+    """What stands before `.` or `[`. A number needs brackets: `1.shape` doesn't parse."""
+    is_number = isinstance(node, nodes.Constant) and node.dtype is None and isinstance(node.value, (int, float))
     return _expression(node, _ATOM + is_number)
 
 
 def _index(node: Expression) -> str:
     if isinstance(node, nodes.Tuple) and node.fields and not node.is_list:
-        return ", ".join(
-            _index(each) if isinstance(each, nodes.Slice) else _expression(each) for each in node.fields
-        ) + "," * (len(node.fields) == 1)
+        items = [_index(each) if isinstance(each, nodes.Slice) else _expression(each) for each in node.fields]
+        return ", ".join(items) + "," * (len(items) == 1)
     if not isinstance(node, nodes.Slice):
         return _expression(node)
     parts = (node.start, node.stop, node.step)

@@ -10,7 +10,7 @@ from typing import Any
 
 from relsolve.contract.contract import Contract, ProgramContract
 from relsolve.dims import Condition, Dim
-from relsolve.dims.expr import Atom
+from relsolve.dims.expr import SIZE, Atom
 from relsolve.ir import nodes
 from relsolve.ir.checking.checker import Checker
 from relsolve.ir.environment import Binding, Unit
@@ -100,7 +100,7 @@ class ProgramResult(Result):
     def contract(self) -> Contract:
         """The contracts of all the functions together."""
         entries = set(self.entry_points)
-        taken = {name.args[0] for each in entries for name in free_names(self._params(each)) if isinstance(name, Atom)}
+        taken = {name.name for each in entries for name in free_names(self._params(each)) if isinstance(name, Atom)}
         parts = [(part, None if name in entries else taken) for name, part in self.contracts.items()]
         inputs = {
             f"{node.name}.{name}": unit.stated(given)
@@ -165,9 +165,9 @@ class ProgramResult(Result):
         if not isinstance(node, nodes.Call):
             return {str(position): unit.stated(unit.types[each]) for position, each in enumerate(node.args)}
         return {
-            name.name if isinstance(name, TypeParam) else name.args[0]: unit.stated(value)
+            name.name: unit.stated(value)
             for name, value in unit.type_arguments.get(node, {}).items()
-            if isinstance(name, TypeParam) or (isinstance(name, Atom) and name.kind == "size")
+            if isinstance(name, TypeParam) or (isinstance(name, Atom) and name.kind == SIZE)
         }
 
     @cached_property

@@ -31,7 +31,7 @@ from relsolve.ir.checking.operators import apply_operator
 from relsolve.ir.checking.rules import start_checking
 from relsolve.ir.checking.statements import check_block
 from relsolve.ir.checking.values import tuple_type
-from relsolve.ir.environment import Flow
+from relsolve.ir.environment import Ending
 from relsolve.ir.nodes import Block, DataType, Expression, Function, Let, Module, Op, Statement, Var
 from relsolve.ir.primitives import any_integer
 from relsolve.ir.result import ProgramResult
@@ -54,7 +54,7 @@ class _OpenBlock:
 
     is_nested: bool = False
     statements: list[Statement] = field(default_factory=list)
-    flow: Flow = field(default_factory=Flow)
+    ending: Ending = field(default_factory=Ending)
     variables: set[Var] = field(default_factory=set)
     constants: dict[object, Expression] = field(default_factory=dict)
 
@@ -100,7 +100,7 @@ class Builder:
                     variables = [cast(Var, self._typed(Var(each, self._arguments.homes[-1]))) for each in params]
                     block.variables.update(variables)
                     yield variables
-                    result = result_of(checker, node, block.flow)
+                    result = result_of(checker, node, block.ending)
                 node.body = tuple(block.statements)
                 found = close_function(checker, opened, result, isolation)
             declare_function(checker, node, top_level_type(node, closures_of(checker, [node])[0], found))
@@ -111,7 +111,7 @@ class Builder:
                 del checker.units[name]
 
     def _open_block(self) -> _OpenBlock:
-        if self._block is None or self._block.flow.falls is not True:
+        if self._block is None or self._block.ending.falls is not True:
             raise InputError("statements go inside `with builder.function(...)`, up to the first that may return")
         return self._block
 
@@ -217,7 +217,7 @@ class Builder:
         self._taken.update(names := set(map(bound_name, walk(statement))))
         if any(name and self._checker.env.variable(name) for name in names):
             block.variables, block.constants = set(), {}  # a name changes its meaning
-        block.flow = check_block(self._checker, (statement,))
+        block.ending = check_block(self._checker, (statement,))
         block.statements.append(statement)
 
     def ret(self, value: Any) -> None:

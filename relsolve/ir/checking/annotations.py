@@ -20,6 +20,7 @@ from relsolve.types.base import HAS_UNKNOWN, UNSOLVED, leaves
 from relsolve.types.compound import TypeParam
 from relsolve.types.open_tensor import OpenTensor, filled
 from relsolve.types.static import DimType
+from relsolve.words import counted
 
 
 def is_well_formed(checker: Checker, annotation: Type, span: Span) -> bool:
@@ -36,7 +37,7 @@ def is_well_formed(checker: Checker, annotation: Type, span: Span) -> bool:
                 )
                 return False
             if count != len(part.args):
-                message = f"`{part.name}` takes {count} type argument{'s' * (count != 1)}, but it has {len(part.args)}"
+                message = f"`{part.name}` takes {counted(count, 'type argument')}, but it has {len(part.args)}"
                 checker.error("bad-arity", message, span)
                 return False
         if isinstance(part, (tuple, Compound)):
@@ -54,7 +55,7 @@ def _known_names(checker: Checker, annotation: Type) -> tuple[dict[Any, Any], li
         elif isinstance(name, TypeParam) and checker.frame.type_arguments is not None:
             values[name] = checker.frame.type_arguments.setdefault(name, Unknown())
         elif isinstance(name, Atom):
-            if name.kind == HOLE or (dim := checker.named_dim(name.args[0])) is None:
+            if name.kind == HOLE or (dim := checker.named_dim(name.name)) is None:
                 new.append(name)
             else:
                 values[name] = dim
@@ -62,13 +63,18 @@ def _known_names(checker: Checker, annotation: Type) -> tuple[dict[Any, Any], li
 
 
 def _instance(checker: Checker, node: Node, annotation: Type, values: dict[Any, Any], new: Sequence[Atom]) -> Type:
-    checker.unit.introduced[node] = [name.args[0] for name in new]
+    checker.unit.introduced[node] = [name.name for name in new]
     for name in new:
         if name.kind != HOLE:
-            checker.name_dim(name.args[0], values[name], node.span)
+            checker.name_dim(name.name, values[name], node.span)
     named = [name for name in values if isinstance(name, Atom) and name.kind != HOLE]
-    checker.unit.meanings[node] = {name.args[0]: values[name] for name in named}
+    checker.unit.meanings[node] = {name.name: values[name] for name in named}
     return Renaming(values)(annotation)  # type: ignore[no-any-return]
+
+
+def is_plain_int(annotation: Type | None) -> bool:
+    """Whether it is `int`, with no value. A parameter `heads: int` is the dim `heads`."""
+    return isinstance(annotation, DimType) and is_variable(annotation.dim)
 
 
 def parameter_type(checker: Checker, param: Param) -> Type:
@@ -78,7 +84,7 @@ def parameter_type(checker: Checker, param: Param) -> Type:
         return Unknown()
     if not is_well_formed(checker, annotation, param.span):
         return FAILED
-    if isinstance(annotation, DimType) and is_variable(annotation.dim):  # `heads: int` is the dim `heads`
+    if is_plain_int(annotation):
         if param.name not in checker.env.dims:
             hidden = checker.env.dim(param.name)
             checker.name_dim(
@@ -86,7 +92,7 @@ def parameter_type(checker: Checker, param: Param) -> Type:
             )
         annotation = DimType(symbol(param.name))
     values, new = _known_names(checker, annotation)
-    values |= {name: hole() if name.kind == HOLE else symbol(name.args[0]) for name in new}
+    values |= {name: hole() if name.kind == HOLE else symbol(name.name) for name in new}
     declared = _instance(checker, param, annotation, values, new)
     for dim in leaves(declared):
         if isinstance(dim, Expr) and not dim.flags & UNSOLVED:
@@ -103,9 +109,8 @@ def bound_of(checker: Checker, node: Node, annotation: Type, actual: Type) -> Ty
     values, new = _known_names(checker, annotation)
     actual = checker.solver.unknowns.resolve(actual)
     match_dims(annotation, actual, new, values)
-    return _closed(
-        checker, node, _instance(checker, node, annotation, {name: hole() for name in new} | values, new), actual
-    )
+    instance = _instance(checker, node, annotation, {name: hole() for name in new} | values, new)
+    return _closed(checker, node, instance, actual)
 
 
 def _closed(checker: Checker, node: Node, annotation: Type, actual: Type) -> Type:

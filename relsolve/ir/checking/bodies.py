@@ -9,13 +9,13 @@ from weakref import ReferenceType, ref
 from relsolve.dims import hole, symbol
 from relsolve.ir import nodes
 from relsolve.ir.call_stack import CallSite
-from relsolve.ir.checking.annotations import bound_of
+from relsolve.ir.checking.annotations import bound_of, is_plain_int
 from relsolve.ir.checking.checker import Checker
 from relsolve.ir.checking.functions import Opened, body_type, inside_function, qualified, require_declared
 from relsolve.ir.environment import Binding, Environment, FunctionFrame, Unit
 from relsolve.ir.generics.calls import pass_arguments
-from relsolve.ir.generics.closures import Application, Closure, is_any_tensor
-from relsolve.ir.generics.instances import any_function, is_variable
+from relsolve.ir.generics.closures import CallOutcome, Closure, is_any_tensor
+from relsolve.ir.generics.instances import any_function
 from relsolve.ir.generics.names import as_name, free_names
 from relsolve.ir.generics.subtyping import Doubt, is_number
 from relsolve.ir.identifiers import dim_names
@@ -25,6 +25,7 @@ from relsolve.solver.reporter import Reporter
 from relsolve.types import FAILED, FuncType, TupleType, Type, Unknown
 from relsolve.types.compound import TypeParam
 from relsolve.types.static import DimType
+from relsolve.words import counted
 
 _OUTSIDE = FunctionFrame("")
 
@@ -56,15 +57,15 @@ class Definition(NamedTuple):
         pairs = zip(self.slots, closure.captured, strict=True)
         return {slot.owner: given for slot, given in pairs if isinstance(slot.owner, Param)}
 
-    def call(self, reporter: Reporter, closure: Closure, args: Sequence[Type]) -> Application:
+    def call(self, reporter: Reporter, closure: Closure, args: Sequence[Type]) -> CallOutcome:
         """Check a call, which may leave out the last arguments if they have defaults."""
         checker, params, defaults = self.checker(), self.node.params, self.defaults(closure)
         assert checker
         given = (*args, *[defaults[each] for each in params[len(args) :] if each in defaults])
         site = reporter.solver.reporter(self.name, reporter.span, given)
         if len(given) != len(params):
-            site.refuse("bad-arity", f"it has {len(params)} argument{'s' * (len(params) != 1)}", f"it has {len(args)}")
-            return Application(FAILED)
+            site.refuse("bad-arity", f"it has {counted(len(params), 'argument')}", f"it has {len(args)}")
+            return CallOutcome(FAILED)
         return checker.rules[Invocation](checker, Invocation(site, self, closure, given))  # type: ignore[no-any-return]
 
 
@@ -108,7 +109,7 @@ def _mentioned(function: Function) -> Iterator[str]:
         yield from dim_names(node)
 
 
-def check_body(checker: Checker, invocation: Invocation, *, is_summarised: bool = False) -> Application:
+def check_body(checker: Checker, invocation: Invocation, *, is_summarised: bool = False) -> CallOutcome:
     """Check the body as if it stood in the place of the call."""
     reporter, definition, closure, _ = invocation
     node = definition.node
@@ -128,7 +129,7 @@ def check_body(checker: Checker, invocation: Invocation, *, is_summarised: bool 
     home.unproved |= records.unproved  # for `insert_checks`, which sees each function once
     home.unmet |= records.unmet
     dims = {as_name(name): dim for name, dim in records.meanings.get(node, {}).items()}
-    return Application(checker.solver.unknowns.resolve(result), frame.type_arguments | dims, unproved, unmet)
+    return CallOutcome(checker.solver.unknowns.resolve(result), frame.type_arguments | dims, unproved, unmet)
 
 
 def _captured(checker: Checker, definition: Definition, closure: Closure) -> Environment:
@@ -157,7 +158,7 @@ def _bind_parameters(checker: Checker, invocation: Invocation) -> dict[int, tupl
 
 def _bound(checker: Checker, param: Param, arg: Type) -> Type:
     annotation = param.annotation
-    if isinstance(annotation, DimType) and is_variable(annotation.dim):  # `heads: int` is the dim `heads`
+    if is_plain_int(annotation):
         if param.name not in checker.env.dims:
             checker.name_dim(param.name, hole(), param.span)
         return DimType(symbol(param.name))

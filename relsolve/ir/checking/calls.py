@@ -13,6 +13,7 @@ from relsolve.ir.generics.closures import Closure
 from relsolve.ir.generics.subtyping import fit
 from relsolve.ir.nodes import Expression, Function, Param
 from relsolve.types import FAILED, FuncType, Type, Unknown
+from relsolve.words import counted
 
 
 def call_type(checker: Checker, node: nodes.Call) -> Type:
@@ -76,9 +77,7 @@ def _in_order(
     elif function and (wanted := len(function.params)) != len(node.args) + len(later):
         missing = [each.name for each in rest if each.name not in node.keywords and not each.default]
         detail = f"it is given {count}" if not missing or len(later) == 0 else f"`{missing[0]}` is not given"
-        checker.error(
-            "bad-arity", f"`{node.callee}` takes {wanted} argument{'s' * (wanted != 1)}, but {detail}", node.span
-        )
+        checker.error("bad-arity", f"`{node.callee}` takes {counted(wanted, 'argument')}, but {detail}", node.span)
     else:
         return [*node.args, *later]
     return None

@@ -16,6 +16,7 @@ from relsolve.ir.environment import Binding, Environment, FunctionFrame, Unit
 from relsolve.ir.generics.generalisation import new_symbol
 from relsolve.ir.nodes import MAX_BLOCK_DEPTH, DataType, Expression, Module, Node
 from relsolve.ir.operations import Operation
+from relsolve.ir.state import Stateful
 from relsolve.prover.ladder import Ladder
 from relsolve.solver.solver import Solver
 from relsolve.types import FAILED, Diagnostic, Span, Type
@@ -27,7 +28,7 @@ _MOST_SUGGESTED_FROM = 500
 _LIKENESS = 0.75
 
 
-class Checker:
+class Checker(Stateful):
     """What every rule works on. Each top-level function has a solver of its own, so that its dims are its own.
 
     Expressions, blocks and functions hold each other, so their rules reach each other through `rules`, by node class.
@@ -74,16 +75,6 @@ class Checker:
 
     def _new_solver(self) -> Solver:
         return Solver(module=self.module, ladder=self.ladder, settings=self.module.settings)
-
-    @contextmanager
-    def setting(self, **state: Any) -> Iterator[None]:
-        """With some of the state replaced."""
-        before = {name: getattr(self, name) for name in state}
-        vars(self).update(state)
-        try:
-            yield
-        finally:
-            vars(self).update(before)
 
     @contextmanager
     def apart(self) -> Iterator[Solver]:

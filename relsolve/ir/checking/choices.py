@@ -9,7 +9,7 @@ from relsolve.dims import Condition, negate
 from relsolve.ir import nodes, primitives
 from relsolve.ir.checking.checker import Checker
 from relsolve.ir.checking.operators import tested_type
-from relsolve.ir.environment import Binding, Environment, Flow
+from relsolve.ir.environment import Binding, Ending, Environment
 from relsolve.ir.generics.joins import Incompatible, ProgramPolicy, join_results
 from relsolve.ir.generics.subtyping import fit
 from relsolve.ir.infix import python_truth
@@ -49,23 +49,23 @@ def bounded_type(checker: Checker, node: Expression) -> Type:
 def choice_type(checker: Checker, node: nodes.IfElse, loose: bool = False) -> Type:
     """The type of `a if test else b`."""
     check = partial(bounded_type, checker) if loose else checker.expression
-    then, otherwise = (lambda: Flow(check(node.then), False)), (lambda: Flow(check(node.otherwise), False))
+    then, otherwise = (lambda: Ending(check(node.then), False)), (lambda: Ending(check(node.otherwise), False))
     return either(checker, condition_of(checker, node.test), then, otherwise, node.span, loose).result or FAILED
 
 
 def either(
     checker: Checker,
     test: Condition | None,
-    then: Callable[[], Flow],
-    otherwise: Callable[[], Flow],
+    then: Callable[[], Ending],
+    otherwise: Callable[[], Ending],
     span: Span,
     loose: bool,
-) -> Flow:
+) -> Ending:
     """Check two sides, of which `test` picks one, and join them."""
     solver, outer = checker.solver, checker.solver.scope
-    sides: list[tuple[Flow, Environment, Scope]] = []
+    sides: list[tuple[Ending, Environment, Scope]] = []
 
-    def side(check: Callable[[], Flow]) -> Callable[[], Sequence[Type]]:
+    def side(check: Callable[[], Ending]) -> Callable[[], Sequence[Type]]:
         def run() -> Sequence[Type]:
             with checker.perhaps(solver.scope is not outer), checker.inner_block(span) as env:
                 sides.append((check(), env, solver.scope))
@@ -85,7 +85,7 @@ def either(
 
     (first, first_env, scope), (second, second_env, _) = live
     joiner = Joiner(solver.reporter("if", span), scope.guard, ProgramPolicy(loose, vague=checker.sketching))
-    running_on = [env for flow, env, _ in live if flow.falls is not False]
+    running_on = [env for ending, env, _ in live if ending.falls is not False]
     if len(running_on) == 2:
         _merge(checker, joiner._replace(policy=ProgramPolicy(vague=checker.sketching)), first_env, second_env, span)
     elif running_on:
@@ -95,10 +95,10 @@ def either(
         result = join_results(joiner, first.result, second.result)
     solver.propagate()
     if first.falls is second.falls:
-        return Flow(result, first.falls)
+        return Ending(result, first.falls)
     if scope.guard is None or first.falls is None or second.falls is None:
-        return Flow(result, None)
-    return Flow(result, (scope.guard & first.falls) | (negate(scope.guard) & second.falls))
+        return Ending(result, None)
+    return Ending(result, (scope.guard & first.falls) | (negate(scope.guard) & second.falls))
 
 
 def watch_branch(checker: Checker, scope: Scope) -> None:

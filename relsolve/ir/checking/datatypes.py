@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from relsolve.dims.expr import Atom
+from relsolve.dims.expr import HOLE, Atom
 from relsolve.ir import nodes
 from relsolve.ir.checking.annotations import is_well_formed
 from relsolve.ir.checking.checker import Checker
@@ -16,6 +16,7 @@ from relsolve.solver.reporter import Reporter
 from relsolve.types import FAILED, Span, TupleType, Type, TypeCall, Unknown
 from relsolve.types.compound import TypeParam
 from relsolve.types.open_tensor import has_open_tensor
+from relsolve.words import counted
 
 
 def check_datatype(checker: Checker, datatype: nodes.DataType) -> None:
@@ -39,12 +40,12 @@ def constructor_type(checker: Checker, type_name: str, name: str, span: Span) ->
         return checker.unknown("unknown-name", "constructor", f"{type_name}.{name}", options, span)
     params = [TypeParam(each) for each in datatype.params]
     fields = TupleType(datatype.constructors[name])
-    names = [each for each in free_names(fields) if isinstance(each, Atom) and each.kind != "hole"]
+    names = [each for each in free_names(fields) if isinstance(each, Atom) and each.kind != HOLE]
     constants = {
         each: dim
         for each in names
-        if not checker.env.dim(each.args[0])
-        if isinstance(dim := checker.named_dim(each.args[0]), int)
+        if not checker.env.dim(each.name)
+        if isinstance(dim := checker.named_dim(each.name), int)
     }
     fields = Renaming(constants)(fields)
     return GenericFuncType(fields.fields, TypeCall(type_name, params), free_names((*params, fields)))
@@ -77,7 +78,7 @@ def _opened(checker: Checker, pattern: nodes.ConstructorPattern, reporter: Repor
     """The type that a constructor makes, and its fields. A dim of theirs is whatever the maker gave it."""
     constructor = constructor_type(checker, pattern.type_name, pattern.name, pattern.span)
     if isinstance(constructor, GenericFuncType) and (count := len(constructor.params)) != len(pattern.fields):
-        message = f"`{pattern.type_name}.{pattern.name}` has {count} field{'s' * (count != 1)}"
+        message = f"`{pattern.type_name}.{pattern.name}` has {counted(count, 'field')}"
         constructor = checker.error("bad-arity", f"{message}, but the pattern has {len(pattern.fields)}", pattern.span)
     if not isinstance(constructor, GenericFuncType):
         return FAILED, [FAILED] * len(pattern.fields)

@@ -61,9 +61,9 @@ def _defined(checker: Checker, node: Function, closure: Closure, is_recursive: b
         never = TypeParam("Never")
         names = signature.type_params if isinstance(signature, GenericFuncType) else ()
         signature = GenericFuncType(signature.params, never, (*names, never))
-    return (
-        _signed(closure, signature) if checker.frame.depth or is_recursive else top_level_type(node, closure, signature)
-    )
+    if checker.frame.depth or is_recursive:
+        return _signed(closure, signature)
+    return top_level_type(node, closure, signature)
 
 
 def top_level_type(node: Function, closure: Closure, signature: FuncType) -> FuncType:

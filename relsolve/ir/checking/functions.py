@@ -12,7 +12,7 @@ from relsolve.ir.checking.annotations import bound_of, parameter_type
 from relsolve.ir.checking.checker import Checker
 from relsolve.ir.checking.statements import check_block
 from relsolve.ir.checking.values import value_type
-from relsolve.ir.environment import Binding, Environment, Flow, FunctionFrame
+from relsolve.ir.environment import Binding, Ending, Environment, FunctionFrame
 from relsolve.ir.generics.generalisation import Generaliser
 from relsolve.ir.generics.instances import GenericFuncType
 from relsolve.ir.generics.names import free_names
@@ -154,12 +154,12 @@ def body_type(checker: Checker, opened: Opened) -> Type:
         return result_of(checker, node, check_block(checker, node.body))
 
 
-def result_of(checker: Checker, node: Function, flow: Flow) -> Type:
+def result_of(checker: Checker, node: Function, ending: Ending) -> Type:
     """What a function gives, from how its body ends."""
-    if flow.falls is False:
-        return flow.result or FAILED
-    result = checker.solver.unknowns.resolve(flow.result or UNIT)
-    if checker.sketching and flow.result:
+    if ending.falls is False:
+        return ending.result or FAILED
+    result = checker.solver.unknowns.resolve(ending.result or UNIT)
+    if checker.sketching and ending.result:
         return Unknown()
     declared = UNIT if node.returns is None or isinstance(node.returns, Unknown) else node.returns
     if result not in (UNIT, FAILED) or declared is not UNIT:

@@ -15,7 +15,7 @@ from relsolve.ir.checking.checker import Checker
 from relsolve.ir.checking.functions import has_open_axes
 from relsolve.ir.checking.summaries import UNSETTLED, Summaries, Summary, apply_summary
 from relsolve.ir.generics.calls import call
-from relsolve.ir.generics.closures import Application, LateCall
+from relsolve.ir.generics.closures import CallOutcome, LateCall
 from relsolve.ir.generics.instances import has_failed
 from relsolve.types import FAILED, Type, TypeRelation, Unknown
 from relsolve.types.base import HAS_FAILED, HAS_UNKNOWN, UNSOLVED, flags_in, leaves
@@ -29,18 +29,18 @@ _MOST_SKELETONS = 4
 _MOST_FRAMES = 250
 
 
-def invoke(checker: Checker, invocation: Invocation) -> Application:
+def invoke(checker: Checker, invocation: Invocation) -> CallOutcome:
     """What a call gives. One that is like an earlier one of its scope costs a look-up."""
     reporter, definition, closure, args = invocation
     solver = checker.solver
     if definition.node.body is None and not has_open_axes(definition.node):
         return call(reporter, closure.signature, args)
     if has_failed(*args):
-        return Application(FAILED)
+        return CallOutcome(FAILED)
     if checker.sketching or (checker.is_open and flags_in(args) & HAS_UNKNOWN):
         late = LateCall(closure, dormant=checker.sketching)
         solver.add(TypeRelation(late, (*args, result := Unknown()), len(args), span=reporter.span))
-        return Application(result)
+        return CallOutcome(result)
     memo, key = reporter.scope.parts, (closure, *args)
     if key in memo:
         return memo[key]  # type: ignore[no-any-return]
@@ -52,7 +52,7 @@ def invoke(checker: Checker, invocation: Invocation) -> Application:
     return applied
 
 
-def _checked(checker: Checker, invocation: Invocation) -> Application:
+def _checked(checker: Checker, invocation: Invocation) -> CallOutcome:
     reporter, node, inputs = invocation.reporter, invocation.definition.node, invocation.inputs
     count, previous = checker.checks.get((node, reporter.span), (0, inputs))
     checker.checks[node, reporter.span] = count + bool(checker.calls), inputs
@@ -64,7 +64,7 @@ def _checked(checker: Checker, invocation: Invocation) -> Application:
         skeletons = {_summaries(checker).patterns.skeleton(each.inputs) for each in outer if each.is_summarised}
         if len(skeletons) > _MOST_SKELETONS:
             reporter.gap(UNSETTLED)
-            return Application(Unknown())
+            return CallOutcome(Unknown())
         earlier = [each.inputs for each in outer]
     elif node not in checker.being_defined:
         if not is_frequent:
@@ -77,7 +77,7 @@ def _checked(checker: Checker, invocation: Invocation) -> Application:
     if may_tell_more and not must_summarise and count < _MOST_CHECKS_WITHOUT_SUMMARY:
         return check_body(checker, invocation)
     with checker.calls.traced(checker.solver, node, reporter.span):
-        return Application(apply_summary(reporter, summary, values))
+        return CallOutcome(apply_summary(reporter, summary, values))
 
 
 def _can_follow(invocation: Invocation, outer: Sequence[CallSite]) -> bool:
@@ -107,7 +107,7 @@ def _summary_for(checker: Checker, invocation: Invocation, earlier: list[Type]) 
     return summaries.of(checker, invocation, pattern), values
 
 
-def _with_room(check: Callable[[], Application]) -> Application:
+def _with_room(check: Callable[[], CallOutcome]) -> CallOutcome:
     """Calls may nest deeper than Python's stack allows, so a deep one goes on in a thread, which has a new stack."""
     try:
         sys._getframe(_MOST_FRAMES)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Sequence
+from itertools import cycle
 from typing import NamedTuple
 
 from relsolve.dims import Condition, Dim, Expr, ceildiv, maximum
 from relsolve.ir import nodes
+from relsolve.ir.call_graph import bound_name
 from relsolve.ir.checking.checker import Checker
 from relsolve.ir.checking.choices import condition_of, watch_branch
 from relsolve.ir.checking.loop_variables import LoopVariable
@@ -38,130 +39,131 @@ def check_loop(checker: Checker, node: nodes.For | nodes.While) -> None:
     """Check a loop, and bind what it assigns."""
     reporter = checker.solver.reporter("loop", node.span)
     steps = _range(checker, node, reporter) if isinstance(node, nodes.For) else None
-    loops = sum(isinstance(each, (nodes.For, nodes.While)) for each in walk(node))
+    inside = [each for each in walk(node) if not isinstance(each, (nodes.Expression, nodes.Param))]
+    loops = sum(isinstance(each, (nodes.For, nodes.While)) for each in inside)
     most_followed = min(_MOST_FOLLOWED, _MOST_FOLLOWED_IN_ALL // (checker.repeats * loops))
-    with Repetition(checker) as passes:
+    with Repetition(checker) as repetition:
+        loop = _Loop(checker, node, reporter, repetition, [name for name in map(bound_name, inside) if name])
         if steps is None:
-            _check_while(checker, node, reporter, passes, most_followed)
-            return
-        count = _count(reporter, steps)
-        if count is not None and isinstance(few := checker.solver.simplified(count), int) and few <= most_followed:
-            indices = (_index(reporter, steps, number) for number in range(few))
-            all(_follow(checker, node, passes, index, few) for index in indices)
+            loop.check_while(most_followed)
         else:
-            _induct(checker, node, reporter, passes, steps, None if count is None else True)
+            loop.check_for(steps, most_followed)
 
 
-def _check_while(
-    checker: Checker, node: nodes.For | nodes.While, reporter: Reporter, passes: Repetition, most: int
-) -> None:
-    starts = _test(checker, node, passes)
-    for _ in range(most if most > 1 else 0):
-        if starts is None or reporter.decide(starts) is not True:
-            break
-        if not _follow(checker, node, passes, None, most):
+class _Loop(NamedTuple):
+    """One check of a loop. `names` are those that it may assign."""
+
+    checker: Checker
+    node: nodes.For | nodes.While
+    reporter: Reporter
+    repetition: Repetition
+    names: Sequence[str]
+
+    def check_for(self, steps: _Range, most_followed: int) -> None:
+        count = _count(self.reporter, steps)
+        few = None if count is None else self.checker.solver.simplified(count)
+        if not isinstance(few, int) or few > most_followed:
+            self._induct(steps, count, None if count is None else True)
             return
-        starts = _test(checker, node, passes)
-    if starts is None or reporter.decide(starts) is not False:
-        _induct(checker, node, reporter, passes, None, starts)
+        for number in range(few):
+            if not self._follow(_index(self.reporter, steps, number), few):
+                return
 
+    def check_while(self, most_followed: int) -> None:
+        starts = self._test()
+        for _ in range(most_followed if most_followed > 1 else 0):
+            if starts is None or self.reporter.decide(starts) is not True:
+                break
+            if not self._follow(None, most_followed):
+                return
+            starts = self._test()
+        if starts is None or self.reporter.decide(starts) is not False:
+            self._induct(None, None, starts)
 
-def _test(checker: Checker, node: nodes.For | nodes.While, passes: Repetition) -> Condition | None:
-    assert isinstance(node, nodes.While)
-    with passes.another():
-        return condition_of(checker, node.test)
+    def _test(self) -> Condition | None:
+        if isinstance(self.node, nodes.For):
+            return True
+        with self.repetition.another():
+            return condition_of(self.checker, self.node.test)
 
+    def _iteration(self, index: Type | None) -> dict[str, Binding]:
+        """Check the body once; return what it assigns."""
+        checker, node = self.checker, self.node
+        with self.repetition.another(), checker.inner_block(node.span) as env:
+            if isinstance(node, nodes.For) and index and node.index != "_":
+                checker.bind(node.index, index, node.span)
+            if check_block(checker, node.body).result is not None:
+                checker.error("unsupported", "a loop can't return", node.span)
+            checker.solver.propagate()
+        return env.variables
 
-def _follow(
-    checker: Checker, node: nodes.For | nodes.While, passes: Repetition, index: Type | None, among: int
-) -> bool:
-    """Check one iteration as straight-line code; false if it fails, as the rest then would only repeat the error."""
-    solver = checker.solver
-    known = len(solver.diagnostics)
-    with checker.setting(repeats=checker.repeats * among):
-        assigned = _iteration(checker, node, passes, index)
-    fails = solver.scope.failure or any(each.severity == "error" for each in solver.diagnostics[known:])
-    checker.env.variables.update(
-        {name: Binding(name, FAILED, node.span, checker.frame) for name in assigned} if fails else assigned
-    )
-    return not fails
+    def _follow(self, index: Type | None, among: int) -> bool:
+        """Check one iteration as straight-line code; false if it fails, as the rest would only repeat the error."""
+        checker, solver = self.checker, self.checker.solver
+        known = len(solver.diagnostics)
+        with checker.setting(repeats=checker.repeats * among):
+            assigned = self._iteration(index)
+        fails = solver.scope.failure or any(each.severity == "error" for each in solver.diagnostics[known:])
+        checker.env.variables.update({name: self._binding(name, FAILED) for name in assigned} if fails else assigned)
+        return not fails
 
+    def _binding(self, name: str, given: Type, problem: str = "") -> Binding:
+        return Binding(name, given, self.node.span, self.checker.frame, problem=problem)
 
-def _induct(
-    checker: Checker,
-    node: nodes.For | nodes.While,
-    reporter: Reporter,
-    passes: Repetition,
-    steps: _Range | None,
-    starts: Condition | None,
-) -> None:
-    initial = {
-        name: reporter.resolve(binding.type)
-        for name in _assigned_names(node)
-        if (binding := checker.env.variable(name)) and binding.frame is checker.frame and binding.type is not FAILED
-    }
-    count = steps and _count(reporter, steps)
-    if isinstance(node, nodes.For) and count is not None and reporter.proves(count >= 1):
-        initial.pop(node.index, None)  # its earlier value is never seen again
-    assigned: dict[str, Binding] = {}
-    variables: list[LoopVariable] = []
-    numbers: list[Expr] = []
-    forget = passes.checkpoint()
-
-    def carry(given: Type) -> LoopVariable:
-        variables.append(LoopVariable(given))
-        return variables[-1]
-
-    def body(inside: Reporter, number: Expr, carried: Sequence[Type]) -> Iteration:
-        forget()
-        numbers.append(number)
-        assigned.clear()
-        before = {
-            name: Binding(name, each, node.span, checker.frame) for name, each in zip(initial, carried, strict=True)
+    def _induct(self, steps: _Range | None, count: Dim | None, starts: Condition | None) -> None:
+        checker, node, reporter = self.checker, self.node, self.reporter
+        initial = {
+            name: reporter.resolve(binding.type)
+            for name in self.names
+            if (binding := checker.env.variable(name)) and binding.frame is checker.frame and binding.type is not FAILED
         }
-        test = partial(_test, checker, node, passes) if steps is None else lambda: True
-        env = Environment(checker.env)
-        with checker.perhaps(), checker.setting(env=env, repeats=2 * checker.repeats):
-            env.variables.update(before)
-            if (holds := test()) is not None:
-                inside.scope.give(holds)
-            assigned.update(_iteration(checker, node, passes, steps and _index(inside, steps, number)))
-            # What has failed, or never returns, adds nothing to a variable's type.
-            env.variables.update({name: each for name, each in assigned.items() if each.type is not FAILED})
-            goes_on = test() if starts is not None else None
-        watch_branch(checker, inside.scope)
-        return Iteration(goes_on, [inside.resolve(env.variables[name].type) for name in initial])
+        if isinstance(node, nodes.For) and node.index in initial and count is not None and reporter.proves(count >= 1):
+            del initial[node.index]  # its earlier value is never seen again
+        assigned: dict[str, Binding] = {}
+        variables: list[LoopVariable] = []
+        numbers: list[Expr] = []
+        forget = self.repetition.checkpoint()
 
-    outcome = iterate(reporter, [*initial.values()], count, starts, body, carry)
-    final = dict(zip(initial, outcome.carried, strict=True))
-    for name, variable in zip([*initial] * 2, variables, strict=False):
-        if variable.is_lost:
-            reporter.gap(f"the type of `{name}` changes with each iteration")
-        if variable.clash:
-            old, new = map(checker.worded, variable.clash)
-            message = f"`{name}` is {old} before an iteration of the loop, and {new} after it"
-            final[name] = checker.error("type-mismatch", message, node.span)
-    for name, last in assigned.items():
-        earlier = checker.env.variable(name)
-        has_failed = earlier and earlier.frame is checker.frame and earlier.type is FAILED and not earlier.problem
-        if not last.problem and (name in final or has_failed):
-            checker.bind(name, final.get(name, FAILED), node.span, [last])
-        elif not last.problem and reporter.proves(outcome.trips >= 1):
-            at_last = Renaming({numbers[-1].atom: outcome.trips - 1})
-            checker.bind(name, at_last(reporter.resolve(last.type)), node.span, [last])
-        else:
-            problem = (name in final and last.problem) or "is assigned only inside a loop that may not run"
-            checker.env.variables[name] = Binding(name, FAILED, node.span, checker.frame, problem=problem)
+        def carry(given: Type) -> LoopVariable:
+            variables.append(LoopVariable(given))
+            return variables[-1]
 
+        def body(inside: Reporter, number: Expr, carried: Sequence[Type]) -> Iteration:
+            forget()
+            numbers.append(number)
+            assigned.clear()
+            env = Environment(checker.env)
+            env.variables = {name: self._binding(name, each) for name, each in zip(initial, carried, strict=True)}
+            with checker.perhaps(), checker.setting(env=env, repeats=2 * checker.repeats):
+                if (holds := self._test()) is not None:
+                    inside.scope.give(holds)
+                assigned.update(self._iteration(steps and _index(inside, steps, number)))
+                # What has failed, or never returns, adds nothing to a variable's type.
+                env.variables.update({name: each for name, each in assigned.items() if each.type is not FAILED})
+                goes_on = self._test() if starts is not None else None
+            watch_branch(checker, inside.scope)
+            return Iteration(goes_on, [inside.resolve(env.variables[name].type) for name in initial])
 
-def _assigned_names(loop: nodes.For | nodes.While) -> Iterator[str]:
-    for node in walk(loop):
-        if isinstance(node, (nodes.Bind, nodes.Function)):
-            yield node.name
-        elif isinstance(node, nodes.For):
-            yield node.index
-        elif isinstance(node, nodes.Let) and isinstance(node.target, str):
-            yield node.target
+        outcome = iterate(reporter, [*initial.values()], count, starts, body, carry)
+        final = dict(zip(initial, outcome.carried, strict=True))
+        for name, variable in zip(cycle(initial), variables):  # the search may have started again
+            if variable.is_lost:
+                reporter.gap(f"the type of `{name}` changes with each iteration")
+            if variable.clash:
+                old, new = map(checker.worded, variable.clash)
+                message = f"`{name}` is {old} before an iteration of the loop, and {new} after it"
+                final[name] = checker.error("type-mismatch", message, node.span)
+        for name, last in assigned.items():
+            earlier = checker.env.variable(name)
+            has_failed = earlier and earlier.frame is checker.frame and earlier.type is FAILED and not earlier.problem
+            if not last.problem and (name in final or has_failed):
+                checker.bind(name, final.get(name, FAILED), node.span, [last])
+            elif not last.problem and reporter.proves(outcome.trips >= 1):
+                at_last = Renaming({numbers[-1].atom: outcome.trips - 1})
+                checker.bind(name, at_last(reporter.resolve(last.type)), node.span, [last])
+            else:
+                problem = (name in final and last.problem) or "is assigned only inside a loop that may not run"
+                checker.env.variables[name] = self._binding(name, FAILED, problem)
 
 
 def _range(checker: Checker, node: nodes.For, reporter: Reporter) -> _Range:
@@ -198,16 +200,3 @@ def _index(reporter: Reporter, steps: _Range, number: Dim) -> DimType:
     if start is None or step is None:
         return DimType(reporter.solver.fresh_opaque(reporter) - reporter.solver.fresh_opaque(reporter))
     return DimType(start + step * number)
-
-
-def _iteration(
-    checker: Checker, node: nodes.For | nodes.While, passes: Repetition, index: Type | None
-) -> dict[str, Binding]:
-    """Check the body once; return what it assigns."""
-    with passes.another(), checker.inner_block(node.span) as env:
-        if isinstance(node, nodes.For) and index and node.index != "_":
-            checker.bind(node.index, index, node.span)
-        if check_block(checker, node.body).result is not None:
-            checker.error("unsupported", "a loop can't return", node.span)
-        checker.solver.propagate()
-    return env.variables

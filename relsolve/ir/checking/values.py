@@ -67,8 +67,8 @@ def value_type(checker: Checker, value: Any, node: Node) -> Type:
     if isinstance(value, (Expr, Cond)):
         others = {}
         for name in sorted(value.symbols):
-            if (dim := checker.named_dim(name.args[0])) is None:
-                return checker.unknown("unknown-name", "dim", name.args[0], [], node.span)
+            if (dim := checker.named_dim(name.name)) is None:
+                return checker.unknown("unknown-name", "dim", name.name, [], node.span)
             if dim is not name.dim:
                 others[name] = dim
         if others:

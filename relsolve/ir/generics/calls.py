@@ -8,7 +8,7 @@ from typing import Any
 
 from relsolve.dims import Expr
 from relsolve.dims.expr import OPAQUE, Atom
-from relsolve.ir.generics.closures import Application, Closure
+from relsolve.ir.generics.closures import CallOutcome, Closure
 from relsolve.ir.generics.instances import GenericFuncType, fresh_names, has_failed, impose
 from relsolve.ir.generics.names import Name, Renaming, free_names
 from relsolve.ir.generics.subtyping import Doubt, blurred, fit, is_number, match_dims
@@ -16,9 +16,10 @@ from relsolve.solver.reporter import Reporter
 from relsolve.types import FAILED, Compound, FuncType, TensorType, TupleType, Type, Unknown
 from relsolve.types.base import UNSOLVED
 from relsolve.types.compound import TypeParam
+from relsolve.words import counted
 
 
-def call(reporter: Reporter, callee: Type, args: Sequence[Type]) -> Application:
+def call(reporter: Reporter, callee: Type, args: Sequence[Type]) -> CallOutcome:
     """Call a function, generic or not. Calling what is still unknown makes it a function of these arguments."""
     unknowns = reporter.solver.unknowns
     callee, args = unknowns.resolve(callee), unknowns.resolve(tuple(args))
@@ -27,21 +28,21 @@ def call(reporter: Reporter, callee: Type, args: Sequence[Type]) -> Application:
     if isinstance(callee, Unknown):
         result = Unknown()
         agrees = reporter.assign(callee, FuncType([blurred(reporter, arg) for arg in args], result), "it is a function")
-        return Application(result if agrees else FAILED)
+        return CallOutcome(result if agrees else FAILED)
     if callee is not FAILED and not isinstance(callee, FuncType):
         reporter.refuse("type-mismatch", "it is a function", f"it is {callee}")
     elif isinstance(callee, FuncType) and len(callee.params) != len(args):
         count = len(callee.params)
-        reporter.refuse("bad-arity", f"it has {count} argument{'s' * (count != 1)}", f"it has {len(args)}")
+        reporter.refuse("bad-arity", f"it has {counted(count, 'argument')}", f"it has {len(args)}")
     elif isinstance(callee, GenericFuncType):
         return _generic_call(reporter, callee, args)
     elif isinstance(callee, FuncType):
         _, unproved = pass_arguments(reporter, args, callee.params, [False] * len(args))
-        return Application(FAILED if reporter.failed else callee.result, {}, unproved)
-    return Application(FAILED)
+        return CallOutcome(FAILED if reporter.failed else callee.result, {}, unproved)
+    return CallOutcome(FAILED)
 
 
-def _generic_call(reporter: Reporter, function: GenericFuncType, args: Sequence[Type]) -> Application:
+def _generic_call(reporter: Reporter, function: GenericFuncType, args: Sequence[Type]) -> CallOutcome:
     solver = reporter.solver
     known: dict[Name, Any] = {}
     match_dims(function.params, args, function.type_params, known)
@@ -53,12 +54,12 @@ def _generic_call(reporter: Reporter, function: GenericFuncType, args: Sequence[
     if reporter.failed or has_failed(*args):
         result = rename(function.result)
         is_known = not reporter.failed and not solver.unknowns.resolve(result).flags & UNSOLVED
-        return Application(result if is_known else FAILED, values, {})
+        return CallOutcome(result if is_known else FAILED, values, {})
     for name, dim in known.items():
-        reporter.require(dim >= 0, f"`{name.args[0]}` is not negative")  # type: ignore[union-attr]
+        reporter.require(dim >= 0, f"`{name.name}` is not negative")  # type: ignore[union-attr]
     doubt = Doubt(reporter.scope)
     if reporter.failed or not impose(reporter, function, rename):
-        return Application(FAILED, values, {})
+        return CallOutcome(FAILED, values, {})
     unmet = doubt if doubt.arose(solver) else None
     solver.propagate()
     result = solver.unknowns.resolve(rename(function.result))
@@ -66,7 +67,7 @@ def _generic_call(reporter: Reporter, function: GenericFuncType, args: Sequence[
         given = free_names(args)
         varying = [name for name in free_names(result) if isinstance(name, Atom) and name.kind == OPAQUE]
         result = _unshared(reporter, result, [name for name in varying if name not in given], once=True)
-    return Application(result, values, unproved, unmet)
+    return CallOutcome(result, values, unproved, unmet)
 
 
 def pass_arguments(

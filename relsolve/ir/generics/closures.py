@@ -14,7 +14,7 @@ from relsolve.types.base import HAS_UNKNOWN, flags_in
 from relsolve.types.constraints import Attributes
 
 
-class Application(NamedTuple):
+class CallOutcome(NamedTuple):
     """What a call gives, what it took the callee's names for, and what it could not prove.
 
     `unproved` has the position of each argument that needs a run-time check, with the type to check for and the
@@ -33,7 +33,7 @@ class Code(Hashable, Protocol):
     @property
     def name(self) -> str: ...
 
-    def call(self, reporter: Reporter, closure: Closure, args: Sequence[Type]) -> Application:
+    def call(self, reporter: Reporter, closure: Closure, args: Sequence[Type]) -> CallOutcome:
         """Check a call."""
 
 

@@ -67,12 +67,8 @@ class Generaliser:
         shared = tuple(outer)
         self._name_holes(params, result, free_names(solver.unknowns.resolve(shared)))
         for scope, needed, failure in left:
-            late = (
-                scope.failure
-                if scope.failure is not failure
-                else next(islice(scope.requirements.values(), needed, None), None)
-            )
-            if late:
+            added = islice(scope.requirements.values(), needed, None)
+            if late := next(added, None) if scope.failure is failure else scope.failure:
                 solver.gaps[Gap("data decide whether it is reached", late.cause, GapKind.DATA)] = None
         fixed = free_names(solver.unknowns.resolve(shared))
         declared, result = solver.unknowns.resolve(tuple(params.values())), solver.resolve(result)
@@ -85,7 +81,7 @@ class Generaliser:
         own = [
             each
             for each in free_names((declared, result, live, requires, ensures))
-            if each not in fixed and (not _is_opaque(each) or each.args[0] in made)  # type: ignore[union-attr]
+            if each not in fixed and (not _is_opaque(each) or each.name in made)  # type: ignore[union-attr]
         ]
         if not (own or requires or live or gaps):
             return Generalised(FuncType(declared, result), {}, stuck, [])

@@ -114,7 +114,7 @@ def any_function(arity: int) -> GenericFuncType:
 
 def _primed(name: Name) -> Name:
     if isinstance(name, Atom):
-        return Atom(name.kind, (f"{name.args[0]}_",))
+        return Atom(name.kind, (f"{name.name}_",))
     return TypeParam(f"{name.name}_") if isinstance(name, TypeParam) else Unknown()
 
 

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from relsolve.ir.generics.calls import call
-from relsolve.ir.generics.closures import Application, Closure
+from relsolve.ir.generics.closures import CallOutcome, Closure
 from relsolve.ir.generics.instances import GenericFuncType, any_function, instantiate
 from relsolve.ir.generics.subtyping import is_number, number_as_tensor
 from relsolve.ir.primitives import any_integer, boolean, static_condition
@@ -164,7 +164,7 @@ class _Either(NamedTuple):
     policy: JoinPolicy
     name: str = "call"
 
-    def call(self, reporter: Reporter, closure: Closure, args: Sequence[Type]) -> Application:
+    def call(self, reporter: Reporter, closure: Closure, args: Sequence[Type]) -> CallOutcome:
         solver, results = reporter.solver, []
         choice, *functions = closure.captured
         test = static_condition(choice)
@@ -175,7 +175,7 @@ class _Either(NamedTuple):
             return ()
 
         conditional(solver, test, partial(side, functions[0]), partial(side, functions[1]), "if", reporter.span)
-        return Application(join_results(Joiner(reporter, test, self.policy), results[0], results[-1]))
+        return CallOutcome(join_results(Joiner(reporter, test, self.policy), results[0], results[-1]))
 
 
 def join_results(joiner: Joiner, first: Type, second: Type) -> Type:
