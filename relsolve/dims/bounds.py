@@ -136,6 +136,17 @@ def _of_quotient(numerator: Interval, divisor: Interval) -> Interval:
     return (low, high) if least else (min(low, 0), max(high, 0))
 
 
+def _of_digit(dim: Expr) -> Interval:
+    """Of two linear terms, if they are a multiple of `x//a % m`, which is `x//a - m*(x//(a*m))`."""
+    ((low,), factor), ((high,), other) = sorted(dim.terms, key=lambda term: abs(term[1]))
+    if not (low.kind == high.kind == DIV and low.args[0] is high.args[0]) or other % factor:
+        return EVERYTHING
+    a, b, m = low.args[1], high.args[1], -other // factor
+    if type(a) is not int or type(b) is not int or a * m != b:
+        return EVERYTHING
+    return dim.const + min(factor * (m - 1), 0), dim.const + max(factor * (m - 1), 0)
+
+
 def _can_be_opened(atom: Atom) -> bool:
     return type(atom.args[1]) is int if atom.kind == DIV else atom.kind in CHOICES
 
@@ -213,6 +224,7 @@ class Bounds:
             yield self._relaxed(rest, deepest, factor, splits)
             if is_linear and len(dim.terms) == 2:
                 yield self._in_quotients(rest, deepest, factor)
+                yield _of_digit(dim)
         elif deepest and splits and len(deepest.args) <= 3:
             yield self._split(without_term(dim, (deepest,)), deepest, factor, splits - 1)
         if splits == _MOST_SPLITS and self.known.leads:

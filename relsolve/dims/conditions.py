@@ -265,6 +265,14 @@ def parts_of(condition: Condition, *, is_and: bool) -> tuple[Condition, ...]:
     return condition.parts if type(condition) is Junction and condition.is_and is is_and else (condition,)
 
 
+def literals_of(condition: Cond) -> list[Literal]:
+    """The comparisons that it joins, at any depth."""
+    if type(condition) is Literal:
+        return [condition]
+    assert type(condition) is Junction
+    return [literal for part in condition.parts for literal in literals_of(part)]
+
+
 def junction(is_and: bool, conditions: Iterable[Condition | Equivalence]) -> Condition:
     """The conjunction or disjunction, flattened, with the literals on each polynomial merged into one."""
     parts: dict[object, Cond] = {}

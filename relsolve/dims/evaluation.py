@@ -8,7 +8,7 @@ from typing import Any, overload
 
 from relsolve.dims.bits import OPERATORS, bitwise, power_of_two, two_to
 from relsolve.dims.choices import broadcast, if_else, maximum, minimum
-from relsolve.dims.conditions import Cond, Condition, Junction, Literal, junction, within
+from relsolve.dims.conditions import Cond, Condition, Junction, Literal, junction, literals_of, within
 from relsolve.dims.division import floordiv
 from relsolve.dims.expr import (
     BROADCAST,
@@ -111,6 +111,22 @@ def rebuild(kind: str, args: Sequence[Any]) -> Dim:
     if kind == DIV:
         return 0 if same(args[1], 0) else floordiv(*args)
     return _CONSTRUCTORS[kind](*args)
+
+
+def atoms_of(*items: Dim | Condition) -> list[Atom]:
+    """The atoms at any depth, each once, outermost first."""
+    found: dict[Atom, None] = {}
+    pending = list(items)
+    for item in pending:
+        if isinstance(item, Cond):
+            pending += [literal.poly for literal in literals_of(item)]
+            continue
+        for monomial, _ in all_terms(item):
+            for atom in monomial:
+                if atom.depth and atom not in found:
+                    pending += atom.args
+                found[atom] = None
+    return list(found)
 
 
 def map_atoms(expr: Expr, replace: Callable[[Atom], Dim | None]) -> Dim:

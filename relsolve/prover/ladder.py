@@ -12,6 +12,7 @@ from relsolve.dims.conditions import parts_of
 from relsolve.dims.expr import MAX_MAGNITUDE, SIGNED, Atom
 from relsolve.errors import InputError
 from relsolve.prover.procedures.enumeration import Bits, Enumeration
+from relsolve.prover.procedures.masks import Masks
 from relsolve.prover.procedures.procedure import Bounds, Cases, Decision, Procedure
 from relsolve.prover.procedures.witnesses import Evaluation, Search
 from relsolve.prover.procedures.z3_procedure import Z3
@@ -21,7 +22,13 @@ NORMAL_FORM: Final = "normal form"
 _FIRST_BUDGET = 10_000
 _FIRST_BUDGET_PER_NODE = 30
 
-_WITHOUT_Z3: Final = (Evaluation(), Bounds(), Bits(), Cases(), Search(), Enumeration())
+
+def _after_masks(conditions: Sequence[Condition], budget: int) -> Decision:
+    satisfiable, sizes, _ = Ladder((Evaluation(), Bounds(), Enumeration(), Cases()), budget).satisfy(conditions)
+    return False if satisfiable is False else sizes
+
+
+_WITHOUT_Z3: Final = (Evaluation(), Bounds(), Bits(), Cases(), Search(), Enumeration(), Masks(_after_masks))
 SETTINGS: Final[dict[str, tuple[Procedure, ...]]] = {
     "full": (*_WITHOUT_Z3, Z3()),
     "algebra": _WITHOUT_Z3,

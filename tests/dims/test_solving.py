@@ -4,7 +4,7 @@ from itertools import product
 
 import pytest
 
-from relsolve import evaluate, parse_condition, symbol, upper_limit
+from relsolve import evaluate, parse_condition, parse_dim, symbol, upper_limit
 from relsolve.prover.algebra.facts import Facts
 
 
@@ -30,3 +30,8 @@ def test_bounds_on_a_size_beside_its_quotient():
     for factor, own, shift in product((-7, -2, 3, 16), (-3, -1, 2), (0, 1, 3)):
         low, high = facts.interval(factor * ((n + shift) // 4) + own * n + 5)
         assert all(low <= factor * ((size + shift) // 4) + own * size + 5 <= high for size in range(4, 31))
+
+
+def test_a_digit_has_exact_bounds():
+    assert Facts().interval(parse_dim("x & 0x70")) == (0, 112)
+    assert Facts().interval(parse_dim("1 - 3*(x//5 % 4)")) == (-8, 1)

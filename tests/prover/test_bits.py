@@ -7,7 +7,11 @@ import pytest
 import z3
 
 import relsolve
-from relsolve.dims import bounds, minimum, parse_dim
+from relsolve.dims import Cond, all_of, bounds, minimum, parse_dim
+from relsolve.dims.conditions import parts_of
+from relsolve.prover.algebra.cutoff import cut_off
+from relsolve.prover.algebra.masks import as_arithmetic
+from relsolve.prover.procedures.z3_procedure import Z3
 from tests.oracles.random_bits import judge_bits, python_value, random_bit_claim, random_bit_dim
 from tests.oracles.random_indices import operations, random_index
 
@@ -24,6 +28,16 @@ CLAIMS = [
     ("(i*8 + j < 16) == (i < 2)", ["j < 8"], "proved"),
     ("((i < m) & (j < n)) != ((i >= m) | (j >= n))", [], "proved"),
     ("1 << (k - 1) >= 1", [], "unknown"),
+    (f"{SWIZZLE.format(SWIZZLE.format('o'))} == o", [], "proved"),
+    (f"{SWIZZLE.format('o')} != {SWIZZLE.format('p')}", ["o != p"], "proved"),
+    ("(c ^ r) % 32 == (c ^ s) % 32", ["r < s < 32"], "refuted"),
+    ("(n + (1 << k) - 1) & -(1 << k) >= n", [], "proved"),
+    ("(hi << k) | lo == hi*2**k + lo", ["lo < 2**k"], "proved"),
+    ("x & (n - 1) == x % n", ["n == 2**k"], "proved"),
+    ("x & (n - 1) == x % n", ["n & (n - 1) == 0", "1 <= n <= 64"], "proved"),
+    ("((p | q) & 15 == 0) == (p % 16 == 0 and q % 16 == 0)", [], "proved"),
+    ("~(a & b) == ~a | ~b", [], "proved"),
+    ("2**b % 2**a == 0", ["a <= b"], "proved"),
 ]
 
 
@@ -35,14 +49,43 @@ def test_kernel_claims(claim, assume, verdict):
 
 @pytest.mark.parametrize(
     ("rungs", "count"),
-    [({"evaluation", "bounds", "bits", "cases"}, 300), ({"evaluation", "cases"}, 100), ({"z3"}, 30)],
-    ids=["enumeration", "cases", "z3"],
+    [
+        ({"evaluation", "bounds", "bits", "cases"}, 300),
+        ({"evaluation", "cases"}, 100),
+        ({"z3"}, 30),
+        ({"evaluation", "masks"}, 60),
+    ],
+    ids=["enumeration", "cases", "z3", "masks"],
 )
 def test_random_claims_agree_with_brute_force(rungs, count):
     ladder = relsolve.Ladder([each for each in relsolve.Ladder().procedures if each.name in rungs], 20_000)
     rng = random.Random(count)
     verdicts = [judge_bits(*random_bit_claim(rng), ladder=ladder) for _ in range(count)]
     assert {"proved", "contingent"} <= set(verdicts)
+
+
+def test_masks_as_arithmetic_say_the_same():
+    rng = random.Random(0)
+    for _ in range(300):
+        text = f"{random_bit_dim(rng, 3)} < {random_bit_dim(rng, 2)}"
+        sizes = {"a": rng.randrange(900), "b": rng.randrange(9), "k": rng.randrange(6), "x": rng.randint(-99, 99)}
+        if (expected := python_value(text, sizes)) is None:
+            continue
+        if isinstance(condition := relsolve.parse_condition(text, ["x"]), Cond):
+            assert relsolve.evaluate(all_of(as_arithmetic([condition])), sizes) == expected, (text, sizes)
+
+
+def test_a_cutoff_keeps_a_solution_of_conditions_that_hold_far_out():
+    rng, count = random.Random(0), 0
+    while count < 25:
+        sizes = {"a": rng.randrange(10**7), "b": rng.randrange(8), "k": 2, "x": rng.randint(-(10**7), 10**7)}
+        texts = [random_bit_dim(rng, 2).replace("k", "2") for _ in range(2)]
+        if None in (values := [python_value(text, sizes) for text in texts]):
+            continue
+        whole = relsolve.parse_condition(f"{texts[0]} == {values[0]} and {texts[1]} == {values[1]} and b < 8", ["x"])
+        if isinstance(whole, Cond) and (bounded := cut_off(parts_of(whole, is_and=True))):
+            assert Z3().decide(bounded, 20_000) is not False, whole
+            count += 1
 
 
 def test_text_operators_printing_bounds_and_arrays_agree_with_python():

@@ -21,40 +21,50 @@ class Enumeration:
     name = "enumeration"
 
     def decide(self, conditions: Sequence[Cond], budget: int, /) -> Decision:
-        from relsolve.prover.algebra.box import Box
+        from relsolve.prover.algebra.cutoff import cut_off
 
-        size = sum([condition.size for condition in conditions])
-        if _WORK_PER_NODE * size > budget or (sides := Box(conditions).sides()) is None:
-            return None
-        work = size * _count(sides) // _POINTS_PER_WORK
-        if work > budget:
-            return None
-        import numpy as np
-
-        from relsolve.dims.arrays import evaluate_arrays, fits_int64
-
-        whole = all_of(conditions)
-        fits = fits_int64(whole, {name: max(-side[0], side[-1], 1) for name, side in sides.items()})
-        if not fits and work * _SLOWDOWN_PAST_INT64 > budget:
-            return None
-        fixed = {name: side[0] for name, side in sides.items() if len(side) == 1}
-        for block in _blocks({name: side for name, side in sides.items() if name not in fixed}):
-            axes = [np.arange(len(side)).astype(np.int64 if fits else object) + side[0] for side in block.values()]
-            grid = np.meshgrid(*axes, indexing="ij", sparse=True)
-            holds = np.asarray(evaluate_arrays(whole, fixed | dict(zip(block, grid, strict=True))))
-            if holds.any():
-                first = np.unravel_index(holds.argmax(), holds.shape)
-                return fixed | {name: side[index] for (name, side), index in zip(block.items(), first, strict=True)}
-        return False
+        return _enumerated(cut_off(conditions) or conditions, budget) if _is_affordable(conditions, budget) else None
 
 
-class Bits(Enumeration):
+class Bits:
     """Enumeration, for conditions with bit operators only: on those it is quicker than algebra."""
 
     name = "bits"
 
     def decide(self, conditions: Sequence[Cond], budget: int, /) -> Decision:
-        return super().decide(conditions, budget) if any(each.flags & HAS_BITS for each in conditions) else None
+        has_bits = any(each.flags & HAS_BITS for each in conditions)
+        return _enumerated(conditions, budget) if has_bits and _is_affordable(conditions, budget) else None
+
+
+def _is_affordable(conditions: Sequence[Cond], budget: int) -> bool:
+    return _WORK_PER_NODE * sum([condition.size for condition in conditions]) <= budget
+
+
+def _enumerated(conditions: Sequence[Cond], budget: int) -> Decision:
+    from relsolve.prover.algebra.box import Box
+
+    if (sides := Box(conditions).sides()) is None:
+        return None
+    work = sum([condition.size for condition in conditions]) * _count(sides) // _POINTS_PER_WORK
+    if work > budget:
+        return None
+    import numpy as np
+
+    from relsolve.dims.arrays import evaluate_arrays, fits_int64
+
+    whole = all_of(conditions)
+    fits = fits_int64(whole, {name: max(-side[0], side[-1], 1) for name, side in sides.items()})
+    if not fits and work * _SLOWDOWN_PAST_INT64 > budget:
+        return None
+    fixed = {name: side[0] for name, side in sides.items() if len(side) == 1}
+    for block in _blocks({name: side for name, side in sides.items() if name not in fixed}):
+        axes = [np.arange(len(side)).astype(np.int64 if fits else object) + side[0] for side in block.values()]
+        grid = np.meshgrid(*axes, indexing="ij", sparse=True)
+        holds = np.asarray(evaluate_arrays(whole, fixed | dict(zip(block, grid, strict=True))))
+        if holds.any():
+            first = np.unravel_index(holds.argmax(), holds.shape)
+            return fixed | {name: side[index] for (name, side), index in zip(block.items(), first, strict=True)}
+    return False
 
 
 def _count(sides: dict[str, range]) -> int:

@@ -7,7 +7,7 @@ from math import inf
 from typing import TypeAlias
 
 from relsolve.dims import Cond, Condition, Dim, Expr, Point, ranges as sets
-from relsolve.dims.conditions import Junction, Literal
+from relsolve.dims.conditions import Literal, literals_of
 from relsolve.dims.expr import DIV, HAS_BITS, MAX_MAGNITUDE, SIGNED, Atom
 from relsolve.dims.ranges import Ranges
 from relsolve.prover.meter import Meter
@@ -33,13 +33,6 @@ def _nearest(ranges: Ranges, value: int) -> int:
         low, high = ranges[0]
         return int(low if value < low else high if value > high else value)
     return min([_nearest((part,), value) for part in reversed(ranges)], key=lambda member: abs(member - value))
-
-
-def _literals(condition: Cond) -> list[Literal]:
-    if type(condition) is Literal:
-        return [condition]
-    assert type(condition) is Junction
-    return [literal for part in condition.parts for literal in _literals(part)]
 
 
 def _goals(ranges: Ranges, value: int) -> list[int]:
@@ -145,7 +138,7 @@ class _Walk:
         return failing
 
     def _moves(self, condition: Cond) -> Iterator[tuple[str, int]]:
-        for literal in _literals(condition):
+        for literal in literals_of(condition):
             try:
                 value = Point(self.sizes).value(literal.poly)
             except OverflowError:

@@ -30,14 +30,20 @@ class Z3:
     def decide(self, conditions: Sequence[Cond], budget: int, /) -> Decision:
         if sum([condition.size for condition in conditions]) > budget:
             return None
-        from relsolve.prover.procedures.bitvectors import as_bitvectors
+        if not any(condition.flags & HAS_BITS for condition in conditions):
+            decision = _in_integers(conditions, budget)
+            return _in_bits(conditions, budget) if decision is None else decision
+        from relsolve.prover.algebra.cutoff import cut_off
 
-        has_bits = any(condition.flags & HAS_BITS for condition in conditions)
-        if not has_bits and (decision := _in_integers(conditions, budget)) is not None:
-            return decision
-        if (script := as_bitvectors(conditions)) is not None:
-            return _solved(script, conditions, _BIT_STEPS_PER_WORK * budget, "QF_BV")
-        return _in_integers(conditions, budget) if has_bits else None
+        decision = _in_bits(cut_off(conditions) or conditions, budget)
+        return _in_integers(conditions, budget) if decision is None else decision
+
+
+def _in_bits(conditions: Sequence[Cond], budget: int) -> Decision:
+    from relsolve.prover.procedures.bitvectors import as_bitvectors
+
+    script = as_bitvectors(conditions)
+    return None if script is None else _solved(script, conditions, _BIT_STEPS_PER_WORK * budget, "QF_BV")
 
 
 def _in_integers(conditions: Sequence[Cond], budget: int) -> Decision:
