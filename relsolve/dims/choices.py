@@ -79,11 +79,12 @@ def broadcast(*dims: Dim) -> Dim:
         if constant != 1:
             return constant
     if len(exprs) > 2:
-        exprs = [expr for expr in exprs if not _picks_among(expr, set(exprs))]
+        distinct = set(exprs)
+        exprs = [expr for expr in exprs if not (expr.depth and _picks_among(expr, distinct))]
     if len(exprs) < 2:
         return exprs[0] if exprs else 1
     for expr in exprs:
-        if conditions.equal(expr, 1) is False:
+        if (expr.depth or not expr.atom) and conditions.equal(expr, 1) is False:  # a symbol can always be 1
             return expr
     return Atom(BROADCAST, tuple(exprs)).dim
 

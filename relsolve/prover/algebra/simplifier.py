@@ -190,7 +190,11 @@ class Simplifier:
     def _broadcast(self, args: list[Dim]) -> Dim:
         kept = []
         for arg in dict.fromkeys(args):
-            is_one = self.condition(equal(arg, 1))
+            is_one: Condition | None
+            if type(arg) is Expr and arg.atom and not arg.depth:  # there may be hundreds of names: make no literal
+                is_one = self._decide(arg, sets.ONE, self.bounds.plain(arg))
+            else:
+                is_one = self.condition(equal(arg, 1))
             if is_one is False:
                 return arg
             if is_one is not True:
