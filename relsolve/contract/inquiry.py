@@ -11,7 +11,7 @@ from relsolve.dims.patterns import Pattern, pattern_of
 from relsolve.prover.algebra.facts import Facts
 from relsolve.prover.ladder import Answer, Ladder
 from relsolve.prover.meter import Meter
-from relsolve.prover.procedures.procedure import Bounds
+from relsolve.prover.procedures.procedure import Propagation
 from relsolve.prover.procedures.z3_procedure import Z3
 
 _ALLOWANCE = 1_000_000
@@ -33,7 +33,7 @@ class Inquiry:
         self._answers: dict[str, tuple[Pattern, Answer]] = {}
         self._simpler: dict[str, tuple[Pattern, Condition]] = {}
         self._has_z3 = False
-        metered = [each for each in ladder.procedures if not isinstance(each, (Bounds, Z3))]
+        metered = [each for each in ladder.procedures if not isinstance(each, (Propagation, Z3))]
         self._attempts = [
             Ladder(metered, min(budget, ladder.budget), ladder.observer) for budget in (_QUICK, _THOROUGH)
         ]

@@ -8,9 +8,10 @@ from relsolve.dims.choices import broadcast, broadcastable, if_else, maximum, mi
 from relsolve.dims.conditions import Cond, Condition, all_of, any_of, equal, implies, negate
 from relsolve.dims.division import ceildiv
 from relsolve.dims.evaluation import Point, evaluate, substitution
-from relsolve.dims.parsing import NotationError, parse_condition, parse_dim
+from relsolve.dims.parsing import parse_condition, parse_dim
 from relsolve.dims.printing import show, show_name, show_sizes
 from relsolve.dims.solving import upper_limit
+from relsolve.dims.syntax import NotationError
 
 __all__ = [
     "Cond",

@@ -151,7 +151,7 @@ def _can_be_opened(atom: Atom) -> bool:
     return type(atom.args[1]) is int if atom.kind == DIV else atom.kind in CHOICES
 
 
-class Bounds:
+class Intervals:
     """Intervals under what is `known` of some polynomials, which are keyed as literals hold them.
 
     It caches, so it serves one state of `known`.

@@ -273,6 +273,11 @@ def literals_of(condition: Cond) -> list[Literal]:
     return [literal for part in condition.parts for literal in literals_of(part)]
 
 
+def dims_of(item: Dim | Condition) -> list[Dim]:
+    """What a condition compares; or a dim itself."""
+    return [literal.poly for literal in literals_of(item)] if isinstance(item, Cond) else [item]
+
+
 def junction(is_and: bool, conditions: Iterable[Condition | Equivalence]) -> Condition:
     """The conjunction or disjunction, flattened, with the literals on each polynomial merged into one."""
     parts: dict[object, Cond] = {}

@@ -8,7 +8,7 @@ from typing import Any, overload
 
 from relsolve.dims.bits import OPERATORS, bitwise, power_of_two, two_to
 from relsolve.dims.choices import broadcast, if_else, maximum, minimum
-from relsolve.dims.conditions import Cond, Condition, Junction, Literal, junction, literals_of, within
+from relsolve.dims.conditions import Cond, Condition, Junction, Literal, dims_of, junction, within
 from relsolve.dims.division import floordiv
 from relsolve.dims.expr import (
     BROADCAST,
@@ -119,7 +119,7 @@ def atoms_of(*items: Dim | Condition) -> list[Atom]:
     pending = list(items)
     for item in pending:
         if isinstance(item, Cond):
-            pending += [literal.poly for literal in literals_of(item)]
+            pending += dims_of(item)
             continue
         for monomial, _ in all_terms(item):
             for atom in monomial:

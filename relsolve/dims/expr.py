@@ -440,6 +440,15 @@ def flags_of(item: Dim | Condition) -> int:
     return 0 if isinstance(item, int) else item.flags
 
 
+def size_of(*items: Dim | Condition) -> int:
+    """How many atoms the dims and conditions have, at any depth and with repeats."""
+    size = 0
+    for item in items:
+        if not isinstance(item, int):
+            size += item.size
+    return size
+
+
 def symbols_of(*items: Dim | Condition) -> frozenset[Atom]:
     """The symbols in any of the dims and conditions."""
     found: set[Atom] = set()

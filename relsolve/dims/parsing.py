@@ -1,4 +1,4 @@
-"""Reading the notation. Text goes through `ast.parse` and is never executed."""
+"""Reading the notation as dims and conditions."""
 
 from __future__ import annotations
 
@@ -41,9 +41,7 @@ from relsolve.dims.expr import (
     total,
 )
 from relsolve.dims.ranges import NONZERO, ZERO, Ranges, union
-from relsolve.errors import InputError
-
-MAX_TEXT = 1_000_000
+from relsolve.dims.syntax import NotationError, excerpt, syntax_tree, unexpected
 
 T = TypeVar("T")
 
@@ -61,48 +59,7 @@ _ROUNDINGS = {"floor": floordiv, "ceil": ceildiv, "ceiling": ceildiv, "CeilToInt
 _EXTREMA = {"min": minimum, "Min": minimum, "max": maximum, "Max": maximum}
 
 
-class NotationError(InputError):
-    """Text that is not in the notation. `node` is the offending part, where the text is at least Python."""
-
-    def __init__(self, message: str, node: ast.AST | None = None) -> None:
-        super().__init__(message)
-        self.node = node
-
-
-def syntax_tree(text: str) -> ast.expr:
-    """The text as one Python expression."""
-    if len(text) > MAX_TEXT:
-        raise NotationError(f"the text is longer than {MAX_TEXT:,} characters")
-    try:
-        return ast.parse(text.strip(), mode="eval").body
-    except (SyntaxError, ValueError) as error:
-        raise NotationError(f"can't read {_excerpt(text)}: {getattr(error, 'msg', error)}") from None
-    except (RecursionError, MemoryError):
-        raise NotationError(f"can't read {_excerpt(text)}: it is nested too deeply") from None
-
-
-def _excerpt(text: str) -> str:
-    return repr(text if len(text) <= 60 else text[:57] + "...")
-
-
-def unexpected(node: ast.AST, expected: str) -> NotationError:
-    """The error for a part that is not what its place needs."""
-    return NotationError(f"expected {expected}, found {_excerpt(ast.unparse(node))}", node)
-
-
-def undefined_by(node: ast.expr) -> str:
-    """What goes wrong in a part whose premise fails."""
-    match node:
-        case ast.Call(func=ast.Name(id="broadcast")):
-            return "can't broadcast"
-        case ast.BinOp(op=ast.LShift() | ast.RShift()):
-            return "shifts by a negative count"
-        case ast.BinOp(op=ast.Pow()):
-            return "has a negative exponent"
-    return "divides by zero"
-
-
-class Reader:
+class DimReader:
     """Turns syntax trees into dims and conditions.
 
     The normal form takes for granted that divisors are not 0, exponents not negative and broadcasts legal. So
@@ -372,15 +329,15 @@ def _excess(error: RecursionError | OverflowError, node: ast.expr) -> NotationEr
     return NotationError(str(error) if isinstance(error, TooLargeError) else "a number is too large", node)
 
 
-def _refuse_undefined(reader: Reader) -> None:
+def _refuse_undefined(reader: DimReader) -> None:
     for premise, node in reader.premises:
         if premise is False:
-            raise NotationError(f"{_excerpt(ast.unparse(node))} is never defined", node)
+            raise NotationError(f"{excerpt(ast.unparse(node))} is never defined", node)
 
 
 def parse_dim(text: str, signed: Container[str] = ()) -> Dim:
     """The dim that `text` spells. Names are sizes unless listed in `signed`."""
-    reader = Reader(signed)
+    reader = DimReader(signed)
     dim = reader.dim(syntax_tree(text))
     _refuse_undefined(reader)
     return dim
@@ -388,7 +345,7 @@ def parse_dim(text: str, signed: Container[str] = ()) -> Dim:
 
 def parse_condition(text: str, signed: Container[str] = ()) -> Condition:
     """The condition that `text` spells; false wherever it would divide by 0."""
-    reader = Reader(signed)
+    reader = DimReader(signed)
     condition = reader.condition(syntax_tree(text))
     _refuse_undefined(reader)
     return all_of([condition, *[premise for premise, _ in reader.premises]])
@@ -398,7 +355,7 @@ def names_in_condition(text: str) -> list[str]:
     """The names in a condition, before it is known which of them may be negative."""
     tree = syntax_tree(text)
     names = [each.id if isinstance(each, ast.Name) else getattr(each, "value", "") for each in ast.walk(tree)]
-    reader = Reader([each for each in names if isinstance(each, str)])
+    reader = DimReader([each for each in names if isinstance(each, str)])
     reader.condition(tree)
     _refuse_undefined(reader)
     return list(reader.names)

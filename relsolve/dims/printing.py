@@ -44,10 +44,8 @@ def show(item: Dim | Condition) -> str:
 def spelt(item: T, text: str) -> T:
     """A copy of `item` that prints as `text`. What is built from it prints in normal form again."""
     twin = object.__new__(type(item))
-    for slot in {slot for kind in type(item).__mro__[:-1] for slot in vars(kind)["__slots__"]} - {
-        "__weakref__",
-        "spelling",
-    }:
+    slots = {slot for kind in type(item).__mro__[:-1] for slot in vars(kind)["__slots__"]}
+    for slot in slots - {"__weakref__", "spelling"}:
         setattr(twin, slot, getattr(item, slot))
     twin.spelling = text
     return twin

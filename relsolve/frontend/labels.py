@@ -8,7 +8,8 @@ from typing import TypeAlias
 
 from relsolve.dims import Condition, Dim, Expr, NotationError, product, symbol, symbols_of
 from relsolve.dims.expr import HAS_BITS, HAS_HOLE, flags_of
-from relsolve.dims.parsing import Reader, syntax_tree
+from relsolve.dims.parsing import DimReader
+from relsolve.dims.syntax import syntax_tree
 from relsolve.solver.solver import Solver
 from relsolve.types import DType, Span, TensorType, Type
 
@@ -88,7 +89,7 @@ class Labels:
     def _formula(self, text: str) -> Dim | None:
         if text.isidentifier() or text in self.literal:
             return None
-        reader = Reader()
+        reader = DimReader()
         try:
             dim = reader.dim(syntax_tree(text))
         except NotationError:

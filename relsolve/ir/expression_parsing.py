@@ -11,7 +11,8 @@ from itertools import groupby, pairwise
 from typing import Any
 
 from relsolve.dims.expr import MAX_MAGNITUDE
-from relsolve.dims.parsing import NotationError, Reader, syntax_tree
+from relsolve.dims.parsing import DimReader
+from relsolve.dims.syntax import NotationError, syntax_tree
 from relsolve.ir import nodes
 from relsolve.ir.hints import refusal
 from relsolve.ir.nodes import FUNCTIONS, MAX_EXPRESSION_DEPTH, Constant, Expression, Infix
@@ -68,9 +69,9 @@ class ExpressionParser:
         return name in self.names or name in self.global_names
 
     @contextmanager
-    def notation(self, node: ast.expr) -> Iterator[Reader]:
+    def notation(self, node: ast.expr) -> Iterator[DimReader]:
         """Reads the dims of an annotation or a condition. A variable may be negative, unlike a dim."""
-        reader = Reader(self.names)
+        reader = DimReader(self.names)
         try:
             yield reader
         except NotationError as error:

@@ -7,7 +7,7 @@ from math import isfinite
 from typing import Any
 
 from relsolve.dims import Cond, Expr, show
-from relsolve.dims.parsing import syntax_tree
+from relsolve.dims.syntax import syntax_tree
 from relsolve.ir import nodes
 from relsolve.ir.expression_parsing import ExpressionParser
 from relsolve.ir.generics.names import free_names

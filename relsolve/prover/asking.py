@@ -9,14 +9,14 @@ from relsolve.dims.evaluation import map_atoms, rebuild
 from relsolve.dims.expr import DIV, HAS_OPAQUE, IF, SYMBOLS, Atom, flags_of
 from relsolve.prover.algebra.facts import Facts
 from relsolve.prover.ladder import Answer, Ladder, independent_groups
-from relsolve.prover.procedures.procedure import Bounds
+from relsolve.prover.procedures.procedure import Propagation
 
 _BUDGET_SHARE = 50  # a program asks thousands of questions, and can do without any one answer
 
 
 def facts_for(ladder: Ladder) -> Facts:
     """Where a solver keeps its facts. Its own algebra is the `bounds` rung, and goes when that does."""
-    return Facts(thorough=False) if Bounds in map(type, ladder.procedures) else AskedFacts(ladder)
+    return Facts(thorough=False) if Propagation in map(type, ladder.procedures) else AskedFacts(ladder)
 
 
 class AskedFacts(Facts):

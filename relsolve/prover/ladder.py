@@ -13,7 +13,7 @@ from relsolve.dims.expr import MAX_MAGNITUDE, SIGNED, Atom
 from relsolve.errors import InputError
 from relsolve.prover.procedures.enumeration import Bits, Enumeration
 from relsolve.prover.procedures.masks import Masks
-from relsolve.prover.procedures.procedure import Bounds, Cases, Decision, Procedure
+from relsolve.prover.procedures.procedure import Cases, Decision, Procedure, Propagation
 from relsolve.prover.procedures.witnesses import Evaluation, Search
 from relsolve.prover.procedures.z3_procedure import Z3
 
@@ -24,11 +24,11 @@ _FIRST_BUDGET_PER_NODE = 30
 
 
 def _after_masks(conditions: Sequence[Condition], budget: int) -> Decision:
-    satisfiable, sizes, _ = Ladder((Evaluation(), Bounds(), Enumeration(), Cases()), budget).satisfy(conditions)
+    satisfiable, sizes, _ = Ladder((Evaluation(), Propagation(), Enumeration(), Cases()), budget).satisfy(conditions)
     return False if satisfiable is False else sizes
 
 
-_WITHOUT_Z3: Final = (Evaluation(), Bounds(), Bits(), Cases(), Search(), Enumeration(), Masks(_after_masks))
+_WITHOUT_Z3: Final = (Evaluation(), Propagation(), Bits(), Cases(), Search(), Enumeration(), Masks(_after_masks))
 SETTINGS: Final[dict[str, tuple[Procedure, ...]]] = {
     "full": (*_WITHOUT_Z3, Z3()),
     "algebra": _WITHOUT_Z3,

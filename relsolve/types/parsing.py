@@ -6,7 +6,8 @@ import ast
 from collections.abc import Mapping
 
 from relsolve.dims import hole
-from relsolve.dims.parsing import NotationError, Reader, syntax_tree, unexpected
+from relsolve.dims.parsing import DimReader
+from relsolve.dims.syntax import NotationError, syntax_tree, unexpected
 from relsolve.types.base import Type, Unknown
 from relsolve.types.compound import FuncType, RefType, TupleType, TypeCall
 from relsolve.types.dtypes import SPELLINGS
@@ -27,12 +28,12 @@ def parse_annotation(text: str) -> Type:
     """The same for a program, in which a tensor may leave some of its axes open: `float32[..., d]`."""
     node = syntax_tree(text)
     try:
-        return read_type(node, Reader(), {})
+        return read_type(node, DimReader(), {})
     except (OverflowError, RecursionError):
         raise NotationError("the type is too large, or is nested too deeply", node) from None
 
 
-def read_type(node: ast.expr, dims: Reader, named: Mapping[str, Type]) -> Type:
+def read_type(node: ast.expr, dims: DimReader, named: Mapping[str, Type]) -> Type:
     """The type that a syntax tree spells. `named` gives the names that stand for types, such as type parameters."""
 
     def read(part: ast.expr) -> Type:
@@ -76,7 +77,7 @@ def read_type(node: ast.expr, dims: Reader, named: Mapping[str, Type]) -> Type:
     raise unexpected(node, "a type, such as float32[n, 3]")
 
 
-def _tensor(name: str, args: list[ast.expr], dims: Reader) -> Type:
+def _tensor(name: str, args: list[ast.expr], dims: DimReader) -> Type:
     ellipses = [at for at, arg in enumerate(args) if isinstance(arg, ast.Constant) and arg.value is Ellipsis]
     if not ellipses:
         return TensorType(SPELLINGS.get(name), _sizes(args, dims))
@@ -86,7 +87,7 @@ def _tensor(name: str, args: list[ast.expr], dims: Reader) -> Type:
     return OpenTensor(unranked, _sizes(args[:at], dims), _sizes(args[at + 1 :], dims)) if args[1:] else unranked
 
 
-def _sizes(args: list[ast.expr], dims: Reader) -> Shape:
+def _sizes(args: list[ast.expr], dims: DimReader) -> Shape:
     shape = tuple([dims.dim(arg) for arg in args])
     for arg, dim in zip(args, shape, strict=True):
         if (dim < 0) is True:

@@ -95,7 +95,7 @@ def test_each_rung_alone_agrees_with_evaluation(procedure):
     decided = 0
     for _ in range(120):
         text = " and ".join([random_condition(rng, 1) for _ in range(3)])
-        if procedure.name in ("bits", "enumeration"):
+        if procedure.name in ("bits", "enumeration", "masks"):
             text += " and a | b < 8 and a < 8 and b < 8 and -4 < x < 4"
         if any(value is not None for value in python_values(text)):
             try:

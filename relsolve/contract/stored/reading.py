@@ -11,7 +11,8 @@ from relsolve.contract.lines import Line, lines_of
 from relsolve.contract.stored import schema
 from relsolve.dims import Condition, Dim, hole
 from relsolve.dims.expr import HOLE, Atom
-from relsolve.dims.parsing import Reader, syntax_tree
+from relsolve.dims.parsing import DimReader
+from relsolve.dims.syntax import syntax_tree
 from relsolve.errors import InputError
 from relsolve.files import MAX_TEXT_FILE
 from relsolve.types import (
@@ -112,13 +113,13 @@ class _Reader:
         return lines_of(condition, tuple([_entry(recorded, each, "recorded") for each in stored.sources]))
 
     def _condition(self, text: str) -> Condition:
-        return Reader(resolve=self._symbols.get).condition(syntax_tree(text))
+        return DimReader(resolve=self._symbols.get).condition(syntax_tree(text))
 
     def _dim(self, stored: schema.StoredDim) -> Dim:
         if isinstance(stored, int):
             return stored
         if stored not in self._dims:
-            self._dims[stored] = Reader(resolve=self._symbols.get).dim(syntax_tree(stored))
+            self._dims[stored] = DimReader(resolve=self._symbols.get).dim(syntax_tree(stored))
         return self._dims[stored]
 
     def _type(self, stored: schema.StoredType) -> Type:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from math import inf
 
 from relsolve.dims import Condition, Dim, ranges as sets, symbols_of
-from relsolve.dims.bounds import Bounds
+from relsolve.dims.bounds import Intervals
 from relsolve.dims.conditions import Literal, parts_of
 from relsolve.dims.division import cancel
 from relsolve.dims.expr import DIV, MAX_MAGNITUDE, POW2, SYMBOLS, Atom, collect, without_term
@@ -25,7 +25,7 @@ class Box:
         literals = [part for part in parts if isinstance(part, Literal) and len(part.poly.terms) <= _MOST_TERMS]
         self._symbols = sorted(symbols_of(*parts))
         self._known = Known()
-        self._bounds = Bounds(self._known)
+        self._bounds = Intervals(self._known)
         for _ in range(_MOST_ROUNDS):
             before = self._known.copy()
             for literal in sorted(literals, key=lambda literal: literal.size):
@@ -64,7 +64,7 @@ class Box:
             # An empty side is left as it was: intervals take for granted that there are values.
             if new != old and new[0] <= new[1] and all(abs(end) <= MAX_MAGNITUDE or abs(end) == inf for end in new):
                 self._known[atom.dim] = (new,)
-                self._bounds = Bounds(self._known)
+                self._bounds = Intervals(self._known)
         elif atom.kind == DIV and type(k := atom.args[1]) is int:
             self._confine(atom.args[0], (low * k, high * k + k - 1))
         elif atom.kind == POW2 and high != inf:

@@ -7,9 +7,9 @@ from fractions import Fraction
 from math import factorial, gcd, inf, lcm
 from typing import NamedTuple
 
-from relsolve.dims import Cond, Condition, Dim, symbols_of
+from relsolve.dims import Cond, Dim, symbols_of
 from relsolve.dims.bits import OPERATORS, bitwise
-from relsolve.dims.conditions import literals_of, within
+from relsolve.dims.conditions import dims_of, literals_of, within
 from relsolve.dims.expr import DIV, HAS_BITS, Atom, all_terms
 from relsolve.dims.ranges import magnitude
 from relsolve.prover.algebra.box import Box
@@ -82,7 +82,7 @@ def _trend(dim: Dim, symbol: Atom, box: Box) -> _Trend:
 def _trend_of_atom(atom: Atom, symbol: Atom, box: Box) -> _Trend:
     if not atom.depth or symbol not in symbols_of(*atom.args):
         return _Trend(1, Fraction(atom == symbol))
-    args = [dim for arg in atom.args for dim in _dims_of(arg)]
+    args = [dim for arg in atom.args for dim in dims_of(arg)]
     trends = [_trend(arg, symbol, box) for arg in args]
     period = lcm(*[each.period for each in trends])
     drifting = [index for index, each in enumerate(trends) if each.slope]
@@ -99,7 +99,3 @@ def _trend_of_atom(atom: Atom, symbol: Atom, box: Box) -> _Trend:
             width = 1 << int(max(high, -1 - low)).bit_length()
             return _Trend(trend.period_for(width), trend.slope * (operator(1, fill) - operator(0, fill)))
     raise _IrregularError
-
-
-def _dims_of(item: Dim | Condition) -> list[Dim]:
-    return [literal.poly for literal in literals_of(item)] if isinstance(item, Cond) else [item]

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from relsolve.dims import Cond, Condition, Dim, Expr, all_of, any_of, equal, if_else, negate
-from relsolve.dims.conditions import Junction, Literal, junction, parts_of
+from relsolve.dims.conditions import Junction, Literal, dims_of, junction, parts_of
 from relsolve.dims.evaluation import Substitution
-from relsolve.dims.expr import HAS_CHOICE, HAS_DIV, HAS_HOLE, HAS_OPAQUE, HAS_PARTIAL, IF
+from relsolve.dims.expr import HAS_CHOICE, HAS_DIV, HAS_HOLE, HAS_OPAQUE, HAS_PARTIAL, IF, size_of
 from relsolve.prover.algebra.facts import Facts
 from relsolve.prover.algebra.splitting import choices
 
@@ -23,7 +23,7 @@ def dim_by_cases(facts: Facts, dim: Dim, depth: int = _MOST_NESTED_TESTS) -> Dim
         return dim
     picks = [dim_by_cases(case, case.dim(dim), depth - 1) for case in _cases(facts, test) if case is not None]
     joined = facts.dim(if_else(test, *picks)) if len(picks) == 2 else picks[0] if picks else dim
-    return joined if isinstance(joined, int) or joined.size < dim.size else dim
+    return joined if size_of(joined) < dim.size else dim
 
 
 def condition_by_cases(facts: Facts, condition: Cond) -> Condition:
@@ -49,7 +49,7 @@ def _by_sides(facts: Facts, condition: Condition, depth: int) -> Condition:
         joined = (test & then) | (negate(test) & otherwise)
     joined = facts.condition(joined)
     rules_out_a_side = then is False or otherwise is False
-    return joined if isinstance(joined, bool) or rules_out_a_side or joined.size < condition.size else condition
+    return joined if rules_out_a_side or size_of(joined) < condition.size else condition
 
 
 def _non_empty(facts: Facts, condition: Cond) -> Condition:
@@ -109,13 +109,8 @@ def _unit_test(facts: Facts, item: Expr | Cond) -> Cond | None:
 
 
 def _tests(item: Expr | Cond) -> Iterator[Cond]:
-    if isinstance(item, Junction):
-        for part in item.parts:
-            yield from _tests(part)
-    elif isinstance(item, Literal):
-        yield from _tests(item.poly)
-    elif isinstance(item, Expr):
-        for choice in choices(item):
+    for dim in dims_of(item):
+        for choice in choices(dim):
             if choice.kind == IF:
                 yield from _tests(choice.args[0])
                 yield choice.args[0]

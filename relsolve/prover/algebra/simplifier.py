@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import combinations, starmap
 
 from relsolve.dims import ranges as sets
-from relsolve.dims.bounds import Bounds
+from relsolve.dims.bounds import Intervals
 from relsolve.dims.choices import broadcast, extremum, if_else
 from relsolve.dims.conditions import Cond, Condition, Junction, Literal, all_of, any_of, equal, junction, negate, within
 from relsolve.dims.division import cancel
@@ -32,6 +32,7 @@ from relsolve.dims.expr import (
     flags_of,
     plus,
     same,
+    size_of,
     without_term,
 )
 from relsolve.dims.known import Known
@@ -85,7 +86,7 @@ class Simplifier:
 
     def forget(self) -> None:
         """Drop what was cached under fewer facts."""
-        self.bounds = Bounds(self.known)
+        self.bounds = Intervals(self.known)
         self._atoms: dict[Atom, Dim | None] = {}
         self._dims: dict[Expr, Dim] = {}
         self._conditions: dict[Cond, Condition] = {}
@@ -199,7 +200,7 @@ class Simplifier:
                 return arg
             if is_one is not True:
                 kept.append(arg)
-        for arg in sorted(kept, key=_size, reverse=True) if len(kept) <= _MOST_BROADCAST else ():
+        for arg in sorted(kept, key=size_of, reverse=True) if len(kept) <= _MOST_BROADCAST else ():
             others = [each for each in kept if each is not arg]
             is_lesser = self.bounds.plain(arg)[0] >= 1 and any(self.interval(each - arg)[0] >= 0 for each in others)
             if is_lesser or (others and self.proves(adds_nothing(arg, others))):
@@ -212,7 +213,7 @@ class Simplifier:
                 break
             for monomial, factor in dim.terms:
                 smaller = self._rewritten(dim, monomial, factor)
-                if smaller is not None and _size(smaller) <= dim.size:
+                if smaller is not None and size_of(smaller) <= dim.size:
                     break
             else:
                 break
@@ -273,7 +274,7 @@ class Simplifier:
 
     def _in_cases(self, literal: Literal) -> Condition:
         cases = split(literal, 4 if self.thorough else 2)
-        if cases is not None and _size(cases := self.condition(cases)) <= max(literal.size, _READABLE_SIZE):
+        if cases is not None and size_of(cases := self.condition(cases)) <= max(literal.size, _READABLE_SIZE):
             return cases
         return literal
 
@@ -387,10 +388,6 @@ def _absorbed(dim: Dim) -> Dim:
         if atom.kind in (MIN, MAX) and len(monomial) == 1 and len(atom.args) == 2:
             rest = without_term(dim, monomial)
             options = [plus(rest, arg, factor) for arg in atom.args]
-            if sum(map(_size, options)) + 1 < dim.size:
+            if size_of(*options) + 1 < dim.size:
                 return rebuild(MIN if (atom.kind == MIN) == (factor > 0) else MAX, options)
     return dim
-
-
-def _size(item: Dim | Condition) -> int:
-    return 0 if isinstance(item, int) else item.size

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from relsolve.dims import Condition, Dim, Point, negate, show_sizes
 from relsolve.dims.conditions import parts_of
-from relsolve.dims.parsing import undefined_by
+from relsolve.dims.syntax import undefined_by
 from relsolve.errors import InputError
 from relsolve.prover.claims.statements import Statement, read_assumption, spelling
 from relsolve.prover.ladder import NORMAL_FORM, Answer, Ladder

@@ -9,7 +9,7 @@ from relsolve.dims import Cond, Condition, Dim, Expr, Point, equal, negate, show
 from relsolve.dims.conditions import Junction, Literal, at_least, junction, within
 from relsolve.dims.division import divide
 from relsolve.dims.evaluation import map_atoms, rebuild
-from relsolve.dims.expr import DIV, IF, MAX, MAX_MAGNITUDE, MIN, SYMBOLS, Atom
+from relsolve.dims.expr import DIV, IF, MAX, MAX_MAGNITUDE, MIN, SYMBOLS, Atom, size_of
 from relsolve.dims.printing import spelt
 from relsolve.prover.algebra.facts import Facts
 from relsolve.prover.claims.assumptions import Assumptions
@@ -25,7 +25,7 @@ _FAR = 1 << 128
 
 
 def _length(item: Dim | Condition) -> tuple[int, int]:
-    return 0 if isinstance(item, int) else item.size, len(show(item))
+    return size_of(item), len(show(item))
 
 
 def _parts(dim: Dim) -> Iterator[Expr]:
@@ -95,7 +95,7 @@ class Rewriter:
         """Pay for a look at the items, if there is an example to guess from and work to spare."""
         if self._meter.is_spent or not self._points:
             return False
-        return self._meter.charge(_WORK_PER_NODE * sum([item.size for item in items if not isinstance(item, int)]))
+        return self._meter.charge(_WORK_PER_NODE * size_of(*items))
 
     def _follows(self, condition: Condition, *also: Condition) -> bool:
         """Counterexamples are kept, since they rule out most later guesses too."""

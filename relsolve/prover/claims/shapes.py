@@ -8,7 +8,8 @@ from itertools import combinations, pairwise
 
 from relsolve.dims import Condition, Dim, NotationError, all_of, any_of, broadcast, broadcastable, equal, negate
 from relsolve.dims.expr import MAX_SIZE, TooLargeError, product, same
-from relsolve.dims.parsing import Reader, unexpected
+from relsolve.dims.parsing import DimReader
+from relsolve.dims.syntax import unexpected
 
 
 def is_shape(node: ast.expr) -> bool:
@@ -54,7 +55,7 @@ def _reshapes(source: Sequence[Dim], target: Sequence[Dim], node: ast.expr) -> C
     return not same(known, 0) and all_of((are_sizes, *[dim >= 1 for dim in given], equal(count % known, 0)))
 
 
-class ShapeReader(Reader):
+class ShapeReader(DimReader):
     """Also reads `A == B`, `broadcastable(A, B, ...)`, `broadcasts_to(A, B)` and `reshapes(A, B)`."""
 
     def shape(self, node: ast.expr) -> list[Dim]:

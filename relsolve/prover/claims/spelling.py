@@ -9,7 +9,7 @@ from contextlib import suppress
 from copy import copy
 
 from relsolve.dims import Condition, Dim, NotationError, same, show
-from relsolve.dims.parsing import syntax_tree
+from relsolve.dims.syntax import syntax_tree
 from relsolve.prover.claims.shapes import ShapeReader
 from relsolve.prover.claims.statements import Names
 

@@ -9,9 +9,9 @@ from functools import lru_cache
 from typing import Final, Generic, TypeAlias, TypeVar
 
 from relsolve.dims import Cond, Condition, Dim, Expr, NotationError, Point, all_of, show, show_name, symbol, symbols_of
-from relsolve.dims.conditions import Equivalence, Junction, Literal
+from relsolve.dims.conditions import Equivalence, dims_of
 from relsolve.dims.expr import HAS_HOLE, HAS_PARTIAL, MAX_MAGNITUDE, SYMBOLS, flags_of
-from relsolve.dims.parsing import syntax_tree
+from relsolve.dims.syntax import syntax_tree
 from relsolve.errors import InputError
 from relsolve.prover.claims.shapes import ShapeReader, is_shape
 
@@ -80,9 +80,7 @@ def _degree(item: Dim | Condition) -> int:
         atoms = {atom for monomial, _ in item.terms for atom in monomial}
         own = {atom: 1 if atom.kind in SYMBOLS else max(map(_degree, atom.args)) for atom in atoms}
         return max([sum(map(own.__getitem__, monomial)) for monomial, _ in item.terms])
-    if isinstance(item, Junction):
-        return max(map(_degree, item.parts))
-    return _degree(item.poly) if isinstance(item, Literal) else 0
+    return max(map(_degree, dims_of(item))) if isinstance(item, Cond) else 0
 
 
 def _operands(node: ast.expr) -> Iterator[ast.expr]:
@@ -106,14 +104,14 @@ def signed_names(ints: Iterable[str]) -> dict[str, Dim]:
 
 def read_condition(source: str | Condition, names: Names) -> Statement[Condition]:
     """A claim or an assumption. Names that are not among `names` are sizes."""
+    if isinstance(source, str):
+        reader = ShapeReader(resolve=names.get)
+        return Statement(source.strip(), reader.condition(syntax_tree(source)), reader.names, reader.premises)
     if isinstance(source, Equivalence):
         return _built(source.condition, names)
     if isinstance(source, (bool, Cond)):
         return _built(source, names)
-    if not isinstance(source, str):
-        raise InputError(f"expected a condition or its text, found {type(source).__name__}")
-    reader = ShapeReader(resolve=names.get)
-    return Statement(source.strip(), reader.condition(syntax_tree(source)), reader.names, reader.premises)
+    raise InputError(f"expected a condition or its text, found {type(source).__name__}")
 
 
 def read_assumption(source: str | Condition, names: Names) -> Statement[Condition]:

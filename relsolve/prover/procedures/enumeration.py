@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from math import prod
 
 from relsolve.dims import Cond, all_of
-from relsolve.dims.expr import HAS_BITS
+from relsolve.dims.expr import HAS_BITS, size_of
 from relsolve.prover.procedures.procedure import Decision
 
 _POINTS_AT_ONCE = 1 << 15  # their arrays stay in the processor's cache
@@ -23,7 +23,9 @@ class Enumeration:
     def decide(self, conditions: Sequence[Cond], budget: int, /) -> Decision:
         from relsolve.prover.algebra.cutoff import cut_off
 
-        return _enumerated(cut_off(conditions) or conditions, budget) if _is_affordable(conditions, budget) else None
+        if _WORK_PER_NODE * size_of(*conditions) > budget:
+            return None
+        return _enumerated(cut_off(conditions) or conditions, budget)
 
 
 class Bits:
@@ -32,12 +34,9 @@ class Bits:
     name = "bits"
 
     def decide(self, conditions: Sequence[Cond], budget: int, /) -> Decision:
-        has_bits = any(each.flags & HAS_BITS for each in conditions)
-        return _enumerated(conditions, budget) if has_bits and _is_affordable(conditions, budget) else None
-
-
-def _is_affordable(conditions: Sequence[Cond], budget: int) -> bool:
-    return _WORK_PER_NODE * sum([condition.size for condition in conditions]) <= budget
+        if not any(each.flags & HAS_BITS for each in conditions) or _WORK_PER_NODE * size_of(*conditions) > budget:
+            return None
+        return _enumerated(conditions, budget)
 
 
 def _enumerated(conditions: Sequence[Cond], budget: int) -> Decision:
@@ -45,7 +44,7 @@ def _enumerated(conditions: Sequence[Cond], budget: int) -> Decision:
 
     if (sides := Box(conditions).sides()) is None:
         return None
-    work = sum([condition.size for condition in conditions]) * _count(sides) // _POINTS_PER_WORK
+    work = size_of(*conditions) * _count(sides) // _POINTS_PER_WORK
     if work > budget:
         return None
     import numpy as np

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from math import inf
 
 from relsolve.dims import Cond, Condition, all_of, substitution, symbols_of
-from relsolve.dims.conditions import Junction, literals_of, parts_of
+from relsolve.dims.conditions import Junction, dims_of, parts_of
 from relsolve.dims.evaluation import atoms_of
-from relsolve.dims.expr import DIV, HAS_BITS, POW2, Dim, all_terms
+from relsolve.dims.expr import DIV, HAS_BITS, POW2, all_terms
 from relsolve.prover.procedures.procedure import Decision
 
 _WORK_PER_NODE = 10
@@ -61,8 +61,8 @@ def _narrowest(conditions: list[Cond]) -> tuple[str, range]:
     from relsolve.prover.algebra.box import Box
 
     atoms, box = atoms_of(*conditions), Box(conditions)
-    dims: list[Dim] = [each.poly for condition in conditions for each in literals_of(condition)]
-    dims += [arg for atom in atoms if atom.depth for arg in atom.args if not isinstance(arg, Cond)]
+    items = [*conditions, *[arg for atom in atoms if atom.depth for arg in atom.args]]
+    dims = [dim for item in items for dim in dims_of(item)]
     factors = [atom.dim for dim in dims for monomial, _ in all_terms(dim) if len(monomial) > 1 for atom in monomial]
     symbols = symbols_of(*factors, *[atom.args[-1] for atom in atoms if atom.kind in (DIV, POW2)])
     ends = {symbol.name: box.interval(symbol.dim) for symbol in sorted(symbols)}

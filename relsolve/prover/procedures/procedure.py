@@ -35,7 +35,7 @@ def names_in(conditions: Sequence[Cond]) -> list[str]:
     return sorted({symbol.name for symbol in symbols_of(*conditions)})
 
 
-class Bounds:
+class Propagation:
     """Finds a contradiction by substituting equalities and propagating bounds and congruences."""
 
     name = "bounds"

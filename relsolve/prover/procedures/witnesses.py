@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from math import inf
 from typing import TypeAlias
 
 from relsolve.dims import Cond, Condition, Dim, Expr, Point, ranges as sets
 from relsolve.dims.conditions import Literal, literals_of
-from relsolve.dims.expr import DIV, HAS_BITS, MAX_MAGNITUDE, SIGNED, Atom
+from relsolve.dims.expr import DIV, HAS_BITS, MAX_MAGNITUDE, SIGNED, Atom, size_of
 from relsolve.dims.ranges import Ranges
 from relsolve.prover.meter import Meter
 from relsolve.prover.procedures.procedure import Decision
@@ -55,15 +55,12 @@ def _periods(dim: Dim, symbol: Atom) -> list[int]:
     return sorted(periods)
 
 
-def _cost(conditions: Iterable[Cond]) -> int:
+def _cost(conditions: Sequence[Cond]) -> int:
     """The work of evaluating them once."""
-    work = 0
-    for condition in conditions:
-        work += condition.size + _WORK_PER_CONDITION
-    return work
+    return size_of(*conditions) + _WORK_PER_CONDITION * len(conditions)
 
 
-class _Walk:
+class _Repair:
     """Sizes that move, one at a time, to where a failing condition starts to hold."""
 
     def __init__(self, conditions: Sequence[Cond], budget: int) -> None:
@@ -201,14 +198,14 @@ class Evaluation:
     name = "evaluation"
 
     def decide(self, conditions: Sequence[Cond], budget: int, /) -> Decision:
-        walk = _Walk(conditions, budget)
-        if not all(walk.domains.values()):
+        repair = _Repair(conditions, budget)
+        if not all(repair.domains.values()):
             return None
         # Repairing so many is slow, and a model's inputs often agree when each dim is 1.
-        if len(conditions) > _MANY and all(map(Point(ones := walk.nearest(1)).holds, conditions)):
+        if len(conditions) > _MANY and all(map(Point(ones := repair.nearest(1)).holds, conditions)):
             return ones
-        walk.sizes = walk.nearest(0)
-        return walk.sizes if walk.settle(patience=len(conditions) if len(conditions) > _FEW else 0) else None
+        repair.sizes = repair.nearest(0)
+        return repair.sizes if repair.settle(patience=len(conditions) if len(conditions) > _FEW else 0) else None
 
 
 class Search:
@@ -217,21 +214,21 @@ class Search:
     name = "search"
 
     def decide(self, conditions: Sequence[Cond], budget: int, /) -> Decision:
-        walk = _Walk(conditions, budget // 8)
-        if not all(walk.domains.values()):
+        repair = _Repair(conditions, budget // 8)
+        if not all(repair.domains.values()):
             return None
-        domains = sorted(walk.domains.items())
+        domains = sorted(repair.domains.items())
         state = attempt = 0
-        while not walk.meter.is_spent:
+        while not repair.meter.is_spent:
             scale = _SCALES[attempt % len(_SCALES)]
             for name, domain in domains:
                 state = (state * 6364136223846793005 + 1442695040888963407) % (1 << 64)
                 offset = (state >> 33) % scale * (-1 if domain[0][0] < 0 and state >> 63 else 1)
-                walk.sizes[name] = _nearest(domain, _nearest(domain, 0) + offset)
-            if walk.settle(_PATIENCE + len(conditions)):
-                return walk.sizes
+                repair.sizes[name] = _nearest(domain, _nearest(domain, 0) + offset)
+            if repair.settle(_PATIENCE + len(conditions)):
+                return repair.sizes
             attempt += 1
-            walk.meter.charge(len(domains))
+            repair.meter.charge(len(domains))
         return None
 
 

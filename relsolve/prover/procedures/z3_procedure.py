@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from relsolve.dims import Cond
-from relsolve.dims.expr import HAS_BITS
+from relsolve.dims.expr import HAS_BITS, size_of
 from relsolve.prover.procedures.procedure import Decision, names_in
 
 _MOST_STEPS = (1 << 32) - 1
@@ -28,7 +28,7 @@ class Z3:
     name = "z3"
 
     def decide(self, conditions: Sequence[Cond], budget: int, /) -> Decision:
-        if sum([condition.size for condition in conditions]) > budget:
+        if size_of(*conditions) > budget:
             return None
         if not any(condition.flags & HAS_BITS for condition in conditions):
             decision = _in_integers(conditions, budget)

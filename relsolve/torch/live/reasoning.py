@@ -11,14 +11,14 @@ from relsolve.dims.evaluation import map_atoms
 from relsolve.dims.expr import DIV, HAS_PARTIAL, collect
 from relsolve.prover.algebra.facts import Facts
 from relsolve.prover.ladder import Ladder
-from relsolve.prover.procedures.procedure import Bounds, Cases
+from relsolve.prover.procedures.procedure import Cases, Propagation
 from relsolve.prover.procedures.witnesses import Evaluation, Search
 from relsolve.solver.scope import Scope
 
 _MOST_TRIED = 512
 
 # Most questions have a counterexample, so one is looked for before a proof is.
-_QUICK = Ladder((Evaluation(), Bounds(), Search(), Cases()), budget=2_000)
+_QUICK = Ladder((Evaluation(), Propagation(), Search(), Cases()), budget=2_000)
 
 
 def conditions_in(scope: Scope | None) -> Iterator[Cond]:

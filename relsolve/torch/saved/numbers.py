@@ -9,7 +9,7 @@ from functools import reduce
 from typing import Any, TypeAlias
 
 from relsolve.dims import Cond, Condition, Dim, Expr, all_of, any_of, equal, if_else, maximum, minimum, negate
-from relsolve.dims.parsing import syntax_tree
+from relsolve.dims.syntax import syntax_tree
 from relsolve.solver.solver import Solver
 from relsolve.torch.calls import call
 from relsolve.types import DType, Span, TensorType
