@@ -169,7 +169,13 @@ class _Rewriter:
         out = tensor_type(frame, node.output[0])
         if not out or all(isinstance(each, int) for each in stated):
             return None
-        if not any(same(given, 0) and same(dim, 0) for given, dim in zip(stated, out.shape, strict=False)):
+        are_empty = [
+            frame.inference.solver.simplified(dim == 0)
+            for given, dim in zip(stated, out.shape, strict=False)
+            if same(given, 0)
+        ]
+        # Without subgraphs, onnxruntime sees enough for this in the original too, unless the axis is always empty.
+        if not any(each is not False if frame.inference.attribute_graphs else each is True for each in are_empty):
             return None
         if SCREEN in node.input[1]:
             return []

@@ -103,6 +103,14 @@ def test_a_computed_target_that_copies_an_empty_axis_and_another():
     assert written(folded, fold=True) == folded
 
 
+def test_a_target_from_a_branch_beside_an_axis_that_may_be_empty():
+    original = model("""(float[a, 6] x, bool c) => (float[] y) <int64[1] zero = {0}, int64[1] two = {2}> {
+        k = If(c) <then_branch = t () => (int64[] p) { p = Constant<value_ints = [1]>() },
+                   else_branch = e () => (int64[] q) { u = Unique(two)  q = Sub(two, u) }>
+        m = Add(k, two)  t = Concat<axis = 0>(zero, m, two)  y = Reshape(x, t) }""")
+    assert_same(original, written(original), {"x": ones(0, 6), "c": np.array(True)})
+
+
 @pytest.mark.parametrize("options", [{}, {"fold": True}], ids=["annotated", "folded"])
 def test_a_gather_by_a_range_with_a_negative_limit_becomes_no_slice(options):
     original = model("""(float[n] x, int64 limit) => (float[] y) <int64 start = {2}, int64 step = {-1}> {
