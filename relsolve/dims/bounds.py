@@ -298,8 +298,11 @@ class Intervals:
         """By taking out a multiple of a sum with known bounds."""
         own = dict(dim.terms)
         for poly in self.known.near(dim.symbols):
+            # A far deeper sum would bring in its atoms, and each of their arguments would come back here.
+            if len(poly.terms) == 1 or poly.depth > dim.depth + 1:
+                continue
             # A fact about a size that depends on data settles nothing about the others.
-            if len(poly.terms) == 1 or poly.flags & ~dim.flags & HAS_OPAQUE:
+            if poly.flags & ~dim.flags & HAS_OPAQUE:
                 continue
             if poly.flags & HAS_OPAQUE and not any(each.flags & HAS_OPAQUE for each in poly.symbols & dim.symbols):
                 continue

@@ -5,6 +5,8 @@ from itertools import product
 import pytest
 
 from relsolve import evaluate, parse_condition, parse_dim, symbol, upper_limit
+from relsolve.dims import symbols_of
+from relsolve.dims.bounds import Intervals
 from relsolve.prover.algebra.facts import Facts
 
 
@@ -35,3 +37,11 @@ def test_bounds_on_a_size_beside_its_quotient():
 def test_a_digit_has_exact_bounds():
     assert Facts().interval(parse_dim("x & 0x70")) == (0, 112)
     assert Facts().interval(parse_dim("1 - 3*(x//5 % 4)")) == (-8, 1)
+
+
+def test_bounding_a_dim_does_not_open_a_far_deeper_fact(monkeypatch):
+    facts, asked, refined = Facts(), set(), Intervals.refined
+    facts.assume(parse_condition("a >= b*(c//(a - a//7 if a % 7 != 4 else 1))"))
+    monkeypatch.setattr(Intervals, "refined", lambda self, dim, *more: asked.add(dim) or refined(self, dim, *more))
+    assert facts.interval(parse_dim("a % 5")) == (0, 4)
+    assert {each.name for each in symbols_of(*asked)} == {"a"}
