@@ -66,7 +66,7 @@ def convey(r: Reporter, target: Type, value: Type, position: int, what: str) -> 
 
 def _cast_into(r: Reporter, dtype: DType, value: Tensor, position: int, what: str) -> None:
     given = KERNEL.dtype_of(r, value)
-    if given is dtype:
+    if given is dtype or value.dtype is dtype is DType.BOOL:  # though a Python bool is otherwise an int32
         return
     if DType.STRING in (dtype, given):
         r.refuse("dtype-mismatch", f"the value of {what} can be cast to {dtype}", f"it is {given}")

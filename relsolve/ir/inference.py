@@ -7,6 +7,7 @@ from os import PathLike
 
 from relsolve.dims import Condition
 from relsolve.frontend.checking import Assumptions, Shapes, check
+from relsolve.ir.canonical import canonicalize_shapes
 from relsolve.ir.modules import check_module
 from relsolve.ir.nodes import Expression, Function, Module, Param, Return
 from relsolve.ir.parsing import load
@@ -44,6 +45,8 @@ def infer(
         return result
     for rewrite in rewrites:
         result = check_module(rewrite(result), result.contract.assumptions, ladder)
+    if canonicalize_shapes in rewrites and result.ok:  # the inferred annotations bring compound dims of their own
+        result.typed = canonicalize_shapes(check_module(result.typed, result.contract.assumptions, ladder))
     return result
 
 

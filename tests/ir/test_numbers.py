@@ -84,3 +84,7 @@ def test_a_float_that_may_be_zero_is_a_gap_as_a_divisor():
 @pytest.mark.parametrize(("before", "after"), [("0.5", "int32(1)"), ("int32(1)", "0.5")])
 def test_a_loop_does_not_take_a_float_for_an_integer_tensor(before, after):
     assert "before an iteration" in only_error(main(f"k = {before}; for i in range(m): k = {after}; k")).message
+
+
+def test_a_python_bool_is_stored_in_a_bool_cell_as_it_is():
+    assert not well_typed(main("cell = ref(True); store(cell, n > 1); 0")).diagnostics

@@ -200,3 +200,8 @@ def test_a_pass_can_speak_of_a_dim_that_a_variable_hides(rewrite):
     again = well_typed(str(rewrite(result)))
     assert (returned(again), required(again)) == ("float32[2*n]", ["n >= 1"])
     assert rewrite(again) == again.module
+
+
+def test_the_typed_text_of_a_canonical_program_is_canonical():
+    text = well_typed("def main(x: f32[n]):\n  y = tensor.concat((x, x))\n  return y", passes="canonical").text
+    assert "y: float32[s0]" in text and well_typed(text, passes="canonical").text == text
