@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 
 from onnx import NodeProto, TensorProto, helper
@@ -98,11 +98,11 @@ class _Rewriter:
     def missized(self, frame: Frame, node: NodeProto) -> list[NodeProto] | None:
         """onnx gets some sizes wrong. A Slice after the node tells it a smaller one; otherwise it must see none."""
         wrong = missized_axes(frame, node)
-        x, out = (tensor_type(frame, names[0]) if wrong else None for names in (node.input, node.output))
-        if not x or not out:
+        if not wrong or not (out := tensor_type(frame, node.output[0])):
             return None
-        if _TRIMMED in node.output[0] or SCREEN in node.input[0]:
-            frame.undescribed.update(node.output if _TRIMMED in node.output[0] else _hiding(frame, node.input[0]))
+        misread = node.output[:] if _TRIMMED in node.output[0] else [*_copies(frame, node.input)]
+        if misread:  # so it has been rewritten
+            frame.undescribed.update(misread)
             return []
         if frame is frame.inference.main and not any(set(node.output) & set(names_read(each)) for each in frame.order):
             return []
@@ -115,10 +115,9 @@ class _Rewriter:
             renamed = [pair for pair in zip(new.output, node.output, strict=True) if all(pair)]
             return [new, *[each for long, name in renamed for each in self._slice(frame, long, name, ends)]]
         nodes = []
-        for axis in wrong if frame.opsets[""] >= CAN_HIDE_SIZES else ():
-            if isinstance(size := x.shape[axis], int):
-                nodes += self._hidden(new.input[0], axis, size)
-                new.input[0] = nodes[-1].output[0]
+        for position, axis, size in _misleading(frame, node, wrong) if frame.opsets[""] >= CAN_HIDE_SIZES else ():
+            nodes += self._hidden(new.input[position], axis, size)
+            new.input[position] = nodes[-1].output[0]
         return nodes and [*nodes, new]
 
     def prelu(self, frame: Frame, node: NodeProto) -> list[NodeProto] | None:
@@ -142,6 +141,14 @@ class _Rewriter:
         new.input[0] = self._names.fresh(f"{node.output[0]}_vector")
         reshape = helper.make_node("Reshape", [node.input[0], target], new.input[:1])
         return [constant(target, TensorProto.INT64, [1], [1]), reshape, new]
+
+    def squeeze(self, frame: Frame, node: NodeProto) -> list[NodeProto] | None:
+        """An empty list of axes means all of them in onnxruntime, as none at all does, but nothing to onnx."""
+        if len(node.input) < 2 or getattr(frame.types[node.input[1]], "values", None) != ():
+            return None
+        new = _copy(node)
+        del new.input[1]
+        return [new]
 
     def slice(self, frame: Frame, node: NodeProto) -> list[NodeProto] | None:
         """Walking backwards to the greatest integer takes all in onnxruntime, but nothing by its inference."""
@@ -224,15 +231,27 @@ _REWRITES = {
     "Slice": _Rewriter.slice,
     "NonZero": _Rewriter.nonzero,
     "PRelu": _Rewriter.prelu,
-    **dict.fromkeys(("AveragePool", "ConvTranspose", "LpPool", "MaxPool", "Resize", "Upsample"), _Rewriter.missized),
+    "Squeeze": _Rewriter.squeeze,
+    **dict.fromkeys(("AveragePool", "LpPool", "MaxPool"), _Rewriter.missized),
+    **dict.fromkeys(("ConvTranspose", "Einsum", "Resize", "Upsample"), _Rewriter.missized),
 }
 
 
-def _hiding(frame: Frame, name: str) -> Iterator[str]:
-    """The copies that lead to this one."""
-    while SCREEN in name and name in frame.producers:
-        yield name
-        name = frame.producers[name].input[0]
+def _misleading(frame: Frame, node: NodeProto, wrong: Collection[int]) -> Iterator[tuple[int, int, int]]:
+    """Each operand, axis and size that onnx may take a wrong size from. It doesn't let an Einsum's 1 broadcast."""
+    for position, name in enumerate(node.input if node.op_type == "Einsum" else node.input[:1]):
+        known = tensor_type(frame, name)
+        for axis, size in enumerate(known.shape if known else ()):
+            if isinstance(size, int) and (size == 1 if node.op_type == "Einsum" else axis in wrong):
+                yield position, axis, size
+
+
+def _copies(frame: Frame, names: Iterable[str]) -> Iterator[str]:
+    """Those of the values that hide a size, and the copies that lead to them."""
+    for name in names:
+        if SCREEN in name and name in frame.producers:
+            yield name
+            yield from _copies(frame, frame.producers[name].input[:1])
 
 
 def _is_natural(frame: Frame, scalar: Ranked) -> bool:

@@ -20,7 +20,7 @@ _DISPUTED = ("auto_pad", "ceil_mode", "keep_aspect_ratio_policy", "output_shape"
 
 
 def missized_axes(frame: Frame, node: NodeProto) -> dict[int, int | None]:
-    """Where onnx gives the result of a pool, a ConvTranspose or a Resize a size that a run may not, with that size.
+    """Where onnx gives a node's result a size that a run may not, with that size.
 
     It is `None` for an axis that onnx leaves out.
     """
@@ -40,6 +40,8 @@ def missized_axes(frame: Frame, node: NodeProto) -> dict[int, int | None]:
 
 def _is_disputed(frame: Frame, node: NodeProto) -> bool:
     """A quick test, which most nodes fail. onnx scales in double precision, and runtimes in single."""
+    if node.op_type == "Einsum":
+        return any(same(dim, 1) for name in node.input for dim in getattr(tensor_type(frame, name), "shape", ()))
     for each in node.attribute[:]:
         if each.name in _DISPUTED and each.s not in (b"NOTSET", b"stretch") and (each.i or each.name != "ceil_mode"):
             return True

@@ -151,6 +151,13 @@ def test_uneven_branches_are_not_folded_before_opset_11():
     assert_same(original, written(original, fold=True), {"x": ones(3, 2), "c": np.array(False)})
 
 
+def test_dead_code_goes_though_its_types_are_withheld():
+    graph = """(float[n, 2] x, bool c) => (float[] y) { y = Neg(x)
+        z = If(c) <then_branch = a () => (float[] p) { p = Neg(x) },
+                   else_branch = b () => (float[] q) { q = Concat<axis = 1>(x, x) }> }"""
+    assert [node.op_type for node in written(model(graph, '"" : 10'), fold=True).graph.node] == ["Neg"]
+
+
 def test_a_pool_of_no_channels_still_loads():
     original = model("""(float[n] x) => (float[] y) <int64[4] sizes = {0, 0, 2, 6}> {
         n = Shape(x)  zero = Sub(n, n)  s = Add(sizes, zero)  e = ConstantOfShape(s)
@@ -175,6 +182,8 @@ def test_what_follows_such_a_resize_may_be_folded():
 
 MISSIZED = {
     "a scale that is rounded": 'p = Resize(e, "", scales)',
+    "an Einsum that broadcasts": 'w = Concat<axis = 0>(e, e)  p = Einsum<equation = "bij,bkj->bik">(e, w)',
+    "a Squeeze of no axes": "none = Slice(two, two, two)  p = Squeeze(e, none)",
     "a slope that is larger": "t = Concat<axis = 0>(two, sizes)  w = ConstantOfShape(t)  p = PRelu(e, w)",
     "a transposed convolution": """w = ConstantOfShape(kernel)
         p = ConvTranspose<auto_pad = "SAME_UPPER", output_padding = [1], strides = [3]>(e, w)""",

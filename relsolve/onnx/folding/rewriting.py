@@ -76,7 +76,8 @@ class _Folder:
             Step(node, "" if node.domain and standard(node.domain) else node.op_type, node.input[:], node.output[:])
             for node in frame.order
         ]
-        untouched = self._guarding(steps) | frame.undescribed
+        guards = self._guarding(steps)
+        untouched = guards | frame.undescribed
         outputs = {info.name for info in graph.output}
         for position, step in enumerate(steps):
             if frame.nesting_operators and (step.op_type or step.node.op_type) in frame.nesting_operators:
@@ -94,7 +95,9 @@ class _Folder:
         quantising = [
             entry.value for each in graph.quantization_annotation for entry in each.quant_parameter_tensor_names
         ]
-        roots = [*outputs, *untouched, *quantising, *[info.name for info in graph.input]]
+        # An operator of another domain may be there for its effect.
+        unknown = [name for step in steps if not step.op_type for name in step.outputs if name in untouched]
+        roots = [*outputs, *guards, *unknown, *quantising, *[info.name for info in graph.input]]
         self._needed = self._draft.sweep(roots)
         read = set(roots).union(*[step.inputs for step in steps], *[step.captured for step in steps])
         unread = sum(tensor.name not in read for tensor in graph.initializer)
