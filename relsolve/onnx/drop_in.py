@@ -24,6 +24,7 @@ from onnx.shape_inference import InferenceError
 
 from relsolve.dims import Dim, symbols_of
 from relsolve.dims.expr import SIZE
+from relsolve.frontend.collector import collector_paused
 from relsolve.onnx import files
 from relsolve.onnx.checking import first_reading, judge
 from relsolve.onnx.functions import opsets_of, with_arguments

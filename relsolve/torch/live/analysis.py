@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from typing import Any
 
@@ -14,6 +14,7 @@ import torch
 from relsolve.dims import Condition, Expr, substitution, symbols_of
 from relsolve.errors import InputError
 from relsolve.frontend.checking import Assumptions, Shapes, check
+from relsolve.frontend.collector import collector_paused
 from relsolve.prover.ladder import Ladder
 from relsolve.torch.layouts import CONTIGUOUS
 from relsolve.torch.live import inputs as arguments
@@ -29,6 +30,7 @@ from relsolve.torch.live.records import Record, by_call
 from relsolve.torch.live.result import RETURN, ModuleResult
 from relsolve.torch.live.run import Lessons, Run
 from relsolve.torch.live.signals import Failed, Lost, Restart
+from relsolve.torch.live.state import Reach, Snapshot
 from relsolve.torch.live.tensors import DTYPES, Tensors
 from relsolve.torch.live.tracing import Trace
 from relsolve.torch.live.values import Value
@@ -54,15 +56,8 @@ def infer_live(
         raise InputError("give the arguments by name, as in {'x': 'float32[batch, 3, height, width]'}")
     if has_iterator(dict(inputs)):
         raise InputError("an argument is an iterator, which one run would use up: give a list")
-    program = Program(module, inputs, ladder)
-    trainable = [each.requires_grad for each in program.parameters]
-    try:
+    with collector_paused(), closing(Program(module, inputs, ladder)) as program:
         return check(program.read, assume, dims=dims, shapes=shapes, strict=strict)
-    finally:
-        program.lessons.shadows.lift()
-        for parameter, flag in zip(program.parameters, trainable, strict=True):
-            if parameter.requires_grad != flag:
-                parameter.requires_grad = flag
 
 
 class Program:
@@ -77,9 +72,19 @@ class Program:
         self.entry = f"{self.title}.forward" if plain is self.module else self.title
         self.bind = arguments.binder(callee.forward if isinstance(callee, torch.nn.Module) else callee, list(inputs))
         self.lessons = Lessons()
-        self.parameters = list(self.module.parameters()) if isinstance(self.module, torch.nn.Module) else []
-        device = self.parameters[0].device if self.parameters else torch.get_default_device()
+        self.reach = Reach(torch.Tensor, torch.SymInt, torch.SymFloat, torch.dtype, torch.device)
+        self.state = Snapshot([callee, list(inputs.values())], self.reach)  # each run puts it back
+        parameters = list(self.module.parameters()) if isinstance(self.module, torch.nn.Module) else []
+        self._trainable = [(each, each.requires_grad) for each in parameters]
+        device = parameters[0].device if parameters else torch.get_default_device()
         self.device = torch.device("cpu") if device.type == "meta" else device  # code skips work on the meta device
+
+    def close(self) -> None:
+        """Undo what lasts from one run to the next."""
+        self.lessons.shadows.lift()
+        for parameter, flag in self._trainable:
+            if parameter.requires_grad != flag:
+                parameter.requires_grad = flag
 
     def read(self, assume: Sequence[Condition | str], shapes: Shapes) -> ModuleResult:
         """Analyse it until every exception that counts as a refusal has been seen at real sizes too."""
@@ -134,14 +139,13 @@ class Analysis:
                     solver.reporter("input", Span(path)).require(dim >= 0, "its sizes are not negative")
         self.run = run = Run(solver, program.lessons, program.entry)
         self.tensors = Tensors(run, program.device)
-        self.layers = layers = Layers(self.tensors, program.module)
+        self.layers = layers = Layers(self.tensors, program.module, program.reach)
         self._given: dict[Value, str] = {}
         run.base = sys._getframe()
-        snapshot = layers.snapshot([program.callee, list(program.inputs.values())])
         self.is_whole = False  # whether every path was followed to its end, and some run
         try:
             with patched(layers), Operators(self.tensors).mode.of_whole_operators(), suppress(Failed):
-                outcome = layers.explore(program.entry, object, (), snapshot, self._invoke)
+                outcome = layers.explore(program.entry, object, (), program.state, self._invoke)
                 layers.records, self.is_whole = outcome.records, bool(outcome.endings)
             if run.generators.are_drawn_from and not program.lessons.is_random:
                 program.lessons.is_random = True

@@ -7,8 +7,7 @@ of different ranks, the choice between them becomes a branch of the caller.
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from contextvars import copy_context
+from collections.abc import Callable, Hashable, Sequence
 from itertools import chain, count
 from typing import Any, NamedTuple
 
@@ -50,15 +49,13 @@ class Outcome(NamedTuple):
 class Layers:
     """Runs layers, and keeps the `records` of the present path."""
 
-    def __init__(self, tensors: Tensors, root: Any) -> None:
-        self.tensors, self.run, self.root = tensors, tensors.run, root
+    def __init__(self, tensors: Tensors, root: Any, reach: Reach) -> None:
+        self.tensors, self.run, self.root, self._reach = tensors, tensors.run, root, reach
         named = root.named_modules() if isinstance(root, torch.nn.Module) else ()
         self.names = {id(module): name for name, module in named}
         self.records: list[Record] = []
         self.raises = Raises(self.run)
         self.modules: dict[str, Any] = {}  # in the order of their first calls
-        self.reach = Reach(_is_leaf)
-        self._context = copy_context()  # what is set later is the program's
 
     def call(self, module: Any, invoke: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         """What `invoke(module, ...)` returns."""
@@ -69,7 +66,7 @@ class Layers:
             self.modules.setdefault(own_name, module)
         path = caller.count(name)
         if kind in run.lessons.forking and kind not in run.lessons.entangled and not has_iterator((args, kwargs)):
-            snapshot = self.snapshot([module, args, kwargs])
+            snapshot = Snapshot([module, args, kwargs], self._reach)
             output = self._go_on(self.explore(name, kind, path, snapshot, lambda: invoke(module, *args, **kwargs)))
         else:
             run.call = Call(name, kind, caller, path)
@@ -101,11 +98,6 @@ class Layers:
         leaves = [output] if isinstance(output, torch.Tensor) else tree_leaves(output)
         types = [self.tensors.known(each).stated.like() for each in leaves if isinstance(each, torch.Tensor)]
         return types[0] if len(types) == 1 else TupleType(types)
-
-    def snapshot(self, roots: Iterable[Any]) -> Snapshot:
-        """Of all that a call on these can change."""
-        own = [value for variable, value in copy_context().items() if self._context.get(variable) is not value]
-        return Snapshot([*roots, *own], self.reach)
 
     def explore(self, name: str, kind: type, path: Hashable, snapshot: Snapshot, invoke: Callable[[], Any]) -> Outcome:
         """Every path through a call. The state is left as it was."""
@@ -206,7 +198,3 @@ class Layers:
 def has_iterator(arguments: Any) -> bool:
     """A second run would find it used up."""
     return any(hasattr(type(each), "__next__") for each in tree_leaves(arguments))
-
-
-def _is_leaf(kind: type) -> bool:
-    return issubclass(kind, (torch.Tensor, torch.SymInt, torch.SymFloat, torch.dtype, torch.device))

@@ -96,6 +96,11 @@ class Hollow(torch.Tensor):  # type: ignore[misc]
         """Its strides mean nothing."""
         return cls._make_wrapper_subclass(cls, sizes, (0,) * len(sizes), 0, dtype=dtype, device=device, storage_size=0)
 
+    def twin(self) -> Any:
+        """Another with its sizes, made without the questions that torch asks about each symbolic one."""
+        with torch._C._DisableTorchDispatch():
+            return self._make_subclass(type(self), self)
+
     @classmethod
     def __torch_dispatch__(cls, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         raise RuntimeError("this tensor has only a type, and was made for a run of relsolve that is not this one")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from types import FrameType
 from typing import Any, NoReturn
 
@@ -21,6 +22,8 @@ MOST_OPEN_FORKS = 64
 MOST_WORK = 60_000  # some seconds
 MOST_VALUES = 32  # that a size may have, for each to get a path
 _FIRST_TOKEN = 0x7E1501E0  # within 32 bits, and exact as a float
+
+_span = lru_cache(maxsize=256)(Span)  # a line's operators share one
 
 
 @dataclass
@@ -70,7 +73,7 @@ class Run:
         base, is_the_programs = self.base, frames.is_the_programs
         while frame is not None and frame is not base:
             if is_the_programs(file := frame.f_code.co_filename):
-                return Span(self.call.name, file, frame.f_lineno)
+                return _span(self.call.name, file, frame.f_lineno)
             frame = frame.f_back
         return Span(self.call.name)
 

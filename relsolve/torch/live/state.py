@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import dis
 import sys
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections import OrderedDict, deque
+from collections.abc import Iterable, Iterator
+from contextvars import copy_context
 from functools import partial
 from operator import is_
 from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType, SimpleNamespace
@@ -19,6 +20,7 @@ Changes: TypeAlias = dict[int, tuple[Any, Content, Content]]
 
 _ATOMS: frozenset[type] = frozenset({int, float, bool, str, bytes, complex, type(None), type, ModuleType})
 _CONTAINERS = (dict, list, set, deque)
+_PLAIN_CONTAINERS = frozenset({*_CONTAINERS, OrderedDict})
 _OF_THREADS = frozenset({"threading", "_thread", "queue", "_queue"})
 _STORE_GLOBAL = dis.opmap["STORE_GLOBAL"]
 
@@ -99,21 +101,26 @@ def _is_pythons(module: str | None) -> bool:
 
 
 class Reach:
-    """What code can reach other than through its arguments: closures, globals and class attributes.
+    """What code can reach other than through its arguments: closures, globals, class attributes and context variables.
 
-    It follows the functions that a `forward` names within its own file. `is_leaf` tells the objects not to look into.
+    It follows the functions that a `forward` names within its own file. Objects of the `sealed` classes have no state.
     """
 
-    def __init__(self, is_leaf: Callable[[type], bool]) -> None:
-        self._is_leaf = is_leaf
+    def __init__(self, *sealed: type) -> None:
+        self._sealed = (type, ModuleType, *sealed)
+        self._context = copy_context()  # what is set later is the program's
         self._leaves: dict[type, bool] = dict.fromkeys(_ATOMS, True)
         self._beyond: dict[Any, list[Any]] = {}
 
     def is_leaf(self, kind: type) -> bool:
         """Whether objects of this type have no state to keep."""
         if kind not in self._leaves:
-            self._leaves[kind] = issubclass(kind, (type, ModuleType)) or self._is_leaf(kind)
+            self._leaves[kind] = issubclass(kind, self._sealed)
         return self._leaves[kind]
+
+    def in_context(self) -> list[Any]:
+        """The values that the program has given to context variables."""
+        return [value for variable, value in copy_context().items() if self._context.get(variable) is not value]
 
     def beyond(self, code: type | FunctionType) -> list[Any]:
         """The holders that a function, or a class's `forward`, names."""
@@ -165,7 +172,7 @@ class Snapshot:
         self.objects: dict[int, Any] = {}
         self.saved: list[tuple[Any, Content]] = []
         self._empty: list[Any] = []  # most are, such as a module's dicts of hooks
-        pending, objects, is_leaf = list(roots), self.objects, reach.is_leaf
+        pending, objects, empty, is_leaf = [*roots, *reach.in_context()], self.objects, self._empty, reach.is_leaf
         kinds: set[type] = set()
         while pending:
             item = pending.pop()
@@ -173,9 +180,6 @@ class Snapshot:
             if id(item) in objects or is_leaf(kind):
                 continue
             objects[id(item)] = item
-            if kind.__hash__ is None and not kind.__flags__ & _IS_CLASS and isinstance(item, _CONTAINERS) and not item:
-                self._empty.append(item)
-                continue
             if kind is Attribute or kind is Global:
                 found = [item]
             elif kind is FunctionType:
@@ -190,11 +194,16 @@ class Snapshot:
             for holder in found:
                 objects[id(holder)] = holder
                 self.saved.append((holder, saved := content(holder)))
-                pending += [each for each in saved.values() if type(each) not in _ATOMS]
+                for each in saved.values():
+                    if type(each) in _PLAIN_CONTAINERS and not each:
+                        empty.append(each)
+                    elif type(each) not in _ATOMS:
+                        pending.append(each)
+        objects.update(zip(map(id, empty), empty, strict=True))
 
     def changes(self) -> Changes:
         """Since it was taken."""
-        changed: Changes = {id(holder): (holder, {}, content(holder)) for holder in self._empty if holder}
+        changed: Changes = {id(holder): (holder, {}, content(holder)) for holder in filter(None, self._empty)}
         for holder, old in self.saved:
             new = holder if type(holder) is dict else content(holder)
             if len(new) != len(old) or not all(map(is_, new.values(), old.values())) or not all(map(is_, new, old)):
@@ -207,9 +216,6 @@ class Snapshot:
         for holder, old, _ in changes.values():
             fill(holder, old)
         return changes
-
-
-_IS_CLASS = 1 << 9  # the flag of a type that a `class` statement made
 
 
 def _is_shared_with_threads(item: Any) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -174,7 +174,7 @@ class Tensors:
         self.log: list[Made] = []
         self.real: dict[int, tuple[Any, Value]] = {}  # each is kept, so that no other takes its identity
         self._made: list[weakref.ref[Any]] = []
-        self._sizes: dict[Shape, list[Any]] = {}
+        self._models: dict[Hashable, Any] = {}  # a tensor of each type, which the program never sees
 
     def value(self, stated: TensorType, layout: Layout, memories: tuple[Memory, ...] = ()) -> Value:
         """A new one."""
@@ -183,11 +183,11 @@ class Tensors:
 
     def tensor(self, known: Value) -> Any:
         """A tensor to hand to the program."""
-        stated = known.stated
-        shape: Any = stated.shape
-        if (sizes := self._sizes.get(shape)) is None:
-            sizes = self._sizes[shape] = [dim if type(dim) is int else Size(Node(dim, self.run)) for dim in shape]
-        tensor = ShapeTensor.make(sizes, TORCH_DTYPES[stated.dtype], self.device)  # type: ignore[index]
+        key = known.stated, torch.is_inference_mode_enabled()
+        if (model := self._models.get(key)) is None:
+            sizes = [dim if type(dim) is int else Size(Node(dim, self.run)) for dim in known.shape]
+            model = self._models[key] = ShapeTensor.make(sizes, TORCH_DTYPES[known.stated.dtype], self.device)  # type: ignore[index]
+        tensor = model.twin()
         tensor.known, tensor.born, tensor.owner = known, known.number, self
         self._made.append(weakref.ref(tensor))
         return tensor
