@@ -200,12 +200,14 @@ def _power(function: Elementwise, in_place: bool) -> Callable[..., None]:
             require_dtype(r, x, "the base is", _double(r, (x, exponent)))
         if exponent.weak and exponent.values and function.computes_in(r, (x, exponent)).is_integer:
             r.require(exponent.values[0] >= 0, "an integer is not raised to a negative power")
-        r.assign(out, function(r, (x, exponent), in_place))
+        is_root = function is _POWER and exponent.values == (0.5,)  # the only power of floats that is exact
+        r.assign(out, (_ROOT if is_root else function)(r, (x, exponent), in_place))
 
     return rule
 
 
 _POWER = Elementwise(on_numbers=lambda r, dtype, *row: scalars.power(r, dtype, *row) if dtype.is_integer else None)
+_ROOT = Elementwise(on_numbers=scalars.power)
 with_in_place("pow")(partial(_power, _POWER))
 with_in_place("float_power")(partial(_power, Elementwise(computes_in=_double)))
 

@@ -1,6 +1,7 @@
 """What a PyTorch module really does at given sizes, held against what was inferred."""
 
 import collections
+from dataclasses import is_dataclass
 
 import torch
 from torch.utils._pytree import tree_leaves
@@ -19,7 +20,10 @@ def example(inputs, sizes, device="cpu"):
 
 
 def _tensors(output):
-    return [each for each in tree_leaves(output) if isinstance(each, torch.Tensor)]
+    found = []
+    for each in tree_leaves(output):
+        found += _tensors(vars(each)) if is_dataclass(each) else [each] * isinstance(each, torch.Tensor)
+    return found
 
 
 def real_run(program, arguments):

@@ -25,7 +25,7 @@ from relsolve.torch.live.operators import Operators
 from relsolve.torch.live.outline import Layer
 from relsolve.torch.live.patches import patched
 from relsolve.torch.live.paths import PathSolver
-from relsolve.torch.live.private import named_leaves
+from relsolve.torch.live.private import named_tensors
 from relsolve.torch.live.records import Record, by_call
 from relsolve.torch.live.result import RETURN, ModuleResult
 from relsolve.torch.live.run import Lessons, Run
@@ -164,11 +164,7 @@ class Analysis:
         args, kwargs = self.program.bind(arguments.with_types(self.program.inputs, self._argument))
         output = self.program.callee(*args, **kwargs)
         self.run.proceed()
-        self.layers.records += [
-            Record(name, self.layers.type_of(leaf))
-            for name, leaf in named_leaves(RETURN, output)
-            if isinstance(leaf, torch.Tensor)
-        ]
+        self.layers.records += [Record(name, self.layers.type_of(each)) for name, each in named_tensors(RETURN, output)]
 
     def _argument(self, path: str, _: str) -> Any:
         known: Any = self.types[path]

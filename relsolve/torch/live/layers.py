@@ -18,7 +18,7 @@ from relsolve.torch.live import frames, records
 from relsolve.torch.live.choices import Choice
 from relsolve.torch.live.merging import Merger, Unlike
 from relsolve.torch.live.paths import Fork
-from relsolve.torch.live.private import tree_leaves
+from relsolve.torch.live.private import tensors_in, tree_leaves
 from relsolve.torch.live.raising import Raises
 from relsolve.torch.live.records import Record
 from relsolve.torch.live.run import Call
@@ -95,8 +95,8 @@ class Layers:
 
     def type_of(self, output: Any) -> Type:
         """That of the tensor in it, or a tuple if there are more or fewer."""
-        leaves = [output] if isinstance(output, torch.Tensor) else tree_leaves(output)
-        types = [self.tensors.known(each).stated.like() for each in leaves if isinstance(each, torch.Tensor)]
+        tensors = [output] if isinstance(output, torch.Tensor) else tensors_in(output)
+        types = [self.tensors.known(each).stated.like() for each in tensors]
         return types[0] if len(types) == 1 else TupleType(types)
 
     def explore(self, name: str, kind: type, path: Hashable, snapshot: Snapshot, invoke: Callable[[], Any]) -> Outcome:

@@ -6,6 +6,7 @@ import operator
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import Any, NamedTuple, Protocol
 
@@ -19,13 +20,31 @@ tree_leaves: Callable[[Any], list[Any]] = _pytree.tree_leaves
 tree_map: Callable[..., Any] = _pytree.tree_map
 
 
-def named_leaves(name: str, tree: Any) -> list[tuple[str, Any]]:
-    """Each leaf under its path: `name.logits`, `name.0.1`."""
+def tensors_in(tree: Any) -> Iterator[Any]:
+    """In the order of torch's leaves. A dataclass is opened too, even if it isn't registered with torch."""
+    for leaf in tree_leaves(tree):
+        if isinstance(leaf, torch.Tensor):
+            yield leaf
+        elif parts := _fields(leaf):
+            yield from tensors_in(parts)
+
+
+def _fields(item: Any) -> dict[str, Any]:
+    return {each.name: getattr(item, each.name, None) for each in fields(item)} if is_dataclass(type(item)) else {}
+
+
+def named_tensors(name: str, tree: Any) -> Iterator[tuple[str, Any]]:
+    """`tensors_in`, each under its path: `name.logits`, `name.0.1`."""
     try:
-        found = _pytree.tree_leaves_with_path(tree)
+        paths = _pytree.tree_leaves_with_path(tree)
+        found = [(".".join([name, *[str(key).strip(".[]'") for key in path]]), leaf) for path, leaf in paths]
     except ValueError:  # a class that is registered without names for its fields
-        return [(f"{name}.{position}", leaf) for position, leaf in enumerate(tree_leaves(tree))]
-    return [(".".join([name, *[str(key).strip(".[]'") for key in path]]), leaf) for path, leaf in found]
+        found = [(f"{name}.{position}", leaf) for position, leaf in enumerate(tree_leaves(tree))]
+    for path, leaf in found:
+        if isinstance(leaf, torch.Tensor):
+            yield path, leaf
+        elif parts := _fields(leaf):
+            yield from named_tensors(path, parts)
 
 
 class Operator(NamedTuple):

@@ -21,6 +21,7 @@ from relsolve.types import Reason, Span, TensorType
 MOST_OPEN_FORKS = 64
 MOST_WORK = 60_000  # some seconds
 MOST_VALUES = 32  # that a size may have, for each to get a path
+_MOST_TESTS_PROVED = 12  # on a lost path, for the whole prover to be asked if any sizes take it
 _FIRST_TOKEN = 0x7E1501E0  # within 32 bits, and exact as a float
 
 _span = lru_cache(maxsize=256)(Span)  # a line's operators share one
@@ -101,11 +102,12 @@ class Run:
         """Give up the path, with a gap."""
         self.check()
         reporter = self.solver.reporter(operator, span or self.span())
-        if self.paths.sides() and self.solver.work <= MOST_WORK and self.paths.is_impossible:  # a quick test let it in
+        tests = [show(side.test) for side in self.paths.sides()]
+        is_simple = 0 < len(tests) <= _MOST_TESTS_PROVED and self.solver.work <= MOST_WORK
+        if is_simple and self.paths.is_impossible:  # a quick test let it in
             reporter.require(False, "some sizes take this path")
             self.stop(Failed())
         reporter.gap(reason)
-        tests = [show(side.test) for side in self.paths.sides()]
         where = f" where {' and '.join(tests)}" if 0 < len(tests) <= 3 else ""
         if not any(each.code == "not-followed" and each.span == reporter.span for each in self.solver.diagnostics):
             reporter.warn("not-followed", f"the program is not followed past this point{where}: {reason}")

@@ -68,7 +68,9 @@ def _of_floats(name: str) -> Callable[..., Any]:
     return function
 
 
-_MATH = {name: _of_floats(name) for name in _OF_ONE_FLOAT} | {"pow": lambda base, exponent: (base * 1.0) ** exponent}
+_MATH = {name: _of_floats(name) for name in _OF_ONE_FLOAT}
+_MATH["pow"] = lambda base, exponent: (base * 1.0) ** exponent
+_MATH["isqrt"] = lambda item: math.trunc(_MATH["sqrt"](item)) if isinstance(item, torch.SymInt) else math.isqrt(item)
 
 
 class Shadows:
