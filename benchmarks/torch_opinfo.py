@@ -3,7 +3,8 @@
     python -m benchmarks.torch_opinfo [--samples 40] [--seed 1] [ENTRY...]
 
 It needs `expecttest`, which torch's test library imports. Each call of an operator that a sample makes is checked as it
-is, with one tensor in another dtype, and with a size made symbolic, which is then tried at 0, 1 and other values.
+is, with one tensor in another dtype, and with a size made symbolic, which is then tried at 0, 1 and other values. The
+strides that views rely on are checked too, with the operands contiguous and with their axes shuffled in memory.
 """
 
 import argparse
@@ -19,6 +20,7 @@ from torch.testing._internal.common_methods_invocations import op_db
 from benchmarks.isolation import try_seeds
 from relsolve import find_relation
 from tests.oracles.aten.agreement import calls_of, core_operators, faults, generalised, retyped
+from tests.oracles.aten.memory_order import layout_faults
 
 DTYPES = (torch.float32, torch.int64, torch.bool, torch.bfloat16, torch.complex64)
 # Given operands that disagree, these read past their ends.
@@ -54,9 +56,10 @@ def attempt(options, entries, name, tally):
         if varied and example.name not in UNCHECKED:
             checks += [("retyped", each, (0,)) for each in retyped(example, choose.choice)]
             checks += [("symbolic", *each) for each in generalised(example, choose.choice)]
-        for how, checked, sizes in checks:
+        for how, checked, sizes in [*checks, *[("strides", example, None)] * varied]:
             counts = collections.Counter()
-            for kind, text in faults(checked, counts, sizes):
+            found = faults(checked, counts, sizes) if sizes else layout_faults(checked, counts, choose)
+            for kind, text in found:
                 counts[f"FAULT {kind}"] += 1
                 if (how, kind, checked.name) not in seen:
                     seen.add((how, kind, checked.name))

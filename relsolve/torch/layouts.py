@@ -57,7 +57,7 @@ def plainest(shape: Shape, layout: Strided) -> Layout:
 def is_contiguous(shape: Shape, layout: Strided) -> Condition:
     """When it is as if packed with its axes in their own order."""
     rows = zip(shape, layout.strides, packed(shape, range(len(shape))).strides, strict=True)
-    return _is_empty(shape) | all_of([equal(size, 1) | equal(a, b) for size, a, b in rows])
+    return is_empty(shape) | all_of([equal(size, 1) | equal(a, b) for size, a, b in rows])
 
 
 def is_in_order(shape: Shape, layout: Layout) -> bool:
@@ -98,7 +98,7 @@ def can_view(shape: Shape, layout: Strided | None, goal: Shape) -> Condition:
         if not any(same(below, cut) for cut in cuts):
             nested = layout is not None and equal(layout.strides[outer], layout.strides[inner] * shape[inner])
             needs.append(any_of([are_apart, nested, *[equal(below, cut) for cut in cuts]]))
-    return not needs or _is_empty(shape) | all_of(needs)
+    return not needs or is_empty(shape) | all_of(needs)
 
 
 def regrouped(shape: Shape, layout: Strided, goal: Shape) -> Strided | None:
@@ -122,5 +122,6 @@ def regrouped(shape: Shape, layout: Strided, goal: Shape) -> Strided | None:
     return Strided(tuple(sorted(range(len(goal)), key=depths.__getitem__)), tuple(strides))
 
 
-def _is_empty(shape: Shape) -> Condition:
+def is_empty(shape: Shape) -> Condition:
+    """When there are no elements."""
     return any_of([equal(size, 0) for size in shape])

@@ -1,7 +1,7 @@
 """What a PyTorch module really does at given sizes, held against what was inferred."""
 
 import collections
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
 
 import torch
 from torch.utils._pytree import tree_leaves
@@ -22,7 +22,10 @@ def example(inputs, sizes, device="cpu"):
 def _tensors(output):
     found = []
     for each in tree_leaves(output):
-        found += _tensors(vars(each)) if is_dataclass(each) else [each] * isinstance(each, torch.Tensor)
+        if is_dataclass(each):
+            found += _tensors([getattr(each, field.name) for field in fields(each)])
+        elif isinstance(each, torch.Tensor):
+            found.append(each)
     return found
 
 

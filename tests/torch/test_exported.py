@@ -132,6 +132,12 @@ def test_a_view_needs_strides_that_allow_it(operand, example):
         assert needs.holds({"b": b, "n": n}) == runs or not (runs or needs.complete), (b, n)
 
 
+@pytest.mark.parametrize(("source", "is_complete"), [(lambda x: x[:-1], False), (lambda x: x[1:].add_(1), True)])
+def test_a_write_from_the_same_memory_may_overlap(source, is_complete):
+    result = exported(lambda self, x: x[1:].copy_(source(x)), torch.ones(4, 2), dynamic=({0: AUTO},))
+    assert result.operators.complete is is_complete
+
+
 def test_an_unknown_operator_gives_its_traced_type_but_no_requirement():
     @torch.library.custom_op("acme::doubled", mutates_args=())
     def doubled(x: torch.Tensor) -> torch.Tensor:

@@ -79,6 +79,11 @@ def in_place(x):
     return x
 
 
+def incremented(x):
+    x[:, 0] += 1
+    return x
+
+
 EXACT = {
     "padding if needed": (padded, "float32[m, 4*((n + 3)//4)]", "True"),
     "the builtin min": (lambda x: x[: min(x.shape), 0], "float32[min(m, n)]", "n >= 1"),
@@ -106,6 +111,12 @@ EXACT = {
     "a view of a transpose": (lambda x: x.t().view(-1), "float32[m*n]", "m <= 1 or n <= 1"),
     "a view of a copy": (lambda x: x.t().contiguous().view(-1), "float32[m*n]", "True"),
     "a view of a slice": (lambda x: x[:, :2].view(-1), "float32[m*min(n, 2)]", "m <= 1 or n <= 2"),
+    "a view of a filled transpose": (lambda x: x.t().masked_fill(x.t() > 0, 1).view(-1), "float32[m*n]", "True"),
+    "a write to an expanded tensor": (lambda x: x.sum(0).expand_as(x).add_(x), "float32[m, n]", "m <= 1 or n == 0"),
+    "an addition to a column": (incremented, "float32[m, n]", "n >= 1"),
+    "the side of a square": (lambda x: x.new_ones(int((x.shape[0] ** 2) ** 0.5)), "float32[m]", "True"),
+    "a tensor as a slice's end": (lambda x: x[: torch.tensor(x.shape[1])], "float32[min(m, n), n]", "True"),
+    "a dataclass": (lambda x: [Cache(x.t())], "float32[n, m]", "True"),
     "a branch on data": (lambda x: x[:, 1] if x.sum() > 0 else x[:, 1] * 2, "float32[m]", "n >= 2"),
 }
 
@@ -196,6 +207,32 @@ def test_a_caller_catches_what_a_layer_raises():
 
     result = inferred(lambda: Layer(forward, inner=Layer(lambda _, x: refusing(x))))
     assert result.contract.complete and result.contract.holds({"m": 5, "n": 3})
+
+
+def shifted(x):
+    x[:, 1:] = x[:, :-1]
+    return x
+
+
+def attending():
+    attention = nn.MultiheadAttention(4, 2, batch_first=True).eval()
+
+    def forward(top, x):
+        tokens = x[..., None].repeat(1, 1, 4)
+        return top.inner(tokens, tokens, tokens, need_weights=False)[0].view(-1, 4)
+
+    return Layer(forward, inner=attention)
+
+
+@pytest.mark.parametrize("program", [lambda: shifted, attending], ids=["an overlap", "a kernel's strides"])
+def test_what_memory_decides_is_a_gap(program):
+    contract = inferred(program, sizes=range(1, 4)).contract
+    assert (str(contract), contract.complete) == ("True", False)
+
+
+def test_a_branch_on_data_that_raises_is_a_gap_of_that_kind():
+    result = inferred(lambda: lambda x: torch.distributions.Normal(x, x).rsample())
+    assert [gap.kind for gap in result.contract.gaps] == ["data"]
 
 
 def exactly_an_int(x):

@@ -14,7 +14,7 @@ from relsolve.dims import negate
 from relsolve.dims.expr import HAS_OPAQUE
 from relsolve.torch import strides
 from relsolve.torch.calls import Uncounted, Undecided, call
-from relsolve.torch.layouts import Layout
+from relsolve.torch.layouts import Layout, Strided
 from relsolve.torch.live import frames
 from relsolve.torch.live.examples import by_example
 from relsolve.torch.live.numbers import python_value
@@ -176,8 +176,7 @@ class Operators:
             if type(each) is not TensorType or not each.ranked or each.dtype not in TORCH_DTYPES:
                 self.run.lose("the rank or the dtype of its result is not known", use.operator.name)
         operands = [(each.shape, each.layout) for each in use.operands]
-        kind = strides.Kind(use.operator.name, use.operator.gives_view, use.operator.is_pointwise)
-        found = strides.layouts_of(kind, operands, use.arguments, [each.shape for each in types])
+        found = strides.layouts_of(use.operator.kind, operands, use.arguments, [each.shape for each in types])
         return list(zip(types, found, strict=True))
 
     def _written(self, use: Use, results: Results) -> Any:
@@ -185,8 +184,10 @@ class Operators:
         run, tensors, operator = self.run, self.tensors, use.operator
         targets = [each for name in operator.written for each in _listed(use.given.get(name))]
         olds = list(map(tensors.known, targets))
-        for memory in () if operator.gives_view else [memory for old in olds for memory in old.memories]:
-            memory.written = tensors.count + 1
+        for old in () if operator.gives_view else olds:
+            self._check_write(use, old)
+            for memory in old.memories:
+                memory.written = tensors.count + 1
         for target, old, (new, layout) in zip(targets, olds, results, strict=False):
             keeps_shape = operator.name == "detach_" or not operator.gives_view
             keeps_shape &= "self" in operator.written or old.stated.like() is new.like()
@@ -198,6 +199,15 @@ class Operators:
                 with self.mode:
                     tensors.become(target, known)
         return targets[0] if len(operator.returns) == 1 else tuple(targets) if operator.returns else None
+
+    def _check_write(self, use: Use, target: Value) -> None:
+        """`x[i] += y` ends by copying what it has just written onto itself, which is no overlap."""
+        sharing = [each for each in use.operands if each is not target and set(each.memories) & set(target.memories)]
+        reads_alias = any(each.number != each.memories[0].written for each in sharing)
+        if reads_alias or type(target.layout) is Strided:
+            reporter = self.solver.reporter(f"aten.{use.operator.name}", use.span, (target.type,))
+            strides.require_write(reporter, use.operator.kind, target.shape, target.layout, reads_alias=reads_alias)
+            self.run.check()
 
 
 def _listed(item: Any) -> list[Any]:

@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from relsolve.torch.layouts import CONTIGUOUS
+from relsolve.torch.layouts import CONTIGUOUS, UNKNOWN
 from relsolve.torch.live.layers import Layers
 from relsolve.torch.live.numbers import dim_of, integer, real
 from relsolve.torch.live.private import held, is_compiler_loaded, tree_leaves, tree_map, unintercepted
@@ -50,6 +50,7 @@ def patched(layers: Layers) -> Iterator[None]:
         replace(torch.nn.parameter.UninitializedTensorMixin, "materialize", _materialize)
         # The fused attention layers, which check less and need real tensors.
         replace(torch.backends.mha, "get_fastpath_enabled", lambda *_: False)
+        replace(torch.nn.MultiheadAttention, "forward", _attention)
         if is_compiler_loaded():
             stack.enter_context(torch.compiler.set_stance("force_eager"))
         yield
@@ -59,6 +60,14 @@ def _call(layers: Layers, original: Callable[..., Any], module: Any, /, *args: A
     if module is layers.root:
         return original(module, *args, **kwargs)
     return layers.call(module, original, args, kwargs)
+
+
+def _attention(layers: Layers, original: Callable[..., Any], module: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """A real run may take the fused kernel, whose result is contiguous, where this one gives a transpose."""
+    output, weights = original(module, *args, **kwargs)
+    if module.batch_first and not module.training:
+        output.known.layout = UNKNOWN
+    return output, weights
 
 
 def _item(layers: Layers, _: Any, tensor: Any, /) -> Any:

@@ -15,6 +15,7 @@ from torch.utils import _pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from relsolve.dims import Cond, Condition, Dim, Expr, equal, maximum, minimum, negate, show
+from relsolve.torch.strides import Kind
 
 tree_leaves: Callable[[Any], list[Any]] = _pytree.tree_leaves
 tree_map: Callable[..., Any] = _pytree.tree_map
@@ -58,6 +59,10 @@ class Operator(NamedTuple):
     gives_view: bool
     is_pointwise: bool
     is_autocast: bool
+
+    @property
+    def kind(self) -> Kind:
+        return Kind(self.name, self.gives_view, self.is_pointwise)
 
 
 @cache

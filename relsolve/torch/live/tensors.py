@@ -94,7 +94,7 @@ class ShapeTensor(Hollow):
     def _selected(self, index: Any) -> tuple[Any, Any]:
         """Integers are applied first: torch takes no symbolic one, and would branch on whether the others fit."""
         items = index if type(index) is tuple else (index,)
-        if not any(type(each) in (int, Size, ShapeTensor, list) for each in items):
+        if not any(type(each) in (int, Size, ShapeTensor, list) or _has_tensor_bound(each) for each in items):
             return self, index
         items = tuple([_as_index(each) for each in items])
         spans = [_axes_indexed(each) for each in items]
@@ -143,7 +143,13 @@ class ShapeTensor(Hollow):
 _SYMBOLIC = (torch.SymInt, torch.SymFloat)
 
 
+def _has_tensor_bound(item: Any) -> bool:
+    return type(item) is slice and ShapeTensor in (type(item.start), type(item.stop))
+
+
 def _as_index(item: Any) -> Any:
+    if _has_tensor_bound(item):
+        return slice(_as_index(item.start), _as_index(item.stop), item.step)
     if type(item) is list and any(type(each) is Size for each in item):
         return torch.tensor(item)
     is_integer = type(item) is ShapeTensor and not item.dims and item.dtype not in (torch.bool, torch.uint8)

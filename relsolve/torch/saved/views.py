@@ -1,8 +1,9 @@
-"""How the values of a saved graph lie in memory, and what its views therefore need."""
+"""How the values of a saved graph lie in memory, and what its views and its writes therefore need."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from relsolve.dims import same
@@ -10,15 +11,16 @@ from relsolve.solver.solver import Solver
 from relsolve.torch import layouts, strides
 from relsolve.torch.layouts import CONTIGUOUS, UNKNOWN, Layout, Strided
 from relsolve.torch.saved.program import Body, Node, Ref
-from relsolve.torch.saved.writes import VIEWS, overwritten
+from relsolve.torch.saved.writes import VIEWS, Storage, overwritten
 from relsolve.types import Shape, TensorType, Type, shape_of
 
 
 class Views:
     """Follows layouts as for a live module. The trace has those of the inputs, and those that a kernel chooses."""
 
-    def __init__(self, solver: Solver, body: Body, types: Mapping[str, Type]) -> None:
-        self._solver, self._body, self._types = solver, body, types
+    def __init__(self, solver: Solver, body: Body, types: Mapping[str, Type], storage: Storage) -> None:
+        self._solver, self._body, self._types, self._storage = solver, body, types, storage
+        self._written: set[str] = set()  # by the last write. `x[i] += y` ends by copying that onto itself
         self._layouts: dict[Ref, Layout] = {}
 
     def follow(self, node: Node, name: str, arguments: Mapping[str, Any], results: Sequence[Type]) -> None:
@@ -29,12 +31,17 @@ class Views:
             return
         shapes, goals = map(shape_of, given), list(map(shape_of, results))
         operands = [(shape, self._layout(each, shape)) for each, shape in zip(tensors, shapes, strict=True)]
+        reporter = partial(self._solver.reporter, node.operator, node.span, given[:1])
         if operands and strides.may_fail(name, arguments, operands[0][1]):
-            reporter = self._solver.reporter(node.operator, node.span, given[:1])
-            strides.require_view(reporter, *operands[0], goals[0])
-        kind = strides.Kind(name, gives_view=name.rstrip("_") in VIEWS, is_pointwise=False)
+            strides.require_view(reporter(), *operands[0], goals[0])
+        kind = strides.Kind(name, gives_view=name != "copy_" and name.rstrip("_") in VIEWS, is_pointwise=False)
         if not kind.gives_view and (targets := overwritten(node)):
             found = [self._layouts.get(Ref(each), UNKNOWN) for each in targets]
+            others = {each.name for each in tensors}.difference(targets, self._written)
+            reads_alias = not others.isdisjoint(self._storage.aliases(targets))
+            for layout, goal in zip(found, goals, strict=False):
+                strides.require_write(reporter(), kind, goal, layout, reads_alias=reads_alias)
+            self._written = {each.name for each in node.outputs if each}
         else:
             found = strides.layouts_of(kind, operands, arguments, goals)
         self._layouts.update({value: each for value, each in zip(node.outputs, found, strict=False) if value})

@@ -48,7 +48,8 @@ class _BodyWalk:
         self._walk, self._solver, self._body = walk, walk.graph.solver, body
         self._stated, self._autocast = stated, autocast
         self._values: dict[str, Type] = {}  # as they are now, after any writes
-        self._storage, self._views = Storage(), Views(self._solver, body, self._values)
+        self._storage = Storage()
+        self._views = Views(self._solver, body, self._values, self._storage)
         self._sides = ExitStack()
 
     def results(self, operands: Sequence[Type | None]) -> list[Type]:

@@ -13,6 +13,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence  # noqa
 
 from relsolve import find_relation  # noqa: E402
 from tests.oracles.aten.agreement import calls_of, core_operators, faults, generalised  # noqa: E402
+from tests.oracles.aten.memory_order import layout_faults  # noqa: E402
 
 aten = torch.ops.aten
 IMAGE, MATRIX, ROWS = ones(2, 4, 6, 7), ones(5, 6), torch.tensor([0, 4, 2])
@@ -130,6 +131,22 @@ def test_types_and_contracts_are_torchs(name):
             found += faults(checked, tally, sizes)
     assert not found, "\n".join(map(str, found))
     assert tally["runs"] and set(tally) <= {"runs", "raises", "raises within a gap"}, tally
+
+
+REARRANGING = {
+    "masks": lambda: MATRIX.masked_fill(ones(6) > 0, 0),
+    "repeats": lambda: (torch.broadcast_tensors(MATRIX, ones(6)), torch.meshgrid(ROWS, ones(4).long(), indexing="xy")),
+    "turns": lambda: (IMAGE.rot90(1, (2, 3)), MATRIX.unsafe_chunk(2, 1), IMAGE.movedim(1, -1)),
+    "sequences": lambda: (F.conv1d(IMAGE[0], ones(2, 6, 3)), nn.GRU(7, 4, batch_first=True)(IMAGE[0])),
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_layouts_are_torchs():
+    tally, choose = collections.Counter(), random.Random(0)
+    examples = [each for program in (PROGRAMS | REARRANGING).values() for each in calls_of(program)]
+    assert [fault for each in examples * 3 for fault in layout_faults(each, tally, choose)] == []
+    assert tally["stated"] > tally["unknown"]
 
 
 EMPTY, FLAGS = ones(0, 0), ones(5, 6).bool()
