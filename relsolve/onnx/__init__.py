@@ -13,6 +13,7 @@ from onnx.shape_inference import InferenceError
 from relsolve.dims import Condition
 from relsolve.errors import InputError
 from relsolve.frontend.checking import Assumptions, Shapes, check
+from relsolve.frontend.collector import collector_paused
 from relsolve.onnx import files
 from relsolve.onnx.checking import first_reading, judge
 from relsolve.onnx.defaults import fix_defaults
@@ -22,7 +23,7 @@ from relsolve.onnx.inference import Inference
 from relsolve.onnx.loading import escapes_loader
 from relsolve.onnx.protos import DTYPES
 from relsolve.onnx.shapes import check_defaults, set_shapes
-from relsolve.onnx.writing import collector_paused, write_types
+from relsolve.onnx.writing import write_types
 from relsolve.prover.ladder import Ladder
 from relsolve.result.result import Result
 from relsolve.types import Reason

@@ -32,7 +32,7 @@ from relsolve.onnx.inference import Inference, Reading
 from relsolve.onnx.protos import TypeEncoder
 from relsolve.onnx.reading import with_true_labels
 from relsolve.onnx.structure import names_read
-from relsolve.onnx.writing import collector_paused, write_types
+from relsolve.onnx.writing import write_types
 from relsolve.result.result import Result
 
 _UNKNOWN_DIM = -1  # written as a dim with neither a size nor a name

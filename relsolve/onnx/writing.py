@@ -6,10 +6,6 @@ So they rely only on what the written inputs say, and what a runtime would then 
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from relsolve.onnx.annotating import Annotator, forget_dims
 from relsolve.onnx.avoiding import avoid_faults
 from relsolve.onnx.declared import disputes
@@ -18,19 +14,6 @@ from relsolve.onnx.inference import Inference
 from relsolve.onnx.pruning import prune
 from relsolve.onnx.scopes import graph_of, inside, nesting_nodes, typed_graphs
 from relsolve.onnx.withholding import withhold_types
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Around work that frees all that it makes, in which the collector would only search in vain."""
-    if not gc.isenabled():  # by the caller, or by another thread that will start it again
-        yield
-        return
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
 
 
 def write_types(inference: Inference, *, fold: bool = False) -> None:
