@@ -111,7 +111,7 @@ def _whole_tiles(r: Reporter, before: Sequence[Dim], after: Sequence[Dim]) -> Co
         return None
     pairs, sizes = [], []
     for symbols, length in sides[0].items():
-        tiles, far = sides[1][symbols], dict.fromkeys([symbol.args[0] for symbol in symbols], 1 << 40)
+        tiles, far = sides[1][symbols], dict.fromkeys([symbol.name for symbol in symbols], 1 << 40)
         sizes.append(round(evaluate(length, far) / max(evaluate(tiles, far), 1)))
         pairs.append((length, tiles * sizes[-1]))
     if not same(fixed[0] * product(sizes), fixed[1]):

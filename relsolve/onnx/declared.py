@@ -68,7 +68,7 @@ def _false_ranks(inference: Inference) -> Iterator[Diagnostic]:
     }
     if not unconfirmed or inference.has_blind_spot:
         return
-    dims = {each.args[0]: each.dim for each in sorted(symbols_of(*inference.labels.meanings.values()))}
+    dims = {each.name: each.dim for each in sorted(symbols_of(*inference.labels.meanings.values()))}
     for least in (1, 2) if dims else ():
         conditions = legal(solver)
         for wish in [*[dim >= least for dim in dims.values()], *[dim <= least for dim in dims.values()]]:

@@ -150,7 +150,7 @@ def _types_in(graph: GraphProto, opsets: Mapping[str, int], names: Iterable[str]
 
     def stated(dim: Dim) -> Dim:
         simple = inference.solver.simplified(dim)
-        made_up = [each for each in symbols_of(simple) if each.kind != SIZE or each.args[0] in unnamed]
+        made_up = [each for each in symbols_of(simple) if each.kind != SIZE or each.name in unnamed]
         return _UNKNOWN_DIM if made_up else simple
 
     encoder = TypeEncoder(stated)

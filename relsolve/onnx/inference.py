@@ -111,26 +111,20 @@ class Inference(Graph):
         With `names_all`, the elements that get names don't depend on what the model was before.
         """
         reading = self.reading._replace(portable=False, elements=None if names_all else self.reading.elements)
-        options = {"trusting": trusting, "presuming": False, "exact": exact}
-        return Inference(self.model, self.origin, (), self.solver.ladder, reading=reading, **options)
+        return self._varied((), reading, trusting=trusting, presuming=False, exact=exact)
 
     def again(self, **changes: Any) -> Inference:
         """The same model without assumptions, with some fields of its `Reading` changed."""
-        solver, reading = self.solver, self.reading._replace(**changes)
-        options = {"memo": solver.memoises, "trusting": self._trusting, "presuming": self.presuming}
-        return Inference(self.model, self.origin, (), solver.ladder, reading=reading, **options)
+        return self._varied((), self.reading._replace(**changes), trusting=self._trusting, presuming=self.presuming)
 
     def under(self, conditions: Sequence[Condition], *, trusting: bool = True, **changes: Any) -> Inference:
         """The same model under these assumptions, with some fields of its `Reading` changed."""
+        return self._varied(conditions, self.reading._replace(**changes), trusting=trusting)
+
+    def _varied(self, assume: Sequence[Condition], reading: Reading, **options: bool) -> Inference:
         solver = self.solver
         return Inference(
-            self.model,
-            self.origin,
-            conditions,
-            solver.ladder,
-            memo=solver.memoises,
-            trusting=trusting,
-            reading=self.reading._replace(**changes),
+            self.model, self.origin, assume, solver.ladder, memo=solver.memoises, reading=reading, **options
         )
 
     def release(self) -> None:

@@ -37,9 +37,9 @@ class OpaqueNames:
         ]
         for value, axis, dim in sorted(places, key=lambda place: not place[2].name):
             for symbol in sorted(dim.symbols):
-                if symbol.dim.flags & HAS_OPAQUE and symbol.args[0] not in self._sizes:
+                if symbol.dim.flags & HAS_OPAQUE and symbol.name not in self._sizes:
                     name = axis_name(value if dim.name else f"{value}_part", axis, self._taken)
-                    self._sizes[symbol.args[0]] = opaque(name)
+                    self._sizes[symbol.name] = opaque(name)
         self._substitute = substitution(self._sizes)
 
     def spelt(self, dim: Dim) -> Dim:

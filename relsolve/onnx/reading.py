@@ -36,7 +36,7 @@ def with_true_labels(inference: Inference) -> Inference:
 def _runs_at_ordinary_sizes(inference: Inference) -> bool:
     """A quick sign that nothing is pinned."""
     conditions = [each.condition for each in inference.solver.requirements]
-    names = [each.args[0] for each in symbols_of(*conditions)]
+    names = [each.name for each in symbols_of(*conditions)]
     return all(all(map(Point(dict.fromkeys(names, n)).holds, conditions)) for n in (2, 3))
 
 
@@ -67,7 +67,7 @@ def deciding_elements(inference: Inference) -> frozenset[str]:
         lengths = [each.length for each in known if isinstance(each, SequenceType)]
         parts = chain([frame.scope.guard], lengths, *map(shape_of, known))
         found.update([each for each in parts if isinstance(each, (Expr, Cond))])
-    return frozenset([each.args[0] for each in symbols_of(*found)]) & inference.labels.elements.keys()
+    return frozenset([each.name for each in symbols_of(*found)]) & inference.labels.elements.keys()
 
 
 def when_read(inference: Inference) -> dict[str, Condition]:

@@ -39,7 +39,7 @@ def set_shapes(graph: GraphProto, shapes: Shapes, reading: Reading) -> Reading:
             if dim.dim_param in sizes:
                 dim.dim_value = sizes[dim.dim_param]
     formulas = [dim for shape in shapes.values() for dim in shape if isinstance(dim, Expr)]
-    names = [each.args[0] for each in sorted(symbols_of(*formulas))]
+    names = [each.name for each in sorted(symbols_of(*formulas))]
     # The user's own formula is no mistake.
     return reading._replace(names=(*reading.names, *names), literal=reading.literal - set(map(show, formulas)))
 

@@ -12,7 +12,7 @@ from relsolve.onnx.folding.evaluation import Array
 from relsolve.onnx.inlining import Namespace
 
 
-class Step(NamedTuple):
+class Drafted(NamedTuple):
     """A node with the inputs that it is to have. `op_type` is blank outside the default domain.
 
     `captured` is what its subgraphs read.
@@ -31,7 +31,7 @@ class Draft:
 
     def __init__(self, graph: GraphProto, names: Namespace, *, has_initializers: bool) -> None:
         self._graph, self._names, self._has_initializers = graph, names, has_initializers
-        self.steps: list[Step] = []
+        self.steps: list[Drafted] = []
         self.constants: dict[str, Array] = {}
         self._made: dict[Hashable, str] = {}
 
@@ -61,7 +61,7 @@ class Draft:
         self.add(helper.make_node("Constant", [], [name], value=numpy_helper.from_array(array)))
 
     def add(self, node: NodeProto) -> None:
-        self.steps.append(Step(node, node.op_type, node.input[:], node.output[:], is_new=True))
+        self.steps.append(Drafted(node, node.op_type, node.input[:], node.output[:], is_new=True))
 
     def sweep(self, roots: Iterable[str]) -> set[str]:
         """Drop the steps that none of these values needs. Return all the values that are needed."""

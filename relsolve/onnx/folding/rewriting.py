@@ -12,7 +12,7 @@ from onnx import NodeProto, helper
 
 from relsolve.dims import Condition
 from relsolve.onnx.avoiding import SCREEN
-from relsolve.onnx.folding.draft import Draft, Step
+from relsolve.onnx.folding.draft import Draft, Drafted
 from relsolve.onnx.folding.sizes import MOST_OPERATIONS, Sizes
 from relsolve.onnx.folding.targets import constant_target
 from relsolve.onnx.folding.values import MEASURES, Values
@@ -73,7 +73,7 @@ class _Folder:
         """Draft the graph. With `enters`, fold its subgraphs on the way; true if one of them changed."""
         frame, graph, changed = self._frame, self._graph, False
         steps = [
-            Step(node, "" if node.domain and standard(node.domain) else node.op_type, node.input[:], node.output[:])
+            Drafted(node, "" if node.domain and standard(node.domain) else node.op_type, node.input[:], node.output[:])
             for node in frame.order
         ]
         guards = self._guarding(steps)
@@ -107,7 +107,7 @@ class _Folder:
     def commit(self) -> None:
         self._draft.commit(self._needed)
 
-    def _guarding(self, steps: Sequence[Step]) -> set[str]:
+    def _guarding(self, steps: Sequence[Drafted]) -> set[str]:
         """What only looks idle: the checks that stand for pruned code, their tests, and screening copies."""
         found: set[str] = set()
         tests: set[str] = set()
@@ -125,7 +125,7 @@ class _Folder:
     def _is_test(self, name: str) -> bool:
         return getattr(self._frame.types[name], "dtype", None) is DType.BOOL
 
-    def _leaves_out(self, step: Step) -> bool:
+    def _leaves_out(self, step: Drafted) -> bool:
         """Whether a node's results can be had without it."""
         node, op_type, inputs, outputs, _, _ = step
         values = self._values
@@ -154,7 +154,7 @@ class _Folder:
             self._left_out.update(zip(outputs, firsts, strict=True))
         return is_repeated
 
-    def _is_idle(self, step: Step) -> bool:
+    def _is_idle(self, step: Drafted) -> bool:
         """Whether a node gives its first operand as it is."""
         if step.op_type not in _IDLE_IF_SAME_TYPE:
             return False
@@ -193,14 +193,14 @@ class _Folder:
             self._draft.add(helper.make_node("Identity", [made], [name]))
         del self._left_out[name]
 
-    def _keep(self, step: Step) -> None:
+    def _keep(self, step: Drafted) -> None:
         for name in step.captured:
             self._restore(name)
         if not self._left_out.keys().isdisjoint(step.inputs):
             step = step._replace(inputs=list(map(self._read, step.inputs)))
         self._draft.steps.append(step)
 
-    def _retargeted(self, step: Step) -> Step:
+    def _retargeted(self, step: Drafted) -> Drafted:
         """A Reshape with a constant in place of its computed target, if one can say it."""
         node, inputs, values = step.node, step.inputs, self._values
         if len(inputs) < 2 or values.is_stored(inputs[1]) or values.array(inputs[1]) is not None:
@@ -215,9 +215,9 @@ class _Folder:
             return step
         new = NodeProto.FromString(node.SerializeToString())
         new.ClearField("attribute")
-        return Step(new, step.op_type, [inputs[0], self._draft.integers(sizes)], step.outputs, is_new=True)
+        return Drafted(new, step.op_type, [inputs[0], self._draft.integers(sizes)], step.outputs, is_new=True)
 
-    def _cost(self, steps: Iterable[Step], made: Iterable[str] = ()) -> int:
+    def _cost(self, steps: Iterable[Drafted], made: Iterable[str] = ()) -> int:
         """Each node costs; more so one that measures a computed tensor, or reshapes to a computed target."""
         total, constants = 0, set(made)
         for _, op_type, inputs, outputs, _, _ in steps:
