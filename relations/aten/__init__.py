@@ -1,7 +1,7 @@
 """The `aten` dialect: PyTorch's operators, as they behave on the CPU.
 
-Parameters have the names of the operator's schemas, with `x` for `self` or `input`; one rule serves every overload.
-A rule has one output, which is a tuple if the operator returns several tensors or none.
+Parameters have the names of the operator's schemas, with `x` for `self`, `input` or `A`; one rule serves every
+overload. A rule has one output, which is a tuple if the operator returns several tensors or none.
 """
 
 from . import (

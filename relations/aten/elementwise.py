@@ -92,7 +92,7 @@ _unary("frac softplus", Elementwise(FLOATING))
 _unary("silu", Elementwise(INEXACT))
 _unary("hardtanh relu6 threshold", Elementwise(REAL))
 _unary("relu", Elementwise(REAL, on_numbers=scalars.positive_part))
-_unary("fix round trunc", Elementwise(REAL))
+_unary("fix trunc", Elementwise(REAL))
 _unary("floor", Elementwise(REAL, on_numbers=lambda r, dtype, a: a if dtype.is_integer else scalars.floor(r, dtype, a)))
 _unary("ceil", Elementwise(REAL, on_numbers=lambda r, dtype, a: a if dtype.is_integer else scalars.ceil(r, dtype, a)))
 _unary("angle", Elementwise(INEXACT, inexact_dtype, real_part))
@@ -289,6 +289,12 @@ def _abs(in_place: bool) -> Callable[..., None]:
         r.assign(out, function(r, (x,)))
 
     return rule
+
+
+@operator("round round_")
+def round_(r: Reporter, x: Tensor, out: Tensor, *, decimals: int = 0) -> None:
+    is_followed = decimals == 0 and not r.known_dtype(x).is_integer
+    r.assign(out, Elementwise(REAL, on_numbers=scalars.nearest if is_followed else None)(r, (x,)))
 
 
 @operator("gelu gelu_")

@@ -21,7 +21,7 @@ def view(
     stride: Sequence[Dim] = (),
     dtype: DType | None = None,
 ) -> None:
-    """Strides are not followed, so a view is taken to be possible wherever a reshape is."""
+    """Types have no strides, so it is left to the front end to ask more of a view than of a reshape."""
     if dtype is None:
         r.assign(out, moves.reshape(x, r.once(reshaped, x.shape, tuple(size or shape))))
         return

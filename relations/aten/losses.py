@@ -32,7 +32,8 @@ def elementwise_loss(r: Reporter, x: Tensor, target: Tensor, out: Tensor, *, red
 
 @operator("l1_loss")
 def l1_loss(r: Reporter, x: Tensor, target: Tensor, out: Tensor, *, reduction: int = _MEAN) -> None:
-    elementwise_loss(r, _difference(r, x, target), x, out, reduction=reduction)
+    errors = _difference(r, x, target)
+    r.assign(out, _loss(real_part(r.known_dtype(errors)), errors.shape, reduction))
 
 
 @operator("kl_div")

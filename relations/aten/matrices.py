@@ -59,8 +59,8 @@ def diagonal_(r: Reporter, x: Tensor, out: Tensor, *, offset: int = 0, dim1: int
 
 
 @operator("linalg_diagonal")
-def last_diagonal(r: Reporter, A: Tensor, out: Tensor, *, offset: int = 0, dim1: int = -2, dim2: int = -1) -> None:
-    diagonal_(r, A, out, offset=offset, dim1=dim1, dim2=dim2)
+def last_diagonal(r: Reporter, x: Tensor, out: Tensor, *, offset: int = 0, dim1: int = -2, dim2: int = -1) -> None:
+    diagonal_(r, x, out, offset=offset, dim1=dim1, dim2=dim2)
 
 
 @operator("diagonal_scatter")
@@ -118,11 +118,6 @@ def _square_unless_empty(r: Reporter, x: Tensor) -> None:
     r.require((rows == columns) | is_empty(x.shape), "the matrices are square", (rows, columns))
 
 
-def _either(r: Reporter, x: Tensor | None, A: Tensor | None) -> Tensor:
-    """Schemas name the matrices in two ways."""
-    return x or A or r.fail("the matrices are given")
-
-
 @operator("cholesky")
 def cholesky(r: Reporter, x: Tensor, out: Tensor, *, upper: bool = False) -> None:
     _square_unless_empty(r, x)
@@ -131,22 +126,18 @@ def cholesky(r: Reporter, x: Tensor, out: Tensor, *, upper: bool = False) -> Non
 
 
 @operator("inverse linalg_inv linalg_cholesky")
-def inverse(r: Reporter, x: Tensor | None, A: Tensor | None, out: Tensor, *, upper: bool = False) -> None:
-    given = _either(r, x, A)
-    squares(r, given)
+def inverse(r: Reporter, x: Tensor, out: Tensor, *, upper: bool = False) -> None:
+    squares(r, x)
     r.gap(SINGULAR, on=...)
-    r.assign(out, given.like(lapack_dtype(r, given)))
+    r.assign(out, x.like(lapack_dtype(r, x)))
 
 
 @operator("linalg_inv_ex linalg_cholesky_ex")
-def inverse_and_status(
-    r: Reporter, x: Tensor | None, A: Tensor | None, out: Type, *, check_errors: bool = False
-) -> None:
-    given = _either(r, x, A)
-    batch, _ = squares(r, given)
+def inverse_and_status(r: Reporter, x: Tensor, out: Type, *, check_errors: bool = False) -> None:
+    batch, _ = squares(r, x)
     if check_errors:
         r.gap(SINGULAR, on=...)
-    give_all(r, out, given.like(lapack_dtype(r, given)), tensor(DType.INT32, batch))
+    give_all(r, out, x.like(lapack_dtype(r, x)), tensor(DType.INT32, batch))
 
 
 @operator("matrix_exp linalg_matrix_exp")
@@ -164,15 +155,13 @@ def matrix_power(r: Reporter, x: Tensor, out: Tensor, *, n: int) -> None:
 
 
 @operator("det linalg_det logdet")
-def det(r: Reporter, x: Tensor | None, A: Tensor | None, out: Tensor) -> None:
-    given = _either(r, x, A)
-    r.assign(out, TensorType(lapack_dtype(r, given), squares(r, given)[0]))
+def det(r: Reporter, x: Tensor, out: Tensor) -> None:
+    r.assign(out, TensorType(lapack_dtype(r, x), squares(r, x)[0]))
 
 
 @operator("slogdet linalg_slogdet")
-def slogdet(r: Reporter, x: Tensor | None, A: Tensor | None, out: Type) -> None:
-    given = _either(r, x, A)
-    dtype, (batch, _) = lapack_dtype(r, given), squares(r, given)
+def slogdet(r: Reporter, x: Tensor, out: Type) -> None:
+    dtype, (batch, _) = lapack_dtype(r, x), squares(r, x)
     give_all(r, out, tensor(dtype, batch), tensor(real_part(dtype), batch))
 
 
@@ -186,21 +175,21 @@ def pinverse(r: Reporter, x: Tensor, out: Tensor, *, rcond: object = None, hermi
 
 
 @operator("linalg_svd")
-def svd(r: Reporter, A: Tensor, out: Type, *, full_matrices: bool = True) -> None:
-    r.gap(NOT_FINITE, on=[A])
-    dtype, (left, values, right) = lapack_dtype(r, A), svd_shapes(r, A, full=full_matrices)
+def svd(r: Reporter, x: Tensor, out: Type, *, full_matrices: bool = True) -> None:
+    r.gap(NOT_FINITE, on=[x])
+    dtype, (left, values, right) = lapack_dtype(r, x), svd_shapes(r, x, full=full_matrices)
     give_all(r, out, tensor(dtype, left), tensor(real_part(dtype), values), tensor(dtype, right))
 
 
 @operator("linalg_svdvals")
-def svdvals(r: Reporter, A: Tensor, out: Tensor) -> None:
-    r.gap(NOT_FINITE, on=[A])
-    r.assign(out, TensorType(real_part(lapack_dtype(r, A)), svd_shapes(r, A)[1]))
+def svdvals(r: Reporter, x: Tensor, out: Tensor) -> None:
+    r.gap(NOT_FINITE, on=[x])
+    r.assign(out, TensorType(real_part(lapack_dtype(r, x)), svd_shapes(r, x)[1]))
 
 
 @operator("linalg_qr")
-def qr(r: Reporter, A: Tensor, out: Type, *, mode: Literal["reduced", "complete", "r"] = "reduced") -> None:
-    dtype, (orthogonal, triangular) = lapack_dtype(r, A), qr_shapes(r, A, complete=mode == "complete")
+def qr(r: Reporter, x: Tensor, out: Type, *, mode: Literal["reduced", "complete", "r"] = "reduced") -> None:
+    dtype, (orthogonal, triangular) = lapack_dtype(r, x), qr_shapes(r, x, complete=mode == "complete")
     give_all(r, out, tensor(dtype, (0,) if mode == "r" else orthogonal), tensor(dtype, triangular))
 
 
@@ -219,17 +208,17 @@ def eigvalsh(r: Reporter, x: Tensor, out: Tensor, *, UPLO: str = "L") -> None:
 
 
 @operator("linalg_solve")
-def solve(r: Reporter, A: Tensor, B: Tensor, out: Type, *, left: bool = True) -> None:
+def solve(r: Reporter, x: Tensor, B: Tensor, out: Type, *, left: bool = True) -> None:
     """`B` is a batch of vectors if it has the shape of one, and otherwise of matrices."""
-    dtype = lapack_dtype(r, A, B)
-    squares(r, A)
+    dtype = lapack_dtype(r, x, B)
+    squares(r, x)
     r.gap(SINGULAR, on=...)
-    is_vector = B.rank == 1 or (B.rank == A.rank - 1 and r.decide(all_of(list(map(eq, B.shape, A.shape)))))
+    is_vector = B.rank == 1 or (B.rank == x.rank - 1 and r.decide(all_of(list(map(eq, B.shape, x.shape)))))
     if isinstance(is_vector, Cond):
         give_undecided(r, out, is_vector)
         return
     r.require(left or not is_vector, "vectors are solved for from the left")
-    r.assign(out, TensorType(dtype, solution_shape(r, A, B, is_vector=is_vector, left=left)))
+    r.assign(out, TensorType(dtype, solution_shape(r, x, B, is_vector=is_vector, left=left)))
 
 
 @operator("linalg_solve_triangular")

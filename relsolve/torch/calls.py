@@ -14,7 +14,7 @@ from relsolve.solver.solver import Solver
 from relsolve.types import FAILED, DType, Span, TensorType, TupleType, Type, TypeCall, Unknown, shape_of
 from relsolve.types.sequence import SequenceType
 
-_RENAMED = {"self": "x", "input": "x", "from": "from_"}
+_RENAMED = {"self": "x", "input": "x", "A": "x", "from": "from_"}
 
 # A rule may leave these out. Any other argument that it doesn't name belongs to an overload that it doesn't know.
 _NO_BEARING_ON_TYPES = frozenset(

@@ -59,7 +59,7 @@ def is_closed(known, contract):
 
 
 def _names(dim):
-    return set() if isinstance(dim, int) else {each.args[0] for each in dim.symbols}
+    return set() if isinstance(dim, int) else {each.name for each in dim.symbols}
 
 
 def wrong_types(result, run, sizes):

@@ -7,7 +7,7 @@ import pytest
 import relsolve.torch
 from relsolve import Reason
 from relsolve.solver.relation import relation_names
-from relsolve.torch.saved.writes import VIEWS
+from relsolve.torch.saved.writes import MAY_ALIAS
 
 torch = pytest.importorskip("torch")
 
@@ -77,7 +77,7 @@ def test_each_operator_whose_schema_gives_a_view_is_known_to():
     packets = [getattr(torch.ops.aten, name.removeprefix("aten."), None) for name in relation_names("aten")]
     schemas = [getattr(packet, overload)._schema for packet in filter(None, packets) for overload in packet.overloads()]
     views = [each for each in schemas if any(a.alias_info and not a.alias_info.is_write for a in each.arguments)]
-    assert {each.name.removeprefix("aten::") for each in views} - VIEWS == set()
+    assert {each.name.removeprefix("aten::") for each in views} - MAY_ALIAS == set()
 
 
 def test_a_result_has_the_dtype_of_out():

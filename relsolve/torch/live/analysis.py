@@ -25,12 +25,12 @@ from relsolve.torch.live.operators import Operators
 from relsolve.torch.live.outline import Layer
 from relsolve.torch.live.patches import patched
 from relsolve.torch.live.paths import PathSolver
-from relsolve.torch.live.private import named_tensors
+from relsolve.torch.live.private import SYMBOLIC, named_tensors
 from relsolve.torch.live.records import Record, by_call
 from relsolve.torch.live.result import RETURN, ModuleResult
 from relsolve.torch.live.run import Lessons, Run
 from relsolve.torch.live.signals import Failed, Lost, Restart
-from relsolve.torch.live.state import Reach, Snapshot
+from relsolve.torch.live.state import PythonState, Surroundings
 from relsolve.torch.live.tensors import DTYPES, Tensors
 from relsolve.torch.live.tracing import Trace
 from relsolve.torch.live.values import Value
@@ -72,8 +72,8 @@ class Program:
         self.entry = f"{self.title}.forward" if plain is self.module else self.title
         self.bind = arguments.binder(callee.forward if isinstance(callee, torch.nn.Module) else callee, list(inputs))
         self.lessons = Lessons()
-        self.reach = Reach(torch.Tensor, torch.SymInt, torch.SymFloat, torch.dtype, torch.device)
-        self.state = Snapshot([callee, list(inputs.values())], self.reach)  # each run puts it back
+        self.surroundings = Surroundings(torch.Tensor, torch.dtype, torch.device, *SYMBOLIC)
+        self.state = PythonState([callee, list(inputs.values())], self.surroundings)  # each run puts it back
         parameters = list(self.module.parameters()) if isinstance(self.module, torch.nn.Module) else []
         self._trainable = [(each, each.requires_grad) for each in parameters]
         device = parameters[0].device if parameters else torch.get_default_device()
@@ -98,7 +98,7 @@ class Program:
                 return analysis.result()
 
     def _raises(self, site: Any, types: dict[str, Type], sizes: dict[str, int]) -> bool:
-        fill = substitution({each.args[0]: sizes.get(each.args[0], 2) for each in symbols_of(*_formulas(types))})
+        fill = substitution({each.name: sizes.get(each.name, 2) for each in symbols_of(*_formulas(types))})
         fixed = {path: map_leaves(known, lambda leaf: fill(leaf)) for path, known in types.items()}
         analysis = self._analysed(fixed, ())
         sites = analysis.layers.raises.sites
@@ -139,7 +139,7 @@ class Analysis:
                     solver.reporter("input", Span(path)).require(dim >= 0, "its sizes are not negative")
         self.run = run = Run(solver, program.lessons, program.entry)
         self.tensors = Tensors(run, program.device)
-        self.layers = layers = Layers(self.tensors, program.module, program.reach)
+        self.layers = layers = Layers(self.tensors, program.module, program.surroundings)
         self._given: dict[Value, str] = {}
         run.base = sys._getframe()
         self.is_whole = False  # whether every path was followed to its end, and some run

@@ -40,7 +40,7 @@ def _on_meta(use: Use, tensors: Tensors, sizes: Mapping[str, int], usual: int) -
 
     def size(dim: Dim) -> int:
         symbols = dim.symbols if isinstance(dim, Expr) else ()
-        return Point({each.args[0]: sizes.get(each.args[0], usual) for each in symbols}).value(dim)
+        return Point({each.name: sizes.get(each.name, usual) for each in symbols}).value(dim)
 
     def example(item: Any) -> Any:
         if isinstance(item, torch.Tensor):

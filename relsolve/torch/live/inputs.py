@@ -38,9 +38,7 @@ def declared(inputs: Mapping[str, Any], shapes: Shapes) -> dict[str, Type]:
     """The type of each string, by its path. A dim without a name is named after its axis."""
     types: dict[str, Type] = {}
     with_types(inputs, lambda path, text: types.setdefault(path, _parsed(path, text)))
-    taken = {
-        each.args[0] for each in symbols_of(*[leaf for leaf in leaves(tuple(types.values())) if type(leaf) is Expr])
-    }
+    taken = {each.name for each in symbols_of(*[leaf for leaf in leaves(tuple(types.values())) if type(leaf) is Expr])}
 
     def named(path: str, axis: int, dim: Dim) -> Dim:
         if (new := shapes[path][axis] if path in shapes else None) is not None:

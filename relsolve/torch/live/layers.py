@@ -23,12 +23,12 @@ from relsolve.torch.live.raising import Raises
 from relsolve.torch.live.records import Record
 from relsolve.torch.live.run import Call
 from relsolve.torch.live.signals import Failed, Lost, Restart, Retry, Signal
-from relsolve.torch.live.state import Changes, Reach, Snapshot, fill
+from relsolve.torch.live.state import Changes, PythonState, Surroundings, fill
 from relsolve.torch.live.tensors import Tensors
 from relsolve.types import TupleType, Type
 
 MOST_PATHS = 256  # through one call
-MOST_VALUES = 400_000  # on all paths together
+MOST_TENSORS = 400_000  # on all paths together
 
 
 class Ending(NamedTuple):
@@ -39,7 +39,7 @@ class Ending(NamedTuple):
     changes: Changes
 
 
-class Outcome(NamedTuple):
+class Explored(NamedTuple):
     """Of some paths through a call. There are no `endings` if one of the paths was lost."""
 
     endings: list[Ending]
@@ -49,8 +49,8 @@ class Outcome(NamedTuple):
 class Layers:
     """Runs layers, and keeps the `records` of the present path."""
 
-    def __init__(self, tensors: Tensors, root: Any, reach: Reach) -> None:
-        self.tensors, self.run, self.root, self._reach = tensors, tensors.run, root, reach
+    def __init__(self, tensors: Tensors, root: Any, surroundings: Surroundings) -> None:
+        self.tensors, self.run, self.root, self._surroundings = tensors, tensors.run, root, surroundings
         named = root.named_modules() if isinstance(root, torch.nn.Module) else ()
         self.names = {id(module): name for name, module in named}
         self.records: list[Record] = []
@@ -66,8 +66,8 @@ class Layers:
             self.modules.setdefault(own_name, module)
         path = caller.count(name)
         if kind in run.lessons.forking and kind not in run.lessons.entangled and not has_iterator((args, kwargs)):
-            snapshot = Snapshot([module, args, kwargs], self._reach)
-            output = self._go_on(self.explore(name, kind, path, snapshot, lambda: invoke(module, *args, **kwargs)))
+            state = PythonState([module, args, kwargs], self._surroundings)
+            output = self._go_on(self.explore(name, kind, path, state, lambda: invoke(module, *args, **kwargs)))
         else:
             run.call = Call(name, kind, caller, path)
             try:
@@ -99,11 +99,11 @@ class Layers:
         types = [self.tensors.known(each).stated.like() for each in tensors]
         return types[0] if len(types) == 1 else TupleType(types)
 
-    def explore(self, name: str, kind: type, path: Hashable, snapshot: Snapshot, invoke: Callable[[], Any]) -> Outcome:
+    def explore(self, name: str, kind: type, path: Hashable, state: PythonState, invoke: Callable[[], Any]) -> Explored:
         """Every path through a call. The state is left as it was."""
         run, caller, outer, paths = self.run, self.run.call, self.records, 0
 
-        def attempt() -> Outcome | None:
+        def attempt() -> Explored | None:
             nonlocal paths
             paths += 1
             while True:
@@ -116,17 +116,17 @@ class Layers:
                 except Signal as ended:
                     ended.__traceback__ = ended.__context__ = None  # or they would keep the path's tensors
                 finally:
-                    changes = snapshot.restore()
+                    changes = state.restore()
                 signal, run.signal, run.call = run.signal, None, caller
                 if signal is None:
-                    return Outcome([Ending(True, output, changes)], self.records)
+                    return Explored([Ending(True, output, changes)], self.records)
                 if isinstance(signal, Restart):
                     run.stop(signal)
                 if not isinstance(signal, Retry):
-                    return Outcome([], self.records) if isinstance(signal, Lost) else None
+                    return Explored([], self.records) if isinstance(signal, Lost) else None
 
         try:
-            outcome = run.paths.explore(attempt, lambda *both: self._join(snapshot, *both))
+            outcome = run.paths.explore(attempt, lambda *both: self._join(state, *both))
         finally:
             reached, self.records = self.records, outer
         if outcome is None:
@@ -136,7 +136,7 @@ class Layers:
 
     def _within_budget(self, invoke: Callable[[], Any], paths: int) -> Any:
         run = self.run
-        if paths > MOST_PATHS or (paths > 1 and self.tensors.count > MOST_VALUES):
+        if paths > MOST_PATHS or (paths > 1 and self.tensors.count > MOST_TENSORS):
             run.lose("there are too many paths")
         try:
             output = invoke()
@@ -151,23 +151,23 @@ class Layers:
             run.lose("torch needs the value of a size")
         return output
 
-    def _join(self, snapshot: Snapshot, fork: Fork, first: Outcome, second: Outcome) -> Outcome:
+    def _join(self, state: PythonState, fork: Fork, first: Explored, second: Explored) -> Explored:
         test = fork.first.test
         choice = Choice(fork)
         lost = not first.endings, not second.endings
         both = records.joined(choice, first.records, second.records, lost)
         if any(lost):
-            return Outcome([], both)
+            return Explored([], both)
         endings, others = [], list(second.endings)
         for ending in first.endings:
             for position, other in enumerate(others):
-                if merged := self._merged(Merger(choice, self.tensors, snapshot), test, ending, other):
+                if merged := self._merged(Merger(choice, self.tensors, state), test, ending, other):
                     del others[position]
                     break
             else:
                 merged = ending._replace(condition=test & ending.condition)
             endings.append(merged)
-        return Outcome(endings + [each._replace(condition=negate(test) & each.condition) for each in others], both)
+        return Explored(endings + [each._replace(condition=negate(test) & each.condition) for each in others], both)
 
     def _merged(self, merger: Merger, test: Condition, a: Ending, b: Ending) -> Ending | None:
         changes = {}
@@ -183,7 +183,7 @@ class Layers:
         is_shared = a.condition is b.condition
         return Ending(a.condition if is_shared else test & a.condition | negate(test) & b.condition, output, changes)
 
-    def _go_on(self, outcome: Outcome) -> Any:
+    def _go_on(self, outcome: Explored) -> Any:
         """Return to the caller, with the ending that its present path has."""
         self.records += outcome.records
         if not outcome.endings:

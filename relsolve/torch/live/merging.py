@@ -9,7 +9,7 @@ import torch
 from relsolve.torch.live.choices import Choice
 from relsolve.torch.live.numbers import Real, Size, dim_of, integer, real
 from relsolve.torch.live.private import held
-from relsolve.torch.live.state import Content, Snapshot, content, holders
+from relsolve.torch.live.state import Content, PythonState, content, holders
 from relsolve.torch.live.tensors import Made, Tensors
 from relsolve.types import DType, TensorType
 
@@ -21,8 +21,8 @@ class Unlike(Exception):
 class Merger:
     """Merges into the first path's objects. It changes none until `writes` are carried out."""
 
-    def __init__(self, choice: Choice, tensors: Tensors, snapshot: Snapshot) -> None:
-        self._choice, self._tensors, self._older = choice, tensors, snapshot.objects
+    def __init__(self, choice: Choice, tensors: Tensors, state: PythonState) -> None:
+        self._choice, self._tensors, self._older = choice, tensors, state.objects
         self._merged: dict[tuple[int, int], Any] = {}
         self._partners: dict[int, int] = {}
         self.writes: list[tuple[Any, Content]] = []
@@ -77,6 +77,6 @@ class Merger:
             raise Unlike
         joined: Any = self._choice.type(first.type, second.type)
         layout = self._choice.layout(first, second, joined.shape)
-        known = tensors.value(joined, layout, tuple(dict.fromkeys(first.memories + second.memories)))
+        known = tensors.value(joined, layout, tuple(dict.fromkeys(first.allocations + second.allocations)))
         tensors.log.append(Made("if", tensors.run.span(), (first, second), (known,)))
         return tensors.tensor(known)

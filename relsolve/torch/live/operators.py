@@ -18,7 +18,7 @@ from relsolve.torch.layouts import Layout, Strided
 from relsolve.torch.live import frames
 from relsolve.torch.live.examples import by_example
 from relsolve.torch.live.numbers import python_value
-from relsolve.torch.live.private import Interception, Operator, definition, held, is_in_autocast
+from relsolve.torch.live.private import SYMBOLIC, Interception, Operator, definition, held, is_in_autocast
 from relsolve.torch.live.signals import Restart
 from relsolve.torch.live.tensors import DTYPES, TORCH_DTYPES, Made, ShapeTensor, Tensors
 from relsolve.torch.live.values import Use, Value
@@ -27,7 +27,6 @@ from relsolve.types import TensorType, Type, shape_of
 Results: TypeAlias = list[tuple[TensorType, Layout]]
 
 _PLAIN = frozenset({int, float, bool, str, type(None)})
-_SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 _RAISE_INDEX_ERRORS = frozenset({"select", "index", "index_put_", "index_select", "embedding"})
 
 
@@ -79,8 +78,8 @@ class Operators:
         if operator.returns and "Tensor" not in operator.returns[0]:
             tensors.log.append(Made(operator.name, use.span, operands, ()))
             return python_value(results[0][0], run, [each.stated for each in operands])
-        memories = operands[0].memories if operator.gives_view else ()
-        values = [tensors.value(known, layout, memories) for known, layout in results]
+        allocations = operands[0].allocations if operator.gives_view else ()
+        values = [tensors.value(known, layout, allocations) for known, layout in results]
         tensors.log.append(Made(operator.name, use.span, operands, values))
         if operator.returns == ("Tensor",):
             return tensors.tensor(values[0])
@@ -113,7 +112,7 @@ class Operators:
             return known.type
         if type(item) is list:
             return tuple([each if type(each) in _PLAIN else self._read(each, operands) for each in item])
-        if isinstance(item, _SYMBOLIC):
+        if isinstance(item, SYMBOLIC):
             return math.nan if isinstance(item, torch.SymFloat) else held(item)
         if isinstance(item, torch.dtype):
             return DTYPES.get(item) or self.run.lose(f"tensors of {item} are not followed")
@@ -186,12 +185,12 @@ class Operators:
         olds = list(map(tensors.known, targets))
         for old in () if operator.gives_view else olds:
             self._check_write(use, old)
-            for memory in old.memories:
-                memory.written = tensors.count + 1
+            for allocation in old.allocations:
+                allocation.written = tensors.count + 1
         for target, old, (new, layout) in zip(targets, olds, results, strict=False):
             keeps_shape = operator.name == "detach_" or not operator.gives_view
             keeps_shape &= "self" in operator.written or old.stated.like() is new.like()
-            known = tensors.value(new, old.layout if keeps_shape else layout, old.memories)
+            known = tensors.value(new, old.layout if keeps_shape else layout, old.allocations)
             tensors.log.append(Made(operator.name, use.span, use.operands, [known]))
             if type(target) is ShapeTensor and target.born > run.call.start:
                 target.known = known
@@ -202,8 +201,10 @@ class Operators:
 
     def _check_write(self, use: Use, target: Value) -> None:
         """`x[i] += y` ends by copying what it has just written onto itself, which is no overlap."""
-        sharing = [each for each in use.operands if each is not target and set(each.memories) & set(target.memories)]
-        reads_alias = any(each.number != each.memories[0].written for each in sharing)
+        sharing = [
+            each for each in use.operands if each is not target and set(each.allocations) & set(target.allocations)
+        ]
+        reads_alias = any(each.number != each.allocations[0].written for each in sharing)
         if reads_alias or type(target.layout) is Strided:
             reporter = self.solver.reporter(f"aten.{use.operator.name}", use.span, (target.type,))
             strides.require_write(reporter, use.operator.kind, target.shape, target.layout, reads_alias=reads_alias)

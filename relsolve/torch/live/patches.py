@@ -14,11 +14,10 @@ import torch
 from relsolve.torch.layouts import CONTIGUOUS, UNKNOWN
 from relsolve.torch.live.layers import Layers
 from relsolve.torch.live.numbers import dim_of, integer, real
-from relsolve.torch.live.private import held, is_compiler_loaded, tree_leaves, tree_map, unintercepted
+from relsolve.torch.live.private import SYMBOLIC, held, is_compiler_loaded, tree_leaves, tree_map, unintercepted
 from relsolve.torch.live.tensors import ShapeTensor
 
 _ONE_AT_A_TIME = threading.RLock()
-_SYMBOLIC = (torch.SymInt, torch.SymFloat, ShapeTensor)
 
 
 @contextmanager
@@ -81,7 +80,7 @@ def _item(layers: Layers, _: Any, tensor: Any, /) -> Any:
 def _tensor(layers: Layers, original: Callable[..., Any], /, data: Any, *args: Any, **kwargs: Any) -> Any:
     """One from symbolic numbers, which torch would ask the values of."""
     leaves = tree_leaves(tuple(data) if isinstance(data, torch.Size) else data)
-    if not any(isinstance(each, _SYMBOLIC) for each in leaves):
+    if not any(isinstance(each, (*SYMBOLIC, ShapeTensor)) for each in leaves):
         return original(data, *args, **kwargs | {"device": "cpu"})
     dtype = args[0] if args else kwargs.get("dtype")
     stacked = _stacked(data)

@@ -19,7 +19,7 @@ from relsolve.torch.live.reasoning import as_divisibility, as_range, conditions_
 from relsolve.types import Requirement
 from relsolve.types.constraints import Axes, Deciders
 
-Outcome = TypeVar("Outcome")
+Found = TypeVar("Found")
 
 
 class Side(Scope):
@@ -123,12 +123,10 @@ class Paths:
         self.open.append(fork)
         self.solver.scope = fork.first
 
-    def explore(
-        self, run: Callable[[], Outcome | None], join: Callable[[Fork, Outcome, Outcome], Outcome]
-    ) -> Outcome | None:
+    def explore(self, run: Callable[[], Found | None], join: Callable[[Fork, Found, Found], Found]) -> Found | None:
         """`run` on every path, with the outcomes joined; `None` if none can run. `run` gives `None` if it fails."""
         depth = len(self.open)
-        outcome: Outcome | None = run()
+        outcome: Found | None = run()
         while len(self.open) > depth:
             fork = self.open.pop()
             self.solver.scope = fork.second

@@ -20,6 +20,8 @@ from relsolve.torch.strides import Kind
 tree_leaves: Callable[[Any], list[Any]] = _pytree.tree_leaves
 tree_map: Callable[..., Any] = _pytree.tree_map
 
+SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
+
 
 def tensors_in(tree: Any) -> Iterator[Any]:
     """In the order of torch's leaves. A dataclass is opened too, even if it isn't registered with torch."""

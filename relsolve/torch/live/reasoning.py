@@ -67,7 +67,7 @@ def as_range(facts: Facts, condition: Condition) -> Condition | None:
     least, most = facts.interval(symbol.dim)
     if most - least > _MOST_TRIED:
         return None
-    holding = [value for value in range(int(least), int(most) + 1) if Point({symbol.args[0]: value}).holds(simple)]
+    holding = [value for value in range(int(least), int(most) + 1) if Point({symbol.name: value}).holds(simple)]
     if not holding or holding[-1] - holding[0] >= len(holding):
         return None
     return (holding[0] == least or symbol.dim >= holding[0]) & (holding[-1] == most or symbol.dim <= holding[-1])

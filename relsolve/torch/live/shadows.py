@@ -13,10 +13,9 @@ from typing import Any
 import torch
 
 from relsolve.torch.live.leftovers import CACHED_FUNCTION
-from relsolve.torch.live.private import Hollow
+from relsolve.torch.live.private import SYMBOLIC, Hollow
 from relsolve.torch.live.state import Attribute, Content, Global, content, fill
 
-_SYMBOLIC = (torch.SymInt, torch.SymFloat)
 _OF_ONE_FLOAT = ("sqrt", "log", "log2", "log10", "log1p", "exp", "sin", "cos", "tan", "tanh", "atan")
 
 
@@ -43,13 +42,13 @@ def _unwrapped(item: Any) -> Any:
 class _Int(int, metaclass=_Impostor):
     def __new__(cls, item: Any = 0, *args: Any, **kwargs: Any) -> Any:
         item = _unwrapped(item)
-        return math.trunc(item) if isinstance(item, _SYMBOLIC) else int(item, *args, **kwargs)
+        return math.trunc(item) if isinstance(item, SYMBOLIC) else int(item, *args, **kwargs)
 
 
 class _Float(float, metaclass=_Impostor):
     def __new__(cls, item: Any = 0.0) -> Any:
         item = _unwrapped(item)
-        return item * 1.0 if isinstance(item, _SYMBOLIC) else float(item)
+        return item * 1.0 if isinstance(item, SYMBOLIC) else float(item)
 
 
 def _len(item: Any) -> Any:
@@ -58,7 +57,7 @@ def _len(item: Any) -> Any:
 
 def _of_floats(name: str) -> Callable[..., Any]:
     def function(item: Any, *base: Any) -> Any:
-        if not isinstance(item, _SYMBOLIC):
+        if not isinstance(item, SYMBOLIC):
             return getattr(math, name)(item, *base)
         if (name == "sqrt" and item < 0) or (name in ("log", "log2", "log10") and item <= 0):
             raise ValueError("math domain error")

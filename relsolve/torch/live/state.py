@@ -100,7 +100,7 @@ def _is_pythons(module: str | None) -> bool:
     return str(module).partition(".")[0] in sys.stdlib_module_names
 
 
-class Reach:
+class Surroundings:
     """What code can reach other than through its arguments: closures, globals, class attributes and context variables.
 
     It follows the functions that a `forward` names within its own file. Objects of the `sealed` classes have no state.
@@ -165,14 +165,19 @@ def _with_nested(code: CodeType) -> Iterator[CodeType]:
             yield from _with_nested(constant)
 
 
-class Snapshot:
+class PythonState:
     """The content of every holder that can be reached from the roots."""
 
-    def __init__(self, roots: Iterable[Any], reach: Reach) -> None:
+    def __init__(self, roots: Iterable[Any], surroundings: Surroundings) -> None:
         self.objects: dict[int, Any] = {}
         self.saved: list[tuple[Any, Content]] = []
         self._empty: list[Any] = []  # most are, such as a module's dicts of hooks
-        pending, objects, empty, is_leaf = [*roots, *reach.in_context()], self.objects, self._empty, reach.is_leaf
+        pending, objects, empty, is_leaf = (
+            [*roots, *surroundings.in_context()],
+            self.objects,
+            self._empty,
+            surroundings.is_leaf,
+        )
         kinds: set[type] = set()
         while pending:
             item = pending.pop()
@@ -184,13 +189,13 @@ class Snapshot:
                 found = [item]
             elif kind is FunctionType:
                 found = []
-                pending += reach.beyond(item)
+                pending += surroundings.beyond(item)
             else:
                 found = [] if _is_shared_with_threads(item) else holders(item)
                 pending += _fixed_parts(item)
                 if kind not in kinds:
                     kinds.add(kind)
-                    pending += reach.beyond(kind)
+                    pending += surroundings.beyond(kind)
             for holder in found:
                 objects[id(holder)] = holder
                 self.saved.append((holder, saved := content(holder)))

@@ -14,10 +14,10 @@ from relsolve.dims import product
 from relsolve.torch import layouts
 from relsolve.torch.layouts import CONTIGUOUS, UNKNOWN, Layout
 from relsolve.torch.live.numbers import Size, integer
-from relsolve.torch.live.private import Hollow, Node, unintercepted
+from relsolve.torch.live.private import SYMBOLIC, Hollow, Node, unintercepted
 from relsolve.torch.live.run import Run
 from relsolve.torch.live.signals import Restart
-from relsolve.torch.live.values import Memory, Value
+from relsolve.torch.live.values import Allocation, Value
 from relsolve.types import DType, Shape, Span, TensorType
 
 TORCH_DTYPES = {each: getattr(torch, each.value) for each in DType if isinstance(getattr(torch, each, 0), torch.dtype)}
@@ -89,7 +89,7 @@ class ShapeTensor(Hollow):
 
     def __setitem__(self, index: Any, value: Any) -> None:
         tensor, index = self._selected(index)
-        Hollow.__setitem__(tensor, index, self.new_full((), value) if isinstance(value, _SYMBOLIC) else value)
+        Hollow.__setitem__(tensor, index, self.new_full((), value) if isinstance(value, SYMBOLIC) else value)
 
     def _selected(self, index: Any) -> tuple[Any, Any]:
         """Integers are applied first: torch takes no symbolic one, and would branch on whether the others fit."""
@@ -140,9 +140,6 @@ class ShapeTensor(Hollow):
         return repr(self)
 
 
-_SYMBOLIC = (torch.SymInt, torch.SymFloat)
-
-
 def _has_tensor_bound(item: Any) -> bool:
     return type(item) is slice and ShapeTensor in (type(item.start), type(item.stop))
 
@@ -182,10 +179,10 @@ class Tensors:
         self._made: list[weakref.ref[Any]] = []
         self._models: dict[Hashable, Any] = {}  # a tensor of each type, which the program never sees
 
-    def value(self, stated: TensorType, layout: Layout, memories: tuple[Memory, ...] = ()) -> Value:
+    def value(self, stated: TensorType, layout: Layout, allocations: tuple[Allocation, ...] = ()) -> Value:
         """A new one."""
         self.count += 1
-        return Value(self.count, stated, layout, memories)
+        return Value(self.count, stated, layout, allocations)
 
     def tensor(self, known: Value) -> Any:
         """A tensor to hand to the program."""

@@ -9,7 +9,7 @@ from relsolve.torch.live.private import Operator
 from relsolve.types import Shape, Span, TensorType
 
 
-class Memory:
+class Allocation:
     """The storage that a tensor shares with its views."""
 
     __slots__ = ("written",)
@@ -21,11 +21,13 @@ class Memory:
 class Value:
     """A tensor as an operator left it. Its number tells its age: a later write to its memory outdates its elements."""
 
-    __slots__ = ("layout", "memories", "number", "stated")
+    __slots__ = ("allocations", "layout", "number", "stated")
 
-    def __init__(self, number: int, stated: TensorType, layout: Layout, memories: tuple[Memory, ...] = ()) -> None:
+    def __init__(
+        self, number: int, stated: TensorType, layout: Layout, allocations: tuple[Allocation, ...] = ()
+    ) -> None:
         self.number, self.stated, self.layout = number, stated, layout
-        self.memories = memories or (Memory(),)  # several, if which it is depends on the path
+        self.allocations = allocations or (Allocation(),)  # several, if which it is depends on the path
 
     @property
     def shape(self) -> Shape:
@@ -35,8 +37,8 @@ class Value:
     @property
     def type(self) -> TensorType:
         """Its type by now."""
-        for memory in self.memories:
-            if memory.written > self.number:
+        for allocation in self.allocations:
+            if allocation.written > self.number:
                 return self.stated.like()
         return self.stated
 

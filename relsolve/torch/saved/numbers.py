@@ -47,7 +47,7 @@ _ON_CONDITIONS: dict[str, Callable[..., Condition]] = {
 }
 _WITH_EXPONENT: dict[str, Callable[..., Dim]] = {name: getattr(operator, name) for name in ("pow", "lshift", "rshift")}
 _DIVISIONS = ("truediv", "floordiv", "mod")
-_ROUNDINGS = {"trunc": "alias", "int": "alias", "floor": "floor", "ceil": "ceil"}
+_ROUNDINGS = {"trunc": "alias", "int": "alias", "floor": "floor", "ceil": "ceil", "round": "round"}
 
 # Python's operators, and SymPy's functions as torch uses them.
 _SPELLINGS = {
@@ -80,6 +80,7 @@ _SPELLINGS = {
     "trunc": "TruncToInt",
     "floor": "FloorToInt",
     "ceil": "CeilToInt",
+    "round": "RoundToInt",
 }
 _OPERATIONS = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 

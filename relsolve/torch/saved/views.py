@@ -11,7 +11,7 @@ from relsolve.solver.solver import Solver
 from relsolve.torch import layouts, strides
 from relsolve.torch.layouts import CONTIGUOUS, UNKNOWN, Layout, Strided
 from relsolve.torch.saved.program import Body, Node, Ref
-from relsolve.torch.saved.writes import VIEWS, Storage, overwritten
+from relsolve.torch.saved.writes import MAY_ALIAS, Storage, overwritten
 from relsolve.types import Shape, TensorType, Type, shape_of
 
 
@@ -34,7 +34,7 @@ class Views:
         reporter = partial(self._solver.reporter, node.operator, node.span, given[:1])
         if operands and strides.may_fail(name, arguments, operands[0][1]):
             strides.require_view(reporter(), *operands[0], goals[0])
-        kind = strides.Kind(name, gives_view=name != "copy_" and name.rstrip("_") in VIEWS, is_pointwise=False)
+        kind = strides.Kind(name, gives_view=name != "copy_" and name.rstrip("_") in MAY_ALIAS, is_pointwise=False)
         if not kind.gives_view and (targets := overwritten(node)):
             found = [self._layouts.get(Ref(each), UNKNOWN) for each in targets]
             others = {each.name for each in tensors}.difference(targets, self._written)

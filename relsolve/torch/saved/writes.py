@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from relsolve.torch.saved.program import Body, Node, references
 
 # Their results may share memory with the tensors of their first argument.
-VIEWS = frozenset(
+MAY_ALIAS = frozenset(
     """
     _conj _reshape_alias _unsafe_view adjoint alias alpha_dropout as_strided atleast_1d atleast_2d atleast_3d
     broadcast_tensors broadcast_to cartesian_prod chunk conj conj_physical contiguous copy detach diagonal diff dropout
@@ -56,7 +56,7 @@ def overwritten(node: Node) -> list[str]:
 
 def viewed(node: Node) -> list[str]:
     """The operands whose memory the results of an ATen operator may share."""
-    return overwritten(node) or (_first_tensors(node) if node.operator.partition(".")[2] in VIEWS else [])
+    return overwritten(node) or (_first_tensors(node) if node.operator.partition(".")[2] in MAY_ALIAS else [])
 
 
 def _first_tensors(node: Node) -> list[str]:
