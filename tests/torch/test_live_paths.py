@@ -254,6 +254,7 @@ LOST = {
     "on one side only": lambda x: x if x.shape[0] != 3 else torch.from_numpy(x.numpy().T),
     "an exception that only we cause": exactly_an_int,
     "too many paths": many_branches,
+    "a rank that the facts can't settle": lambda x: x[: round(x.shape[0] / 2)].squeeze(0),
     "Python's random numbers": lambda x: x.t() if random.random() < 0.5 else x,
 }
 

@@ -10,7 +10,6 @@ from typing import Any, TypeAlias
 
 import torch
 
-from relsolve.dims import negate
 from relsolve.dims.expr import HAS_OPAQUE
 from relsolve.torch import strides
 from relsolve.torch.calls import Uncounted, Undecided, call
@@ -129,14 +128,16 @@ class Operators:
         if use.span in run.lessons.tried:
             self._fork_on_failure(use)
         before = len(solver.scope.requirements)
-        types = self._called(use)
-        while isinstance(types, (Undecided, Uncounted)):
-            if isinstance(types, Uncounted):
-                types = self._called(use, run.number(types.length))
-            elif run.proves(types.condition if run.decide(types.condition) else negate(types.condition)):
-                types = self._called(use)
-            else:
+        types, decided = self._called(use), set()
+        while isinstance(types, Undecided):
+            if types in decided:  # the facts can't use the answer
                 run.lose("the rank of its result is not known", use.operator.name)
+            decided.add(types)
+            run.decide(types.condition)
+            types = self._called(use)
+        if isinstance(types, Uncounted):
+            types = self._called(use, run.number(types.length))
+        assert not isinstance(types, (Undecided, Uncounted))
         if len(solver.scope.requirements) > before or solver.has_failed:
             self._notice_handlers(use)
             if solver.has_failed:
@@ -201,9 +202,8 @@ class Operators:
 
     def _check_write(self, use: Use, target: Value) -> None:
         """`x[i] += y` ends by copying what it has just written onto itself, which is no overlap."""
-        sharing = [
-            each for each in use.operands if each is not target and set(each.allocations) & set(target.allocations)
-        ]
+        own = set(target.allocations)
+        sharing = [each for each in use.operands if each is not target and not own.isdisjoint(each.allocations)]
         reads_alias = any(each.number != each.allocations[0].written for each in sharing)
         if reads_alias or type(target.layout) is Strided:
             reporter = self.solver.reporter(f"aten.{use.operator.name}", use.span, (target.type,))

@@ -172,12 +172,8 @@ class PythonState:
         self.objects: dict[int, Any] = {}
         self.saved: list[tuple[Any, Content]] = []
         self._empty: list[Any] = []  # most are, such as a module's dicts of hooks
-        pending, objects, empty, is_leaf = (
-            [*roots, *surroundings.in_context()],
-            self.objects,
-            self._empty,
-            surroundings.is_leaf,
-        )
+        pending = [*roots, *surroundings.in_context()]
+        objects, empty, is_leaf = self.objects, self._empty, surroundings.is_leaf
         kinds: set[type] = set()
         while pending:
             item = pending.pop()
