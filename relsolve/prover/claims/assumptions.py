@@ -9,7 +9,7 @@ from relsolve.dims import Condition, Dim, Point, negate, show_sizes
 from relsolve.dims.conditions import parts_of
 from relsolve.dims.syntax import undefined_by
 from relsolve.errors import InputError
-from relsolve.prover.claims.statements import Statement, read_assumption, spelling
+from relsolve.prover.claims.statements import Statement, read_condition, spelling
 from relsolve.prover.ladder import NORMAL_FORM, Answer, Ladder
 from relsolve.prover.procedures.witnesses import Evaluation, shrink
 
@@ -55,7 +55,7 @@ class Assumptions:
         """These assumptions, and more."""
         names, statements = dict(self.names), list(self.statements)
         for source in (sources,) if isinstance(sources, (str, bool)) or not isinstance(sources, Iterable) else sources:
-            statements.append(read_assumption(source, names))
+            statements.append(read_condition(source, names))
             names.update(statements[-1].names)
         return Assumptions(self.ladder, names, statements)
 

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
-from functools import lru_cache
 from typing import Final, Generic, TypeAlias, TypeVar
 
 from relsolve.dims import Cond, Condition, Dim, Expr, NotationError, Point, all_of, show, show_name, symbol, symbols_of
@@ -16,7 +14,6 @@ from relsolve.errors import InputError
 from relsolve.prover.claims.shapes import ShapeReader, is_shape
 
 MAX_DEGREE: Final = 256
-_LONGEST_REMEMBERED = 80
 
 Names: TypeAlias = Mapping[str, Dim]
 Value: TypeAlias = int | list[int]  # of a dim, or of a shape
@@ -112,21 +109,6 @@ def read_condition(source: str | Condition, names: Names) -> Statement[Condition
     if isinstance(source, (bool, Cond)):
         return _built(source, names)
     raise InputError(f"expected a condition or its text, found {type(source).__name__}")
-
-
-def read_assumption(source: str | Condition, names: Names) -> Statement[Condition]:
-    """As `read_condition`, remembering short texts: a batch of claims repeats the same few assumptions."""
-    if isinstance(source, str) and len(source) <= _LONGEST_REMEMBERED:
-        with suppress(NotationError):
-            statement = _about_sizes(source)
-            if all(names.get(name, dim) is dim for name, dim in statement.names.items()):
-                return statement
-    return read_condition(source, names)
-
-
-@lru_cache(maxsize=1024)
-def _about_sizes(text: str) -> Statement[Condition]:
-    return read_condition(text, {})
 
 
 def read_expression(source: str | Dim | Condition, names: Names) -> Statement[Dim | Condition]:
