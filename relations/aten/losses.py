@@ -53,8 +53,9 @@ def huber_loss(
 
 @operator("hinge_embedding_loss")
 def hinge_loss(r: Reporter, x: Tensor, target: Tensor, out: Tensor, *, reduction: int = _MEAN) -> None:
-    NUMERIC.check(r, r.known_dtype(x))
-    r.assign(out, _loss(inexact_dtype(r, (x,)), r.broadcast(x.shape, target.shape), reduction))
+    dtype = (INEXACT if reduction == _MEAN else NUMERIC).check(r, r.known_dtype(x))
+    dtype = INDEX if dtype.is_integer and reduction != _UNREDUCED else dtype
+    r.assign(out, _loss(dtype, r.broadcast(x.shape, target.shape), reduction))
 
 
 @operator("soft_margin_loss")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, Type, product, same
 
-from ..checks import FLOATING
+from ..checks import FLOATING, INEXACT
 from ..rules import layout
 from ..rules.indexing import nonzero_count, within_axis
 from ..values import computed, moves
@@ -245,4 +245,6 @@ def embedding_renorm(
     r: Reporter, x: Tensor, indices: Tensor, out: Tensor, *, max_norm: float, norm_type: float
 ) -> None:
     _require_indices(r, indices, r.shape(x, 2, "the table is a matrix")[0], from_back=True)
+    if r.known_dtype(x).kind not in INEXACT.kinds:
+        r.gap("it takes the norms of integers, which fails if there is an index")
     r.assign(out, x.like())
