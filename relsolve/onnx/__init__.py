@@ -22,7 +22,7 @@ from relsolve.onnx.graphs import Subgraph
 from relsolve.onnx.inference import Inference
 from relsolve.onnx.loading import escapes_loader
 from relsolve.onnx.protos import DTYPES
-from relsolve.onnx.shapes import check_defaults, set_shapes
+from relsolve.onnx.shapes import check_branches, check_defaults, set_shapes
 from relsolve.onnx.writing import write_types
 from relsolve.prover.ladder import Ladder
 from relsolve.result.result import Result
@@ -103,5 +103,7 @@ def infer(
                 # They are read on first use, and writing may take nodes out.
                 _ = result.steps, result.contract, result.portable_if
             write_types(latest[0], fold=fold)
+        if (dims or shapes) and latest[0].attribute_graphs:
+            check_branches(proto)
         files.save(proto, Path(output), origin or Path(output))
     return result

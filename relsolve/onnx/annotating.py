@@ -17,10 +17,9 @@ from relsolve.onnx.protos import TypeEncoder, field, is_blank, layers, tag, vari
 from relsolve.onnx.scopes import graph_of
 from relsolve.onnx.structure import subgraphs
 from relsolve.types import TensorType, Type
-from relsolve.types.base import HAS_UNKNOWN
+from relsolve.types.base import HAS_UNKNOWN, VAGUE
 
 _VALUE_INFO, _NAME, _TYPE = tag(GraphProto, "value_info"), tag(ValueInfoProto, "name"), tag(ValueInfoProto, "type")
-_VAGUE = HAS_UNKNOWN | HAS_OPAQUE
 
 
 class Annotator:
@@ -56,7 +55,7 @@ class Annotator:
         graph = graph_of(frame)
         types, encoded = self._encoded(frame)
         resolve = sure.inference.solver.unknowns.resolve
-        types = {name: known for name, known in types.items() if resolve(sure.types[name]).flags & _VAGUE}
+        types = {name: known for name, known in types.items() if resolve(sure.types[name]).flags & VAGUE}
         for info in _described(graph):
             if (known := types.pop(info.name, None)) is not None and encoded[known]:
                 _fill(info.type, TypeProto.FromString(encoded[known]))
@@ -69,7 +68,7 @@ class Annotator:
         if solver.opaque_causes:
             firsts: dict[Type, str] = {}
             for name, known in types.items():
-                if name and known.flags & _VAGUE:
+                if name and known.flags & VAGUE:
                     firsts.setdefault(known, name)
             self._names.learn({name: resolve(known) for known, name in firsts.items()})
         for name in (*islice(types, frame.num_given), *frame.undescribed):

@@ -8,7 +8,7 @@ from functools import cached_property
 from onnx import NodeProto, TensorProto, helper
 
 from relsolve.dims import Expr, same
-from relsolve.onnx.foresight import CAN_HIDE_SIZES, missized_axes
+from relsolve.onnx.foresight import CAN_HIDE_SIZES, Origin, missized_axes, origin
 from relsolve.onnx.graphs import Frame
 from relsolve.onnx.inference import Inference
 from relsolve.onnx.inlining import Namespace, constant, replace_nodes
@@ -174,7 +174,7 @@ class _Rewriter:
         if 0 not in set(stated) or len(node.input) < 2 or any(each.i for each in node.attribute):
             return None
         out = tensor_type(frame, node.output[0])
-        if not out or all(isinstance(each, int) for each in stated):
+        if not out:
             return None
         are_empty = [
             frame.inference.solver.simplified(dim == 0)
@@ -184,7 +184,7 @@ class _Rewriter:
         # Without subgraphs, onnxruntime sees enough for this in the original too, unless the axis is always empty.
         if not any(each is not False if frame.inference.attribute_graphs else each is True for each in are_empty):
             return None
-        if SCREEN in node.input[1]:
+        if SCREEN in node.input[1] or origin(frame, node.input[1]) is not Origin.A_RUN:
             return []
         new = _copy(node)
         new.input[1] = self._names.fresh(node.input[1] + SCREEN)

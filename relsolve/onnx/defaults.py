@@ -6,12 +6,11 @@ from collections.abc import Iterator
 
 from onnx import ModelProto
 
-from relsolve.dims.expr import HAS_OPAQUE
 from relsolve.frontend.claims import Claims
 from relsolve.onnx.declared import declared_type
 from relsolve.onnx.inference import Inference
 from relsolve.types import Diagnostic, Type
-from relsolve.types.base import HAS_UNKNOWN
+from relsolve.types.base import VAGUE
 
 
 def fix_defaults(model: ModelProto) -> None:
@@ -55,4 +54,4 @@ def _known_under_defaults(inference: Inference, names: list[str]) -> dict[str, T
 
 def _is_vague(inference: Inference, name: str) -> bool:
     known = inference.types.get(name)
-    return known is not None and bool(inference.solver.unknowns.resolve(known).flags & (HAS_UNKNOWN | HAS_OPAQUE))
+    return known is not None and bool(inference.solver.unknowns.resolve(known).flags & VAGUE)

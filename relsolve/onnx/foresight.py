@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from enum import Enum, auto
 
 from onnx import NodeProto, TypeProto, checker, defs, helper, shape_inference
@@ -79,18 +78,18 @@ class Origin(Enum):
     A_RUN = auto()
 
 
-def origin(value: str, frames: Sequence[Frame]) -> Origin:
-    """`frames` go from the value's graph outwards."""
+def origin(frame: Frame, value: str) -> Origin:
+    """That of a value which this graph sees."""
     found, pending, seen = Origin.CONSTANTS, [value], {value, ""}
     while pending:
-        name = pending.pop()
-        node = next((each.producers[name] for each in frames if name in each.producers), None)
-        if node is None:
-            given = [info.name for each in frames[:-1] for info in graph_of(each).input]
-            if name in frames[0].inference.inputs or name in given:
+        name, owner = pending.pop(), frame
+        while owner.outer and name not in owner.types:
+            owner = owner.outer
+        if (node := owner.producers.get(name)) is None:
+            if name in ([info.name for info in graph_of(owner).input] if owner.outer else owner.inference.inputs):
                 return Origin.A_RUN
         elif node.op_type in ("Shape", "Size"):
-            measured = tensor_type(frames[0], node.input[0])
+            measured = tensor_type(frame, node.input[0])
             if not measured or not all(isinstance(dim, int) for dim in measured.shape):
                 return Origin.A_RUN
             found = Origin.WRITTEN_SIZES

@@ -49,6 +49,7 @@ class Frame:
     ) -> None:
         self.inference, self.opsets, self.types, self.graph = inference, opsets, types, graph
         self.arguments, self.call = arguments, call
+        self.outer: Frame | None = None  # of a subgraph
         self.order: Sequence[NodeProto] = ()
         self.num_given = 0  # the first of `types` are inputs and initializers
         self.data_dependent: dict[tuple[Any, ...], tuple[Type, ...]] = {}
@@ -213,6 +214,7 @@ class Subgraph:
         outer, graph = self.outer, self._graph
         inference = outer.inference
         self.last = frame = Frame(inference, outer.opsets, Names(outer.types), graph, outer.arguments, outer.call)
+        frame.outer = outer
         frame.types.update(zip([info.name for info in self._inputs], inputs, strict=False))
         with inference.nested():
             frame.run(graph.node)

@@ -130,6 +130,8 @@ class Inference(Graph):
     def release(self) -> None:
         """Let go of the model: cycles would keep its weights until the collector runs, which weight doesn't prompt."""
         self.solver.module = None
+        for frame in [*self.main.walk()] if vars(self) else ():
+            frame.inner.clear()
         for holder in (*self.attribute_graphs, self):
             vars(holder).clear()
 

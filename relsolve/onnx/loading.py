@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from google.protobuf.message import EncodeError
-from onnx import checker, shape_inference
+from onnx import ModelProto, checker, shape_inference
 
 from relsolve.solver.reporter import Reporter
 
@@ -15,17 +15,22 @@ def escapes_loader(r: Reporter, what: str) -> bool:
 
     The types that feed the node are then not written, as they would show it to the loader.
     """
-    if not (r.tolerates() and r.once(_loads)):
+    if not (r.tolerates() and r.once(_module_loads)):
         return False
     r.warn(FRAGILE, f"onnxruntime runs `{r.span}` with {what} only while the file doesn't give that shape")
     return True
 
 
-def _loads(r: Reporter) -> bool:
+def _module_loads(r: Reporter) -> bool:
+    return refusal(r.module) is None
+
+
+def refusal(model: ModelProto) -> str | None:
+    """Why onnx's own inference refuses the model, if it does."""
     try:
-        shape_inference.infer_shapes(r.module, strict_mode=True)
+        shape_inference.infer_shapes(model, strict_mode=True)
     except EncodeError:  # too large to ask
-        return True
-    except (shape_inference.InferenceError, checker.ValidationError, ValueError, RuntimeError):
-        return False
-    return True
+        return None
+    except (shape_inference.InferenceError, checker.ValidationError, ValueError, RuntimeError) as error:
+        return " ".join(str(error).split())
+    return None

@@ -6,7 +6,7 @@ them, and onnxruntime then loses track of some values.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from functools import cached_property
 
 from onnx import GraphProto, NodeProto
@@ -31,7 +31,7 @@ def prune(inference: Inference, *, harmless_too: bool = False) -> bool:
     if not inference.attribute_graphs or not inference.solver.ok:
         return False
     pruner = _Pruner(inference, harmless_too=harmless_too)
-    pruner.graph(inference.main, ())
+    pruner.graph(inference.main)
     return pruner.changed
 
 
@@ -60,27 +60,27 @@ class _Pruner:
                 found.update(each.callers)
         return found.intersection(self._inference.nodes.functions)
 
-    def graph(self, frame: Frame, outer: Sequence[Frame]) -> None:
-        graph, frames = graph_of(frame), (frame, *outer)
+    def graph(self, frame: Frame) -> None:
+        graph = graph_of(frame)
         replacements = {}
         for key, node in frame.distinct.items():
             domain = standard(node.domain)
             if (identity := (domain, node.op_type, node.overload)) in self._unfolded:
                 replacements[key] = self._inliner.unfold(graph, node, self._inference.nodes.functions[identity])
             elif (domain, node.op_type) == ("", "If") and typed_graphs(frame, node):
-                if (nodes := self._if(frame, node, frames)) is not None:
+                if (nodes := self._if(frame, node)) is not None:
                     replacements[key] = nodes
             elif node.op_type in frame.nesting_operators:
                 for body in subgraphs(node):
-                    self._body(frame, node, body, frames)
+                    self._body(frame, node, body)
         replace_nodes(graph, replacements)
         self.changed |= bool(replacements)
 
-    def _if(self, frame: Frame, node: NodeProto, frames: Sequence[Frame]) -> list[NodeProto] | None:
+    def _if(self, frame: Frame, node: NodeProto) -> list[NodeProto] | None:
         sides = {each.name == "then_branch": each.g for each in node.attribute if each.HasField("g")}
         typed = {side: frame.inner.get(id(each)) for side, each in sides.items()}
         is_decided = None in typed.values()
-        source = origin(node.input[0], frames) if is_decided else Origin.A_RUN
+        source = origin(frame, node.input[0]) if is_decided else Origin.A_RUN
         must_go = (
             self._harmless_too
             or source is Origin.WRITTEN_SIZES
@@ -91,7 +91,7 @@ class _Pruner:
         sound = {side: inner for side, inner in typed.items() if inner and can_run(frame, inner)}
         for inner in sound.values():
             with inside(frame, inner):
-                self.graph(inner, frames)
+                self.graph(inner)
         if len(sound) != 1:
             return None
         [live] = sound
@@ -101,27 +101,30 @@ class _Pruner:
         check = [] if is_certain else self._inliner.failing_if(node.input[0], not live)
         return [*check, *self._inliner.inline(graph_of(frame), node, sides[live])]
 
-    def _body(self, frame: Frame, node: NodeProto, body: GraphProto, frames: Sequence[Frame]) -> None:
+    def _body(self, frame: Frame, node: NodeProto, body: GraphProto) -> None:
         inner = frame.inner.get(id(body))
         if inner and can_run(frame, inner):
             with inside(frame, inner):
-                self.graph(inner, frames)
+                self.graph(inner)
         elif (node.op_type, standard(node.domain)) == ("Loop", "") and (inner or _is_skipped(frame, node)):
             self._idle_loop(frame, node, body)
 
     def _idle_loop(self, frame: Frame, node: NodeProto, body: GraphProto) -> None:
-        """On every run that succeeds, this Loop has no iteration."""
+        """On every run that succeeds, this Loop has no iteration. What it stacks takes its shape from the body."""
         if not _is_emptied(body):
-            first = Subgraph(frame, body)
-            counters = [TensorType(dtype, (1,) * first.declared_rank(i)) for i, dtype in enumerate(_COUNTERS)]
-            inner = self._try(first, *counters, *[frame.types[name] for name in node.input[2:]])
             stacked = body.output[len(body.input) - 1 :]
-            if can_run(frame, inner) or not all(info.type.tensor_type.elem_type for info in stacked):
+            is_typed = all(info.type.tensor_type.elem_type for info in stacked)
+            if stacked and (not is_typed or self._could_start(frame, node, body)):
                 forget_dims(body)
             else:
                 self._inliner.empty_loop(body)
                 self.changed = True
         frame.inner.pop(id(body), None)
+
+    def _could_start(self, frame: Frame, node: NodeProto, body: GraphProto) -> bool:
+        first = Subgraph(frame, body)
+        counters = [TensorType(dtype, (1,) * first.declared_rank(i)) for i, dtype in enumerate(_COUNTERS)]
+        return can_run(frame, self._try(first, *counters, *[frame.types[name] for name in node.input[2:]]))
 
     def _try(self, graph: Subgraph, *inputs: Type) -> Frame:
         """Type a graph that never runs, as a runtime does when it loads the model."""

@@ -8,7 +8,10 @@ from relsolve.dims import Expr, show, symbols_of
 from relsolve.dims.expr import HAS_HOLE
 from relsolve.errors import InputError
 from relsolve.frontend.checking import Shapes
+from relsolve.onnx.foresight import BRANCHES_MAY_DIFFER
+from relsolve.onnx.functions import opsets_of
 from relsolve.onnx.inference import Reading
+from relsolve.onnx.loading import refusal
 from relsolve.onnx.protos import is_blank, is_fixed
 
 
@@ -64,3 +67,10 @@ def check_defaults(model: ModelProto) -> None:
                     f"input `{info.name}` has a default of shape {defaults[info.name]}, "
                     f"so a model in which that {size} is {dim.dim_value} wouldn't load"
                 )
+
+
+def check_branches(model: ModelProto) -> None:
+    """In old opsets, an If may give several shapes only for as long as onnx can't see them."""
+    is_old = opsets_of(model.opset_import).get("", BRANCHES_MAY_DIFFER) < BRANCHES_MAY_DIFFER
+    if is_old and (reason := refusal(model)):
+        raise InputError(f"with these sizes, onnx would refuse to load the model: {reason[:200]}")

@@ -5,12 +5,11 @@ A runtime works types out again from those before them, so all that feeds a node
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
 from onnx import NodeProto
 
 from relsolve.dims import same
-from relsolve.dims.expr import HAS_OPAQUE
 from relsolve.onnx.defaults import outputs_right_by_default
 from relsolve.onnx.foresight import BRANCHES_MAY_DIFFER, CAN_HIDE_SIZES, Origin, missized_axes, origin
 from relsolve.onnx.graphs import Frame
@@ -19,18 +18,15 @@ from relsolve.onnx.loading import FRAGILE
 from relsolve.onnx.nodes import standard
 from relsolve.onnx.scopes import graph_of, inside, tensor_type, typed_graphs
 from relsolve.onnx.structure import names_read
-from relsolve.types import TensorType, shape_of
-from relsolve.types.base import HAS_UNKNOWN
-
-Test = Callable[[Sequence[Frame], NodeProto], bool]
-"""Of a node, in the first of frames that go outwards."""
+from relsolve.types import TensorType, Type, shape_of
+from relsolve.types.base import VAGUE
 
 
 def withhold_types(inference: Inference) -> None:
     """Mark values as `undescribed`: they get no written type, and no fold."""
     main = inference.main
     main.undescribed.update(outputs_right_by_default(inference))
-    if tripping := {*_picked((main,)), *_fragile(inference)}:
+    if tripping := {*_picked(main), *_fragile(inference)}:
         _withhold(main, tripping)
 
 
@@ -43,22 +39,21 @@ def _fragile(inference: Inference) -> Iterator[str]:
                 yield from filter(None, node.output)
 
 
-def _picked(frames: Sequence[Frame]) -> Iterator[str]:
+def _picked(frame: Frame) -> Iterator[str]:
     """The outputs of each node, at any depth, that a test of its operator picks."""
 
     def among(nodes: Iterable[NodeProto]) -> list[str]:
         tested = [node for node in nodes if node.op_type in _TESTS and not standard(node.domain) and node.input]
-        picked = [node for node in tested if any(test(frames, node) for test in _TESTS[node.op_type])]
+        picked = [node for node in tested if any(test(frame, node) for test in _TESTS[node.op_type])]
         return [name for node in picked for name in node.output if name]
 
-    frame = frames[0]
     # A subgraph's node may repeat one of an earlier walk, so there the distinct ones aren't enough.
-    if len(frames) > 1 or among(frame.distinct.values()):
+    if frame.outer or among(frame.distinct.values()):
         yield from among(frame.order)
     for inner in frame.inner.values():
         if inner.inner or any(node.op_type in _TESTS for node in inner.order):
             with inside(frame, inner):
-                yield from _picked((inner, *frames))
+                yield from _picked(inner)
 
 
 def _withhold(frame: Frame, values: set[str]) -> bool:
@@ -72,45 +67,42 @@ def _withhold(frame: Frame, values: set[str]) -> bool:
     return bool(feeding)
 
 
-def _is_missized(frames: Sequence[Frame], node: NodeProto) -> bool:
+def _is_missized(frame: Frame, node: NodeProto) -> bool:
     """In later opsets, `avoiding` hides the sizes from this node alone."""
-    return frames[0].opsets[""] < CAN_HIDE_SIZES and bool(missized_axes(frames[0], node))
+    return frame.opsets[""] < CAN_HIDE_SIZES and bool(missized_axes(frame, node))
 
 
-def _has_no_extreme(frames: Sequence[Frame], node: NodeProto) -> bool:
+def _has_no_extreme(frame: Frame, node: NodeProto) -> bool:
     """A runtime makes up the extreme of no integers, and may then refuse to load a branch that takes it for a size."""
-    x = tensor_type(frames[0], node.input[0]) if frames[0].inference.attribute_graphs else None
+    x = tensor_type(frame, node.input[0]) if frame.inference.attribute_graphs else None
     return x is not None and x.dtype.is_integer and any(same(dim, 0) for dim in x.shape)
 
 
-def _has_no_channels(frames: Sequence[Frame], node: NodeProto) -> bool:
+def _has_no_channels(frame: Frame, node: NodeProto) -> bool:
     """onnxruntime pools images in blocks of channels if it sees that blocks divide them, and 0 then fails."""
-    solver = frames[0].inference.solver
-    shape = shape_of(solver.unknowns.resolve(frames[0].types[node.input[0]]))
+    solver = frame.inference.solver
+    shape = shape_of(solver.unknowns.resolve(frame.types[node.input[0]]))
     return len(shape) == 4 and same(solver.simplified(shape[1]), 0)
 
 
-def _is_steered_unseen(frames: Sequence[Frame], node: NodeProto) -> bool:
+def _is_steered_unseen(frame: Frame, node: NodeProto) -> bool:
     """A runtime would work out an operand that we can't, and may find it illegal in a graph that never runs."""
-    types = frames[0].types
-    if len(frames) == 1 or not any(types[name].flags & (HAS_OPAQUE | HAS_UNKNOWN) for name in node.output if name):
-        return False
-    steering = [name for name in node.input[node.op_type not in _WITHOUT_DATA :] if name]
-    unknown = [name for name in steering if not _is_constant(frames[0], name)]
-    return any(origin(name, frames) is Origin.WRITTEN_SIZES for name in unknown)
+    steering = node.input[node.op_type not in _WITHOUT_DATA :] if frame.outer else ()
+    unknown = [name for name in steering if name and not _is_followed(frame.types[name])]
+    return any(origin(frame, name) is Origin.WRITTEN_SIZES for name in unknown)
 
 
-def _is_constant(frame: Frame, name: str) -> bool:
-    known = tensor_type(frame, name)
-    return bool(known and known.values is not None and all(isinstance(each, (int, float)) for each in known.values))
+def _is_followed(operand: Type) -> bool:
+    values = getattr(operand, "values", None)
+    return values is not None and not operand.flags & VAGUE and all(each is not None for each in values)
 
 
-def _is_unsafe_if(frames: Sequence[Frame], node: NodeProto) -> bool:
+def _is_unsafe_if(frame: Frame, node: NodeProto) -> bool:
     """onnx may give the branches one shape, or a runtime may decide what we can't: see `pruning`."""
-    branches = typed_graphs(frames[0], node)
-    if frames[0].opsets[""] < BRANCHES_MAY_DIFFER and len(set(map(_results, branches))) > 1:
+    branches = typed_graphs(frame, node)
+    if frame.opsets[""] < BRANCHES_MAY_DIFFER and len(set(map(_results, branches))) > 1:
         return True
-    return len(branches) > 1 and origin(node.input[0], frames) is Origin.WRITTEN_SIZES
+    return len(branches) > 1 and origin(frame, node.input[0]) is Origin.WRITTEN_SIZES
 
 
 def _results(frame: Frame) -> tuple[object, ...]:
@@ -120,7 +112,7 @@ def _results(frame: Frame) -> tuple[object, ...]:
 
 _WITHOUT_DATA = ("ConstantOfShape", "Range")
 _STEERED = ("Expand", "OneHot", "Pad", "Reshape", "Resize", "Slice", "Split", "Squeeze", "Tile", "TopK", "Unsqueeze")
-_TESTS: dict[str, tuple[Test, ...]] = {
+_TESTS: dict[str, tuple[Callable[[Frame, NodeProto], bool], ...]] = {
     **dict.fromkeys((*_WITHOUT_DATA, *_STEERED), (_is_steered_unseen,)),
     "If": (_is_unsafe_if,),
     **dict.fromkeys(("ReduceMax", "ReduceMin"), (_has_no_extreme,)),

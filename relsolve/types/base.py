@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator
 from typing import Any, Final
 
 from relsolve.dims.conditions import Cond
-from relsolve.dims.expr import HAS_HOLE, Expr
+from relsolve.dims.expr import HAS_HOLE, HAS_OPAQUE, Expr
 
 # These continue the bits of a dim's `flags`, which a type's `flags` include.
 HAS_UNKNOWN: Final = 1 << 8
 HAS_FAILED: Final = 1 << 9
 HAS_WEAK: Final = 1 << 14  # a Python number
 UNSOLVED: Final = HAS_UNKNOWN | HAS_HOLE
+VAGUE: Final = HAS_UNKNOWN | HAS_OPAQUE  # only a run tells the whole type
 
 
 class Type:

@@ -151,6 +151,30 @@ def test_uneven_branches_are_not_folded_before_opset_11():
     assert_same(original, written(original, fold=True), {"x": ones(3, 2), "c": np.array(False)})
 
 
+def test_sizes_that_show_uneven_branches_are_refused():
+    graph = """(float[n, k] x, bool c) => (float[] y) {
+        y = If(c) <then_branch = a () => (float[] p) { p = Neg(x) },
+                   else_branch = b () => (float[] q) { q = Concat<axis = 1>(x, x) }> }"""
+    with pytest.raises(InputError, match=r"refuse to load.*If"):
+        written(model(graph, '"" : 10'), shapes={"x": [2, 3]})
+    assert written(model(graph, '"" : 11'), shapes={"x": [2, 3]})
+
+
+def test_a_target_that_only_we_know_beside_an_empty_axis():
+    original = model("""(float[n, 0, 4] x) => (float[] y) <int64[1] zero = {0}, int64[1] four = {4}> {
+        n = Shape<end = 1>(x)  m = Sub(n, n)  k = Add(m, four)  t = Concat<axis = 0>(k, zero, four)
+        y = Reshape(x, t) }""")
+    assert any(node.output[0].startswith("t_") for node in written(original).graph.node)
+
+
+def test_a_loop_that_never_iterates_shows_onnxruntime_no_body():
+    original = model("""(float[n, 3] x) => (float[] y) <int64 none = {0}, bool go = {1}, float[1] nine = {9}> {
+        y = Loop(none, go, x) <body = b (int64 i, bool c, float[] v) => (bool d, float[] w) { d = Identity(c)
+            sine = Sin(nine)  f = Mul(sine, nine)  g = Add(f, f)  k = Cast<to = 7>(g)  n = Shape<end = 1>(x)
+            s = Concat<axis = 0>(n, k)  w = Expand(x, s) }> }""")
+    assert_same(original, written(original, shapes={"x": [2, 3]}), {"x": ones(2, 3)})
+
+
 def test_dead_code_goes_though_its_types_are_withheld():
     graph = """(float[n, 2] x, bool c) => (float[] y) { y = Neg(x)
         z = If(c) <then_branch = a () => (float[] p) { p = Neg(x) },

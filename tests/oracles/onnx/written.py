@@ -10,6 +10,7 @@ import onnx
 import onnxruntime
 
 import relsolve.onnx
+from relsolve import InputError
 from relsolve.onnx.structure import subgraphs
 from tests.oracles.onnx.random_control import ALL_STEPS, branch, loop, scan, while_loop
 from tests.oracles.onnx.random_graphs import random_graph
@@ -82,6 +83,7 @@ def changes(case, tally=None, *, plain=True, fold=False):
     tally["graphs written and run"] += 1
     for kind, model, its_runs in chain(_annotated(case, runs) if plain else (), _folded(case, runs) if fold else ()):
         if model is None:
+            tally[f"{kind} graphs that were not written"] += 1
             continue
         tally[f"{kind} runs"] += len(its_runs)
         if "folded" in kind and (found := folding_fault(case.model, model, its_runs)):
@@ -98,13 +100,23 @@ def _annotated(case, runs):
     yield "annotated", relsolve.onnx.infer_shapes(case.model), runs
     yield "assumed", written(case.model, [f"{name} >= 4" for name in case.samples[0]]), runs
     for run in runs[:1] + runs[1:][-1:]:
-        yield "pinned", written(case.model, shapes=_shapes(run[0])), [run]
+        yield "pinned", _pinned(case.model, run[0]), [run]
 
 
 def _folded(case, runs):
     yield "folded", written(case.model, fold=True), runs
     run = runs[len(case.model.graph.node) % len(runs)]
-    yield "pinned and folded", written(case.model, shapes=_shapes(run[0]), fold=True), [run]
+    yield "pinned and folded", _pinned(case.model, run[0], fold=True), [run]
+
+
+def _pinned(model, feed, **options):
+    """`None` if the sizes are refused, which they may be only if they alone keep the model from loading."""
+    try:
+        return written(model, shapes=_shapes(feed), **options)
+    except InputError:
+        if difference(_with_sizes(model, feed), []):
+            return None
+        raise
 
 
 def _shapes(feed):
