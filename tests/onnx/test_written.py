@@ -175,6 +175,13 @@ def test_a_loop_that_never_iterates_shows_onnxruntime_no_body():
     assert_same(original, written(original, shapes={"x": [2, 3]}), {"x": ones(2, 3)})
 
 
+def test_a_loop_of_no_iterations_is_idle_whatever_its_test():
+    original = model("""(float[n] x, float[1] z) => (float[] y) <int64 none = {0}> { go = IsNaN(z)
+        y = Loop(none, go, x) <body = b (int64 i, bool c, float[] v) => (bool d, float[] w)
+            { d = Identity(c)  w = Concat<axis = 0>(v, v) }> }""")
+    assert dims(written(original).graph.output[0].type) == ["n"]
+
+
 def test_dead_code_goes_though_its_types_are_withheld():
     graph = """(float[n, 2] x, bool c) => (float[] y) { y = Neg(x)
         z = If(c) <then_branch = a () => (float[] p) { p = Neg(x) },

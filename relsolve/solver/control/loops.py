@@ -52,7 +52,7 @@ def iterate(
     """
     solver = reporter.solver
     entered = None if starts is None else reporter.decide(starts & (most is None or most >= 1))
-    if entered is False:
+    if entered is False or (entered is None and most is not None and reporter.proves(most <= 0)):
         return LoopOutcome(0, list(initial), None)
     induction = Induction(reporter)
     fixpoint = _Fixpoint(induction, initial, body, carry)
