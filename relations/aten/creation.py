@@ -6,7 +6,7 @@ from typing import Any
 
 from relsolve import Dim, DType, Expr, Reporter, Scalar, Shape, Tensor, TensorType
 
-from ..checks import INEXACT, REAL
+from ..checks import INEXACT, NUMERIC, REAL
 from ..rules import layout
 from ..rules.slicing import range_length
 from ..values import moves, numbers
@@ -129,10 +129,16 @@ def _fractional_length(r: Reporter, start: Any, end: Any, step: Any) -> Dim:
 
 
 @operator(
-    "alias alias_copy clone contiguous detach detach_ detach_copy lift lift_fresh lift_fresh_copy positive "
+    "alias alias_copy clone contiguous detach detach_ detach_copy lift lift_fresh lift_fresh_copy "
     "resolve_conj resolve_neg _lazy_clone"
 )
 def identity(r: Reporter, x: Tensor, out: Tensor) -> None:
+    r.assign(out, x)
+
+
+@operator("positive")
+def positive(r: Reporter, x: Tensor, out: Tensor) -> None:
+    NUMERIC.check(r, r.known_dtype(x))
     r.assign(out, x)
 
 
