@@ -40,6 +40,8 @@ def setitem(r: Reporter, x: Tensor, value: Type, out: Tensor, *, index: Index) -
     places = _selected(r, x, items).shape
     assert isinstance(places, tuple)
     dtype = r.known_dtype(x)
+    if dtype is DType.BOOL and isinstance(value, TupleType) and _is_element(items, len(places)):
+        return  # it takes the list's truth value
     given: Any = value if isinstance(value, TensorType) else array_of(r, value, dtype)
     if not given.ranked:
         r.wait()
@@ -62,10 +64,15 @@ def _written_shape(r: Reporter, x: Tensor, items: Sequence[Any], value: Tensor, 
             r.require(differs, "the value under a whole mask is a scalar or a vector")
         r.require(all_of([dim == 1 for dim in leading]) | any_of([dim == 0 for dim in kept]), _WRITTEN)
     else:
-        is_element = not rank and not any(each is Ellipsis for each in items)
-        r.require(not spare or (is_tensor and not is_element), _WRITTEN)
+        drops_axes = is_tensor and (x.dtype is DType.BOOL or not _is_element(items, rank))
+        r.require(not spare or drops_axes, _WRITTEN)
         layout.broadcast_to(r, leading, (1,) * spare, _WRITTEN)
     return kept
+
+
+def _is_element(items: Sequence[Any], rank: int) -> bool:
+    """Whether the index names one element, rather than a view with no axes."""
+    return not rank and not any(each is Ellipsis for each in items)
 
 
 def _items(r: Reporter, index: Any) -> list[Any]:

@@ -125,6 +125,8 @@ def test_open_axes_are_only_for_annotations():
 def test_random_statements_agree_with_numpy():
     tally = Counter()
     assert not [
-        fault for seed in (*range(400), 2666, 5905, 10063, 11839) for fault in statements.disagreements(seed, tally)
+        fault
+        for seed in (*range(400), 2666, 5905, 10063, 11839, 205248)
+        for fault in statements.disagreements(seed, tally)
     ]
     assert min(tally.values()) > 40 and len(tally) == 3
