@@ -21,6 +21,7 @@ EXACT = {
     "for i in range(n):\n  if i + 1 < n:\n    x[i + 1]": ("()", []),
     "for i in range(m):\n  if i == 5:\n    x[7]": ("()", ["m <= 5 or n >= 8"]),
     "for i in range(m):\n  x = x[2:]\nreturn x": ("float32[max(n - 2*m, 0)]", []),
+    "x[0]\nfor i in range(m):\n  x = x[1:]\nreturn x": ("float32[max(n - m, 0)]", ["n >= 1"]),
     "for i in range(n + 1):\n  y = x[:i]\nreturn y, i": ("(float32[n], Dim[n])", []),
     "c = 5\nfor i in range(n):\n  c -= 2\nreturn tensor.ones((c,))": ("float64[5 - 2*n]", ["n <= 2"]),
     "c = 0\nwhile c < m:\n  x[c]\n  c += 1\nreturn c": ("Dim[m]", ["m <= n"]),

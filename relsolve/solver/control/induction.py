@@ -140,6 +140,10 @@ class Guess:
         expected = self.at(induction.index + 1)
         if expected is None or (given is not None and induction.reporter.proves(given == expected)):
             return False
+        shrinks = self.stage == _STEPS and type(self.step) is int and self.step < 0 and not self.stops_at_zero
+        if shrinks and given is not None and induction.reporter.proves((given >= 0) & (self.initial >= 0)):
+            self.stops_at_zero = True  # the facts may have ruled that out for the first iteration
+            return True
         second = None if given is None else induction.at(given, 0)
         step = None if second is None else induction.reporter.simplify(second - self.initial)
         if second is None or step is None or getattr(step, "size", 0) > _LONGEST_STEP:
