@@ -10,8 +10,9 @@ from relsolve.dims.expr import SIZE, Atom
 from relsolve.ir import nodes
 from relsolve.ir.checking.annotations import is_plain_int
 from relsolve.ir.checking.definitions import may_be_index_list
-from relsolve.ir.checking.functions import is_open
+from relsolve.ir.checking.functions import has_open_axes, is_open
 from relsolve.ir.environment import Unit
+from relsolve.ir.generics.closures import is_any_tensor
 from relsolve.ir.generics.instances import has_failed, is_variable
 from relsolve.ir.generics.names import free_names
 from relsolve.ir.nodes import Module, Node
@@ -43,22 +44,26 @@ class _Annotator(ScopedRewriter):
         if any(may_be_index_list(each.annotation) for each in node.params) and self._has_lists:
             return node  # its types were found for a tuple, and a call may pass a list
         frame, resolve = unit.frames[node], unit.solver.unknowns.resolve
-        for name in free_names(resolve(tuple(frame.params.values()))):
+        is_settled = self._is_settled(node, unit)
+        known = {each: resolve(frame.params[each.name]) for each in node.params if is_settled or _is_closed(each)}
+        for name in free_names(tuple(known.values())):
             if isinstance(name, Atom) and name.kind == SIZE:
                 self.names.setdefault(name, name.name)
-        params = [
-            replace(each, annotation=self._refined(each.annotation, resolve(frame.params[each.name])))
+        params = tuple(
+            replace(each, annotation=self._refined(each.annotation, known[each])) if each in known else each
             for each in node.params
-        ]
-        if is_open(node) and not is_open(replace(node, params=tuple(params))) and self._waits_for_calls(node, unit):
-            return node  # with these annotations it would be checked once, and further than it was
+        )
         returns = self._refined(node.returns, resolve(frame.result))
-        return replace(node, params=tuple(params), returns=returns, body=self.block(node.body))
+        return replace(node, params=params, returns=returns, body=self.block(node.body))
 
-    def _waits_for_calls(self, node: nodes.Function, unit: Unit) -> bool:
-        calls = tuple(unit.types[each] for each in walk(node) if isinstance(each, nodes.Call) and each in unit.types)
-        is_unknown = flags_in(unit.solver.unknowns.resolve(calls)) & HAS_UNKNOWN
-        return bool(is_unknown) and node.name not in self.result.entry_points
+    def _is_settled(self, node: nodes.Function, unit: Unit) -> bool:
+        """Whether annotating its open parameters changes neither the calls that it takes nor how it is checked."""
+        if not is_open(node):
+            return True
+        if has_open_axes(node):
+            return False
+        found = tuple(unit.types[each] for each in walk(node) if each in unit.types)
+        return not flags_in(unit.solver.unknowns.resolve(found)) & HAS_UNKNOWN
 
     def rebuilt(self, original: Node, new: Any) -> Any:
         unit = self.result.unit_of(original.value) if isinstance(original, nodes.Let) else None
@@ -72,7 +77,11 @@ class _Annotator(ScopedRewriter):
         if has_failed(known) or is_plain_int(written):
             return written
         merged = _merged(written, self.annotation(known))
-        return written if isinstance(merged, Unknown) else merged
+        return written if isinstance(merged, Unknown) or is_any_tensor(merged) else merged
+
+
+def _is_closed(param: nodes.Param) -> bool:
+    return param.annotation is not None and not param.annotation.flags & HAS_UNKNOWN
 
 
 def _merged(written: Any, known: Any) -> Any:

@@ -19,7 +19,7 @@ def test_types_errors_and_contracts_agree_with_numpy(seed):
     assert not faults(ir.infer(ir.parse(Writer(seed).program())))
 
 
-@pytest.mark.parametrize("seed", [*range(60, 75), 150176])
+@pytest.mark.parametrize("seed", [*range(60, 75), 150176, 200488, 201416, 202156, 203832])
 def test_what_each_pass_prints_checks_and_runs_as_the_program_does(seed):
     result = ir.infer(ir.parse(Writer(seed).program()))
     assert not list(pass_faults(result, list(runs(result.module))))

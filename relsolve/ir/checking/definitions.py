@@ -24,7 +24,7 @@ def define(checker: Checker, functions: Sequence[Function], graph: CallGraph | N
         values = closures_of(checker, group)
         bindings = [declare_function(checker, *pair) for pair in zip(group, values, strict=True)]
         if not checker.frame.depth and is_recursive:
-            checker.being_defined = {each for each in group if not is_open(each)}
+            checker.being_defined = set(group)
         found = [_defined(checker, *pair, is_recursive) for pair in zip(group, values, strict=True)]
         for binding, function in zip(bindings, found, strict=True):
             binding.type = function

@@ -129,8 +129,9 @@ def open_function(checker: Checker, node: Function) -> Opened:
 
 
 def _declared(checker: Checker, param: nodes.Param) -> Type:
-    """No call tells the type of an entry point's parameter, so its default does."""
-    if param.default and param.annotation is None and checker.frame.name in checker.entry_points:
+    """No call tells the type of an entry point's parameter, so its default does, unless it calls itself."""
+    is_never_called = checker.frame.name in checker.entry_points and checker.frame.node not in checker.being_defined
+    if param.default and param.annotation is None and is_never_called:
         return checker.declarations.types[param.default]
     return parameter_type(checker, param)
 

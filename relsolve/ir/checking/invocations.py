@@ -12,7 +12,7 @@ from relsolve.dims import Expr
 from relsolve.ir.call_stack import CallSite
 from relsolve.ir.checking.bodies import Invocation, check_body
 from relsolve.ir.checking.checker import Checker
-from relsolve.ir.checking.functions import has_open_axes
+from relsolve.ir.checking.functions import has_open_axes, is_open
 from relsolve.ir.checking.summaries import UNSETTLED, Summaries, Summary, apply_summary
 from relsolve.ir.generics.calls import call
 from relsolve.ir.generics.closures import CallOutcome, LateCall
@@ -57,6 +57,7 @@ def _checked(checker: Checker, invocation: Invocation) -> CallOutcome:
     count, previous = checker.checks.get((node, reporter.span), (0, inputs))
     checker.checks[node, reporter.span] = count + bool(checker.calls), inputs
     is_frequent = count >= _MOST_CHECKS or reporter.scope.depth > _MOST_SCOPES
+    lacks_signature = node in checker.being_defined and not is_open(node)
     earlier: list[Type] = []
     if outer := checker.calls.of(node):
         if not is_frequent and _can_follow(invocation, outer):
@@ -66,13 +67,13 @@ def _checked(checker: Checker, invocation: Invocation) -> CallOutcome:
             reporter.gap(UNSETTLED)
             return CallOutcome(Unknown())
         earlier = [each.inputs for each in outer]
-    elif node not in checker.being_defined:
+    elif not lacks_signature:
         if not is_frequent:
             return check_body(checker, invocation)
         earlier = [previous]
 
     summary, values = _summary_for(checker, invocation, earlier)
-    must_summarise = outer or node in checker.being_defined or reporter.scope.depth > _MOST_SCOPES
+    must_summarise = outer or lacks_signature or reporter.scope.depth > _MOST_SCOPES
     may_tell_more = not (summary.is_definite or inputs.flags & HAS_UNKNOWN)
     if may_tell_more and not must_summarise and count < _MOST_CHECKS_WITHOUT_SUMMARY:
         return check_body(checker, invocation)
