@@ -6,6 +6,7 @@ overload. A rule has one output, which is a tuple if the operator returns severa
 
 from . import (
     attention,
+    choosing,
     creation,
     elementwise,
     flows,
@@ -31,6 +32,7 @@ from . import (
 
 __all__ = [
     "attention",
+    "choosing",
     "creation",
     "elementwise",
     "flows",
