@@ -34,12 +34,9 @@ def joint(ladder: Ladder, scope: Scope, requirements: Sequence[Requirement]) -> 
             break
         errors.append(conflict("unsatisfiable", evidence))
         # A loop or a recursion states what one expression needs many times over, and that is one cause.
-        stated, places = {each.stated for each in evidence}, {each.cause.span for each in evidence}
-        remaining = [
-            each
-            for each in remaining
-            if each.stated not in stated and not (each.cause.span.column and each.cause.span in places)
-        ]
+        places = {each.cause.span for each in evidence if each.cause.span.column}
+        stated = {each.stated for each in evidence}
+        remaining = [each for each in remaining if each.stated not in stated and each.cause.span not in places]
     return errors
 
 
