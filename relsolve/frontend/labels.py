@@ -38,7 +38,6 @@ class Labels:
         self.written = set(written)
         self.meanings: dict[str, Dim] = {}  # of the inputs' labels
         self.elements: dict[str, Expr] = {}
-        self.names_all_elements = True  # all that could have a name
 
     def of_input(self, owner: str, axis: int, label: Label) -> Dim:
         """The dim of an input. One without a label is named after its input and its axis."""
@@ -73,7 +72,6 @@ class Labels:
                 name += "_"
             if only is not None and name not in only:
                 values.append(None)
-                self.names_all_elements = False
                 continue
             self.elements[name] = element = symbol(name, signed=True)
             self._solver.declare(element)

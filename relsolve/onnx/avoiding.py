@@ -8,7 +8,7 @@ from functools import cached_property
 from onnx import NodeProto, TensorProto, helper
 
 from relsolve.dims import Expr, same
-from relsolve.onnx.foresight import CAN_HIDE_SIZES, Origin, missized_axes, origin
+from relsolve.onnx.foresight import CAN_HIDE_SIZES, MAY_BE_MISSIZED, Origin, missized_axes, origin
 from relsolve.onnx.graphs import Frame
 from relsolve.onnx.inference import Inference
 from relsolve.onnx.inlining import Namespace, constant, replace_nodes
@@ -104,7 +104,8 @@ class _Rewriter:
         if misread:  # so it has been rewritten
             frame.undescribed.update(misread)
             return []
-        if frame is frame.inference.main and not any(set(node.output) & set(names_read(each)) for each in frame.order):
+        is_read = frame.outer or any(set(node.output) & set(names_read(each)) for each in frame.order)
+        if not is_read and None not in wrong.values():
             return []
         new, sizes = _copy(node), out.shape
         ends = {
@@ -232,8 +233,7 @@ _REWRITES = {
     "NonZero": _Rewriter.nonzero,
     "PRelu": _Rewriter.prelu,
     "Squeeze": _Rewriter.squeeze,
-    **dict.fromkeys(("AveragePool", "LpPool", "MaxPool"), _Rewriter.missized),
-    **dict.fromkeys(("ConvTranspose", "Einsum", "Resize", "Upsample"), _Rewriter.missized),
+    **dict.fromkeys(MAY_BE_MISSIZED, _Rewriter.missized),
 }
 
 

@@ -11,9 +11,13 @@ from relsolve.onnx.graphs import Frame
 from relsolve.onnx.protos import CODES, TypeEncoder, is_fixed
 from relsolve.onnx.scopes import graph_of, tensor_type
 from relsolve.onnx.structure import names_read
+from relsolve.types import shape_of
 
 BRANCHES_MAY_DIFFER = 11  # before this opset, onnx takes the shape of either branch for that of both
 CAN_HIDE_SIZES = 9  # the first opset with Compress
+
+_POOLS = ("AveragePool", "GlobalAveragePool", "GlobalMaxPool", "LpPool", "MaxPool")
+MAY_BE_MISSIZED = (*_POOLS, "ConvTranspose", "Einsum", "Resize", "Upsample")
 
 _DISPUTED = ("auto_pad", "ceil_mode", "keep_aspect_ratio_policy", "output_shape", "scales")
 
@@ -21,8 +25,10 @@ _DISPUTED = ("auto_pad", "ceil_mode", "keep_aspect_ratio_policy", "output_shape"
 def missized_axes(frame: Frame, node: NodeProto) -> dict[int, int | None]:
     """Where onnx gives a node's result a size that a run may not, with that size.
 
-    It is `None` for an axis that onnx leaves out.
+    It is `None` for an axis that onnx leaves out, or that a runtime must not see at all.
     """
+    if node.op_type in _POOLS and _has_no_channels(frame, node):
+        return {1: None}
     if not node.output[0] or not _is_disputed(frame, node):
         return {}
     true = tensor_type(frame, node.output[0])
@@ -35,6 +41,13 @@ def missized_axes(frame: Frame, node: NodeProto) -> dict[int, int | None]:
         if size is not None and not same(size, dim)
     }
     return dict.fromkeys(range(len(believed), true.rank)) | wrong
+
+
+def _has_no_channels(frame: Frame, node: NodeProto) -> bool:
+    """onnxruntime pools images in blocks of channels if it sees that blocks divide them, and 0 then fails."""
+    solver = frame.inference.solver
+    shape = shape_of(solver.unknowns.resolve(frame.types[node.input[0]]))
+    return len(shape) == 4 and same(solver.simplified(shape[1]), 0)
 
 
 def _is_disputed(frame: Frame, node: NodeProto) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from onnx import GraphProto, ModelProto, TensorShapeProto, TypeProto
 
 from relsolve.dims import Expr, show, symbols_of
@@ -13,6 +15,8 @@ from relsolve.onnx.functions import opsets_of
 from relsolve.onnx.inference import Reading
 from relsolve.onnx.loading import refusal
 from relsolve.onnx.protos import is_blank, is_fixed
+
+_UNEVEN = re.compile(r"\(op_type:If[^)]*\): \[ShapeInferenceError\] (Can't merge|Mismatch between number)")
 
 
 def set_shapes(graph: GraphProto, shapes: Shapes, reading: Reading) -> Reading:
@@ -72,5 +76,9 @@ def check_defaults(model: ModelProto) -> None:
 def check_branches(model: ModelProto) -> None:
     """In old opsets, an If may give several shapes only for as long as onnx can't see them."""
     is_old = opsets_of(model.opset_import).get("", BRANCHES_MAY_DIFFER) < BRANCHES_MAY_DIFFER
-    if is_old and (reason := refusal(model)):
-        raise InputError(f"with these sizes, onnx would refuse to load the model: {reason[:200]}")
+    # onnx's strict inference also refuses some things that runtimes load, and gives its reasons only as text.
+    if is_old and _UNEVEN.search(refusal(model) or ""):
+        raise InputError(
+            f"with these sizes the model wouldn't load: the branches of an If give different shapes, "
+            f"which needs opset {BRANCHES_MAY_DIFFER}"
+        )

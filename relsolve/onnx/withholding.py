@@ -11,14 +11,14 @@ from onnx import NodeProto
 
 from relsolve.dims import same
 from relsolve.onnx.defaults import outputs_right_by_default
-from relsolve.onnx.foresight import BRANCHES_MAY_DIFFER, CAN_HIDE_SIZES, Origin, missized_axes, origin
+from relsolve.onnx.foresight import BRANCHES_MAY_DIFFER, CAN_HIDE_SIZES, MAY_BE_MISSIZED, Origin, missized_axes, origin
 from relsolve.onnx.graphs import Frame
 from relsolve.onnx.inference import Inference
 from relsolve.onnx.loading import FRAGILE
 from relsolve.onnx.nodes import standard
 from relsolve.onnx.scopes import graph_of, inside, tensor_type, typed_graphs
 from relsolve.onnx.structure import names_read
-from relsolve.types import TensorType, Type, shape_of
+from relsolve.types import TensorType, Type
 from relsolve.types.base import VAGUE
 
 
@@ -40,11 +40,11 @@ def _fragile(inference: Inference) -> Iterator[str]:
 
 
 def _picked(frame: Frame) -> Iterator[str]:
-    """The outputs of each node, at any depth, that a test of its operator picks."""
+    """The outputs of each node, at any depth, that its operator's test picks."""
 
     def among(nodes: Iterable[NodeProto]) -> list[str]:
         tested = [node for node in nodes if node.op_type in _TESTS and not standard(node.domain) and node.input]
-        picked = [node for node in tested if any(test(frame, node) for test in _TESTS[node.op_type])]
+        picked = [node for node in tested if _TESTS[node.op_type](frame, node)]
         return [name for node in picked for name in node.output if name]
 
     # A subgraph's node may repeat one of an earlier walk, so there the distinct ones aren't enough.
@@ -78,13 +78,6 @@ def _has_no_extreme(frame: Frame, node: NodeProto) -> bool:
     return x is not None and x.dtype.is_integer and any(same(dim, 0) for dim in x.shape)
 
 
-def _has_no_channels(frame: Frame, node: NodeProto) -> bool:
-    """onnxruntime pools images in blocks of channels if it sees that blocks divide them, and 0 then fails."""
-    solver = frame.inference.solver
-    shape = shape_of(solver.unknowns.resolve(frame.types[node.input[0]]))
-    return len(shape) == 4 and same(solver.simplified(shape[1]), 0)
-
-
 def _is_steered_unseen(frame: Frame, node: NodeProto) -> bool:
     """A runtime would work out an operand that we can't, and may find it illegal in a graph that never runs."""
     steering = node.input[node.op_type not in _WITHOUT_DATA :] if frame.outer else ()
@@ -100,23 +93,23 @@ def _is_followed(operand: Type) -> bool:
 def _is_unsafe_if(frame: Frame, node: NodeProto) -> bool:
     """onnx may give the branches one shape, or a runtime may decide what we can't: see `pruning`."""
     branches = typed_graphs(frame, node)
-    if frame.opsets[""] < BRANCHES_MAY_DIFFER and len(set(map(_results, branches))) > 1:
+    if frame.opsets[""] < BRANCHES_MAY_DIFFER and len({_results(frame, inner) for inner in branches}) > 1:
         return True
     return len(branches) > 1 and origin(frame, node.input[0]) is Origin.WRITTEN_SIZES
 
 
-def _results(frame: Frame) -> tuple[object, ...]:
-    results = frame.inference.solver.resolve(tuple(frame.outputs([info.name for info in graph_of(frame).output])))
+def _results(outer: Frame, inner: Frame) -> tuple[object, ...]:
+    """As they would be written, under the branch's own facts."""
+    with inside(outer, inner):
+        results = outer.inference.solver.resolve(tuple(inner.outputs([info.name for info in graph_of(inner).output])))
     return tuple([each.like() if isinstance(each, TensorType) else each for each in results])
 
 
 _WITHOUT_DATA = ("ConstantOfShape", "Range")
 _STEERED = ("Expand", "OneHot", "Pad", "Reshape", "Resize", "Slice", "Split", "Squeeze", "Tile", "TopK", "Unsqueeze")
-_TESTS: dict[str, tuple[Callable[[Frame, NodeProto], bool], ...]] = {
-    **dict.fromkeys((*_WITHOUT_DATA, *_STEERED), (_is_steered_unseen,)),
-    "If": (_is_unsafe_if,),
-    **dict.fromkeys(("ReduceMax", "ReduceMin"), (_has_no_extreme,)),
-    **dict.fromkeys(("ConvTranspose", "LpPool", "Upsample"), (_is_missized,)),
-    **dict.fromkeys(("MaxPool", "AveragePool"), (_is_missized, _has_no_channels)),
-    **dict.fromkeys(("GlobalMaxPool", "GlobalAveragePool"), (_has_no_channels,)),
+_TESTS: dict[str, Callable[[Frame, NodeProto], bool]] = {
+    **dict.fromkeys(MAY_BE_MISSIZED, _is_missized),
+    **dict.fromkeys((*_WITHOUT_DATA, *_STEERED), _is_steered_unseen),
+    "If": _is_unsafe_if,
+    **dict.fromkeys(("ReduceMax", "ReduceMin"), _has_no_extreme),
 }

@@ -24,10 +24,10 @@ def write_types(inference: Inference, *, fold: bool = False) -> None:
     if has_trusted:
         _fill_in(inference)
     leans = has_trusted or inference.solver.assumptions or inference.presumes_iterations or inference.reading.portable
-    is_folded = not fold
     if fold and not leans and not inference.attribute_graphs:
-        is_folded = not _folds(inference) and inference.labels.names_all_elements
-    is_written = is_folded and not leans and _written(inference, overrides=True, fold=False)
+        _folds(inference)
+    # A folded model is typed afresh even if it is unchanged, so that folding it again gives the same types.
+    is_written = not (leans or fold) and _written(inference, overrides=True, fold=False)
     while not is_written:
         again = inference.for_writing(names_all=fold)
         is_written = _written(again, overrides=not has_trusted, fold=fold)

@@ -155,7 +155,7 @@ def test_sizes_that_show_uneven_branches_are_refused():
     graph = """(float[n, k] x, bool c) => (float[] y) {
         y = If(c) <then_branch = a () => (float[] p) { p = Neg(x) },
                    else_branch = b () => (float[] q) { q = Concat<axis = 1>(x, x) }> }"""
-    with pytest.raises(InputError, match=r"refuse to load.*If"):
+    with pytest.raises(InputError, match="give different shapes"):
         written(model(graph, '"" : 10'), shapes={"x": [2, 3]})
     assert written(model(graph, '"" : 11'), shapes={"x": [2, 3]})
 
@@ -194,6 +194,18 @@ def test_a_pool_of_no_channels_still_loads():
         n = Shape(x)  zero = Sub(n, n)  s = Add(sizes, zero)  e = ConstantOfShape(s)
         y = MaxPool<kernel_shape = [1, 3]>(e) }""")
     assert_same(original, written(original), {"x": ones(3)})
+    direct = model("(float[n, c, 2, 6] x) => (float[] y) { y = GlobalMaxPool(x) }")
+    assert_same(direct, written(direct, shapes={"x": [0, 0, 2, 6]}), {"x": ones(0, 0, 2, 6)})
+
+
+def test_old_branches_that_differ_only_under_their_tests():
+    graph = """(float[n, k] x) => (float[] y) <int64[1] one = {1}, int32[1] four = {4}> {
+        s = Shape(x)  k = Gather(s, one)  narrow = Cast<to = 6>(k)  test = Equal(narrow, four)
+        z = If(test) <then_branch = a () => (float[] p) { p = Neg(x) },
+                      else_branch = b () => (float[] q) { q = Abs(x) }>
+        t = Shape(z)  y = ConstantOfShape(t) }"""
+    original = model(graph, '"" : 10')
+    assert_same(original, written(original), {"x": ones(2, 4)}, {"x": ones(2, 5)})
 
 
 def test_a_resize_that_keeps_its_ratio_along_a_negative_axis():

@@ -51,6 +51,8 @@ def run_node(node, opset, values, portable=False):
         raise Failed(f"{node.op_type} {node.output[0]}: {reason}")
     if reason := applying(REFUSED, node, opset, inputs, attributes):
         raise NoVerdict(reason)
+    if node.op_type == "Cast" and _is_undefined_cast(inputs[0], attributes["to"]):
+        raise NoVerdict("the specification leaves this cast undefined")
     if node.op_type in _REHEARSALS:
         _REHEARSALS[node.op_type](partial(_call, opset, values, portable), *inputs, **attributes)
     feed = {name: values[name] for name in names_read(node) if name}
@@ -64,6 +66,10 @@ def run_node(node, opset, values, portable=False):
     if any(len(each) > 50 if isinstance(each, list) else _is_large(each) for each in outputs):
         raise NoVerdict("too large")
     return outputs
+
+
+def _is_undefined_cast(array, to):
+    return array.dtype.kind == "f" and helper.tensor_dtype_to_np_dtype(to).kind in "iu" and not np.isfinite(array).all()
 
 
 def _is_large(array):
