@@ -24,9 +24,7 @@ def write_types(inference: Inference, *, fold: bool = False) -> None:
     if has_trusted:
         _fill_in(inference)
     leans = has_trusted or inference.solver.assumptions or inference.presumes_iterations or inference.reading.portable
-    if fold and not leans and not inference.attribute_graphs:
-        _folds(inference)
-    # A folded model is typed afresh even if it is unchanged, so that folding it again gives the same types.
+    # Every pass of a fold has an inference of one kind, so that folding the result again finds nothing new.
     is_written = not (leans or fold) and _written(inference, overrides=True, fold=False)
     while not is_written:
         again = inference.for_writing(names_all=fold)
