@@ -18,7 +18,7 @@ from relsolve.onnx.scopes import Ranked, graph_of, inside, nesting_nodes, tensor
 from relsolve.onnx.structure import names_read, within
 from relsolve.types import Type
 
-SCREEN = "_screened"  # in the name of a copy that onnxruntime must not see through
+SCREEN = "_screened"  # in the name of a copy that stands between onnxruntime and a fault, and that no fold removes
 _TRIMMED = "_untrimmed"  # in the name of a value that onnx takes to be longer than it is
 _MAY_BE_DROPPED = {"Add", "Cast", "CastLike", "Div", "Expand", "Identity", "Mul", "Reshape", "Slice", "Sub", "Tile"}
 _EXPANDS = 8  # the first opset with Expand
@@ -126,8 +126,10 @@ class _Rewriter:
         x, out = tensor_type(frame, node.input[0]), tensor_type(frame, node.output[0])
         if not x or not out or frame.opsets[""] < _EXPANDS or x.type.like() is out.type.like():
             return None
+        if SCREEN in node.input[0]:  # types can't always show that it has been expanded
+            return []
         new, target = _copy(node), self._names.fresh(f"{node.output[0]}_slope_shape")
-        new.input[0] = self._names.fresh(f"{node.output[0]}_expanded")
+        new.input[0] = self._names.fresh(f"{node.output[0]}_input{SCREEN}")
         return [
             helper.make_node("Shape", node.input[1:], [target]),
             helper.make_node("Expand", [node.input[0], target], new.input[:1]),

@@ -24,12 +24,15 @@ def first_reading(
     """The model without assumptions, with mistaken labels corrected, and names only for the elements that decide."""
     inference = with_true_labels(Inference(model, origin, (), ladder, memo=memo, reading=Reading(portable=portable)))
     deciding = deciding_elements(inference) if inference.labels.elements else frozenset()
-    if len(deciding) == len(inference.labels.elements):
-        inference.reading = inference.reading._replace(elements=deciding)
-        return inference
-    plainer = inference.again(elements=deciding)
-    inference.release()
-    return plainer
+    if len(deciding) < len(inference.labels.elements):
+        plainer = inference.again(elements=deciding)
+        # An element may cancel out, as in `abs(k) >= 0`, only while it has a name.
+        if len(plainer.solver.opaque_causes) <= len(inference.solver.opaque_causes):
+            inference.release()
+            return plainer
+        plainer.release()
+    inference.reading = inference.reading._replace(elements=frozenset(inference.labels.elements))
+    return inference
 
 
 def judge(inference: Inference) -> tuple[Inference, Result]:

@@ -257,6 +257,23 @@ def test_the_places_of_a_scalar_have_one_row_in_a_branch():
     assert written(new) == new
 
 
+@pytest.mark.parametrize("fold", [False, True], ids=["annotated", "folded"])
+def test_an_input_is_expanded_to_its_slope_once(fold):
+    original = model("""(float[n] x, float[k] z) => (float[] y) { u = Unique(x)  v = Unique(z)  m = Shape(v)
+        w = Mod(m, m)  s = Add(w, m)  slope = ConstantOfShape(s)  p = PRelu(u, slope)  y = Neg(p) }""")
+    new = written(original, fold=fold)
+    assert [node.op_type for node in new.graph.node].count("Expand") == 1
+    assert written(new, fold=fold) == new
+    assert_same(original, new, {"x": ones(2), "z": np.arange(3, dtype=np.float32)})
+
+
+def test_an_element_keeps_its_name_if_a_size_is_known_only_with_it():
+    original = model("""(float[n] x, int64 k) => (float[] y) <bool go = {1}> { none = Sub(k, k)
+        y = Loop(none, go, x) <body = b (int64 i, bool c, float[] v) => (bool d, float[] w)
+            { d = Identity(c)  w = Concat<axis = 0>(v, v) }> }""")
+    assert str(relsolve.onnx.infer(original).types["y"]) == "float32[n]"
+
+
 def test_before_opset_9_such_sizes_are_withheld():
     graph = """(float[n] x) => (float[] y) <int64[3] sizes = {1, 3, 10}, float[1] one = {1}> {
         n = Shape(x)  zero = Sub(n, n)  s = Add(sizes, zero)  e = Expand(one, s)

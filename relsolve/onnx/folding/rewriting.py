@@ -118,7 +118,7 @@ class _Folder:
             elif op_type == "Gather" and node.name.startswith(GUARD):
                 found.update(outputs)
                 tests.update(inputs[1:])
-            elif op_type in ("Concat", "Compress", "ConstantOfShape") and SCREEN in outputs[0]:
+            elif op_type in ("Compress", "Concat", "ConstantOfShape", "Expand") and SCREEN in outputs[0]:
                 found.update(outputs)
         return found
 

@@ -1,6 +1,6 @@
 """Holding what the passes print, and the typed program, against the program that they were given."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from relsolve import DimType, Expr, evaluate, ir
 from relsolve.ir.passes import PASSES
@@ -41,7 +41,7 @@ def pass_faults(result, outcomes):
         if name != "casts":  # the interpreter has no `kernel.cast`
             reruns = list(runs(again.module))
             yield from (f"{name}: {fault}" for fault in disagreements(again, reruns, Counter()))
-            if _returning(reruns) != _returning(outcomes):
+            if _disagree(reruns, outcomes):
                 yield f"{name}: it runs at other sizes"
         if _outline(before, admitted(result)) != _outline(after, admitted(result)):
             yield f"{name}: {before} becomes {after}"
@@ -49,8 +49,14 @@ def pass_faults(result, outcomes):
             yield f"canonical: `{left[0]}` is left"
 
 
-def _returning(outcomes):
-    return [sizes for sizes, _, returned in outcomes if returned]
+def _disagree(first, second):
+    """Whether a size runs in only one. The interpreter gives up on a long run, and a rewrite may add steps."""
+    verdicts = [defaultdict(list), defaultdict(list)]
+    for found, outcomes in zip(verdicts, (first, second), strict=True):
+        for sizes, _, returned in outcomes:
+            found[tuple(sizes.values())].append(returned)
+    pairs = [(each, verdicts[1][sizes]) for sizes, each in verdicts[0].items()]
+    return any(a != b for a, b in pairs if len(a) == len(b))
 
 
 def _outline(known, sizes):
