@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import accumulate
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -144,9 +145,7 @@ def reduce(r: Reporter, fold: Fold, x: Tensor, shape: Shape, axes: Sequence[int]
     folded = tuple(range(x.rank) if axes is None else sorted({axis % x.rank for axis in axes}))
     values = None
     if x.values:
-        places = np.arange(len(x.values)).reshape(x.shape)  # type: ignore[arg-type]
-        rows = np.moveaxis(places, folded, range(-len(folded), 0)).reshape(small_count(shape) or 1, -1).tolist()
-        values = tuple([_folded(r, fold, dtype, [x.values[place] for place in row]) for row in rows])
+        values = tuple([_folded(r, fold, dtype, [x.values[place] for place in row]) for row in _rows(x, folded)])
     elif fold is total and small_count(shape) == 1 and (count := _count_of_flags(r, x)) is not None:
         values = (numbers.cast(r, count, dtype),)
     if values and all(each is not None for each in values):
@@ -165,6 +164,14 @@ def reduce(r: Reporter, fold: Fold, x: Tensor, shape: Shape, axes: Sequence[int]
     if result.values is None and fold is greatest_of and dtype is DType.INT64 and small_count(shape) == 1:
         return _greatest_if_any(r, x, result)
     return result
+
+
+def _rows(x: Tensor, axes: Sequence[int]) -> list[list[int]]:
+    """The places of a small tensor's elements, with those together that differ only along `axes`."""
+    sizes: Any = x.shape
+    places = np.moveaxis(np.arange(prod(sizes)).reshape(sizes), axes, range(-len(axes), 0))
+    rows: list[list[int]] = places.reshape(-1, prod([sizes[axis] for axis in axes])).tolist()
+    return rows
 
 
 def _greatest_if_any(r: Reporter, x: Tensor, greatest: TensorType) -> TensorType:
@@ -207,9 +214,13 @@ def running_sum(r: Reporter, x: Tensor, axis: int, *, exclusive: bool = False, r
     """The sums along an axis, each up to its own element, which is left out if `exclusive`."""
     if x.dtype not in (DType.INT32, DType.INT64) or not is_informed(x):
         return x.like()
-    if (known := integers(x)) and x.rank == 1:
-        way = -1 if reverse else 1
-        sums = list(accumulate(known[::way], initial=0))
-        values = [numbers.wrapped(r, each, r.known_dtype(x)) for each in (sums[:-1] if exclusive else sums[1:])]
-        return TensorType(x.dtype, x.shape, tuple(values[::way]))
-    return made(x.dtype, x.shape, arithmetic.accumulated, x, r.axis(axis, x.rank), exclusive, reverse)
+    axis = r.axis(axis, x.rank)
+    if not (known := integers(x)):
+        return made(x.dtype, x.shape, arithmetic.accumulated, x, axis, exclusive, reverse)
+    values = list(known)
+    for row in _rows(x, (axis,)):
+        places = row[::-1] if reverse else row
+        sums = list(accumulate([known[place] for place in places], initial=0))
+        for place, value in zip(places, sums if exclusive else sums[1:], strict=False):
+            values[place] = numbers.wrapped(r, value, r.known_dtype(x))
+    return TensorType(x.dtype, x.shape, tuple(values))

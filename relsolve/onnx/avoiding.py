@@ -8,7 +8,7 @@ from functools import cached_property
 from onnx import NodeProto, TensorProto, helper
 
 from relsolve.dims import Expr, same
-from relsolve.onnx.foresight import CAN_HIDE_SIZES, MAY_BE_MISSIZED, Origin, missized_axes, origin
+from relsolve.onnx.foresight import CAN_HIDE_SIZES, MAY_BE_MISSIZED, Origin, believed_shape, missized_axes, origin
 from relsolve.onnx.graphs import Frame
 from relsolve.onnx.inference import Inference
 from relsolve.onnx.inlining import Namespace, constant, replace_nodes
@@ -19,7 +19,6 @@ from relsolve.onnx.structure import names_read, within
 from relsolve.types import Type
 
 SCREEN = "_screened"  # in the name of a copy that stands between onnxruntime and a fault, and that no fold removes
-_TRIMMED = "_untrimmed"  # in the name of a value that onnx takes to be longer than it is
 _MAY_BE_DROPPED = {"Add", "Cast", "CastLike", "Div", "Expand", "Identity", "Mul", "Reshape", "Slice", "Sub", "Tile"}
 _EXPANDS = 8  # the first opset with Expand
 _GREATEST = (2**31 - 1, 2**63 - 1)
@@ -96,25 +95,18 @@ class _Rewriter:
         return [*self._slice(frame, node.input[0], new.input[0], ends), new]
 
     def missized(self, frame: Frame, node: NodeProto) -> list[NodeProto] | None:
-        """onnx gets some sizes wrong. A Slice after the node tells it a smaller one; otherwise it must see none."""
-        wrong = missized_axes(frame, node)
-        if not wrong or not (out := tensor_type(frame, node.output[0])):
+        """onnx gets some sizes wrong, so it must not see those that it would work them out from."""
+        if not (wrong := missized_axes(frame, node)):
             return None
-        misread = node.output[:] if _TRIMMED in node.output[0] else [*_copies(frame, node.input)]
-        if misread:  # so it has been rewritten
-            frame.undescribed.update(misread)
+        if copies := [*_copies(frame, node.input)]:
+            frame.undescribed.update(copies)
             return []
         is_read = frame.outer or any(set(node.output) & set(names_read(each)) for each in frame.order)
         if not is_read and None not in wrong.values():
             return []
-        new, sizes = _copy(node), out.shape
-        ends = {
-            axis: true for axis, size in wrong.items() if isinstance(true := sizes[axis], int) and (size or 0) > true
-        }
-        if len(ends) == len(wrong):
-            new.output[:] = [name and self._names.fresh(name + _TRIMMED) for name in node.output]
-            renamed = [pair for pair in zip(new.output, node.output, strict=True) if all(pair)]
-            return [new, *[each for long, name in renamed for each in self._slice(frame, long, name, ends)]]
+        if node.op_type == "MaxPool" and (rounded_down := _rounded_down(frame, node)):
+            return [rounded_down]
+        new = _copy(node)
         nodes = []
         for position, axis, size in _misleading(frame, node, wrong) if frame.opsets[""] >= CAN_HIDE_SIZES else ():
             nodes += self._hidden(new.input[position], axis, size)
@@ -237,6 +229,17 @@ _REWRITES = {
     "Squeeze": _Rewriter.squeeze,
     **dict.fromkeys(MAY_BE_MISSIZED, _Rewriter.missized),
 }
+
+
+def _rounded_down(frame: Frame, pool: NodeProto) -> NodeProto | None:
+    """The pool without `ceil_mode`, if that adds only windows which start past the input, and so are dropped."""
+    new, out = _copy(pool), tensor_type(frame, pool.output[0])
+    for each in new.attribute:
+        if each.name == "ceil_mode":
+            each.i = 0
+    sizes = believed_shape(frame, new) if new != pool else None
+    is_same = out and sizes and out.rank == len(sizes) and all(map(same, sizes[2:], out.shape[2:]))
+    return new if is_same and not missized_axes(frame, new) else None
 
 
 def _misleading(frame: Frame, node: NodeProto, wrong: Collection[int]) -> Iterator[tuple[int, int, int]]:

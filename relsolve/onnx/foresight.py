@@ -32,7 +32,7 @@ def missized_axes(frame: Frame, node: NodeProto) -> dict[int, int | None]:
     if not node.output[0] or not _is_disputed(frame, node):
         return {}
     true = tensor_type(frame, node.output[0])
-    believed = true and _believed_shape(frame, node)
+    believed = true and believed_shape(frame, node)
     if not true or believed is None:
         return {}
     wrong = {
@@ -61,7 +61,7 @@ def _is_disputed(frame: Frame, node: NodeProto) -> bool:
     return any(isinstance(scale, float) and scale % 2**-8 for scale in scales)
 
 
-def _believed_shape(frame: Frame, node: NodeProto) -> list[int | None] | None:
+def believed_shape(frame: Frame, node: NodeProto) -> list[int | None] | None:
     """The sizes that onnx gives a standard node's first output, from the true types; `None` if it gives no rank."""
     operands = {name: known for name in node.input if name and (known := tensor_type(frame, name))}
     if len(operands) < len(set(node.input) - {""}):

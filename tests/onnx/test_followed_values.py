@@ -24,6 +24,11 @@ IDIOMS = {
         """f = Cast<to = 1>(B)  n = Neg(f)  p = Abs(n)  d = Sub(p, n)  s = Cast<to = 7>(d)  y = ConstantOfShape(s)""",
         "float32[2*b]",
     ),
+    "running sums of a matrix": (
+        """row = Unsqueeze(dims, A0)  m = Concat<axis = 0>(row, row)  s = CumSum<reverse = 1>(m, zero)
+        first = Gather(s, zero)  y = ConstantOfShape(first)""",
+        "float32[2*a, 2*b]",
+    ),
     "a window of a range": ("w = Slice(j, A1, last)  y = Gather(z, w)", "float32[max(b - 2, 0)]"),
     "relative positions, flattened": ("f = Reshape(offsets, last)  y = Gather(z, f)", "float32[a*b]"),
     "a range read at halves": ("h = Div(j, two)  k = Gather(j, h)  y = Gather(z, k)", "float32[b]"),

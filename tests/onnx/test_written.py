@@ -225,6 +225,7 @@ def test_what_follows_such_a_resize_may_be_folded():
 
 MISSIZED = {
     "a scale that is rounded": 'p = Resize(e, "", scales)',
+    "an average past the input": "p = AveragePool<ceil_mode = 1, kernel_shape = [1], strides = [5]>(e)",
     "an Einsum that broadcasts": 'w = Concat<axis = 0>(e, e)  p = Einsum<equation = "bij,bkj->bik">(e, w)',
     "a Squeeze of no axes": "none = Slice(two, two, two)  p = Squeeze(e, none)",
     "a slope that is larger": "t = Concat<axis = 0>(two, sizes)  w = ConstantOfShape(t)  p = PRelu(e, w)",
@@ -272,6 +273,15 @@ def test_an_element_keeps_its_name_if_a_size_is_known_only_with_it():
         y = Loop(none, go, x) <body = b (int64 i, bool c, float[] v) => (bool d, float[] w)
             { d = Identity(c)  w = Concat<axis = 0>(v, v) }> }""")
     assert str(relsolve.onnx.infer(original).types["y"]) == "float32[n]"
+
+
+def test_a_max_pool_whose_last_window_is_dropped_gets_no_new_node():
+    original = model("""(float[1, 2, 5, 5] x) => (float[] y) {
+        p = MaxPool<ceil_mode = 1, kernel_shape = [2, 2], strides = [2, 2], pads = [1, 1, 1, 1]>(x)  y = Neg(p) }""")
+    new = written(original)
+    assert [node.op_type for node in new.graph.node] == ["MaxPool", "Neg"]
+    assert_same(original, new, {"x": np.arange(50, dtype=np.float32).reshape(1, 2, 5, 5)})
+    assert dims(onnx.shape_inference.infer_shapes(new, strict_mode=True).graph.output[0].type) == [1, 2, 3, 3]
 
 
 def test_before_opset_9_such_sizes_are_withheld():
