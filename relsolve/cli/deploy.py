@@ -33,11 +33,7 @@ def add_commands(commands: Any) -> None:
     profile.add_argument("file", type=Path, metavar="FILE", help=FILE_HELP)
     add, spelling = profile.add_argument, "NAME=MIN[:OPT]:MAX"
     add("--range", action="extend", nargs="+", default=[], type=range_option, metavar=spelling, help="a dim's range")
-    add(
-        "--format",
-        choices=_TOOLS,
-        help="print it for this tool",
-    )
+    add("--format", choices=_TOOLS, help="print it for this tool")
     diff = commands.add_parser("diff", help="whether a new program runs on all that an old one did")
     diff.add_argument("old", type=Path, metavar="OLD", help=f"{FILE_HELP}; or a stored contract")
     diff.add_argument("file", type=Path, metavar="NEW", help="the new version")
