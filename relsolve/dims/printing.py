@@ -182,7 +182,9 @@ def _with_remainder(dim: Expr, *, nested: bool) -> Dim | None:
             # k - 1 - x % k == (k - 1 - x) % k
             rest, numerator, multiple = rest - multiple * (divisor - 1), divisor - 1 - numerator, -multiple
         shorter = rest - multiple * Atom(_MOD, (numerator, divisor)).dim
-        if isinstance(shorter, Expr) and len(shorter.terms) < len(dim.terms):
+        # In a comparison the constant moves over: `n*(64//n) == 64` is `64 % n == 0`.
+        drops_factor = not nested and isinstance(rest, int) and isinstance(multiple, int) and type(divisor) is not int
+        if isinstance(shorter, Expr) and (len(shorter.terms) < len(dim.terms) or drops_factor):
             return shorter
     return None
 

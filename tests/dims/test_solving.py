@@ -25,6 +25,15 @@ def test_other_conditions_have_no_upper_limit(text):
     assert upper_limit(parse_condition(text), symbol("i")) is None
 
 
+@pytest.mark.parametrize(
+    ("text", "printed"),
+    [("n*(64//n) == 64", "64 % n == 0"), ("2*n*(32//n) != 64", "32 % n != 0"), ("n*(64//n) >= 60", "64 % n <= 4")],
+)
+def test_a_divisor_of_a_number_is_printed_with_a_remainder(text, printed):
+    assert str(parse_condition(text)) == f"n >= 1 and {printed}"
+    assert all(eval(text, {"n": n}) == eval(printed, {"n": n}) for n in range(1, 70))
+
+
 def test_bounds_on_a_size_beside_its_quotient():
     facts, n = Facts(), symbol("n")
     facts.assume(parse_condition("4 <= n <= 30"))

@@ -29,6 +29,11 @@ IDIOMS = {
         first = Gather(s, zero)  y = ConstantOfShape(first)""",
         "float32[2*a, 2*b]",
     ),
+    "many listed offsets from a size": (
+        """n = Constant<value_int = 20>()  r = Range(zero, n, one)  k = Add(b, r)
+        ends = Constant<value_ints = [9, 9]>()  long = Pad(z, ends)  y = Gather(long, k)""",
+        "float32[20]",
+    ),
     "a window of a range": ("w = Slice(j, A1, last)  y = Gather(z, w)", "float32[max(b - 2, 0)]"),
     "relative positions, flattened": ("f = Reshape(offsets, last)  y = Gather(z, f)", "float32[a*b]"),
     "a range read at halves": ("h = Div(j, two)  k = Gather(j, h)  y = Gather(z, k)", "float32[b]"),

@@ -7,7 +7,7 @@ from itertools import product as cartesian
 from types import NoneType
 from typing import Any, NamedTuple
 
-from relsolve import Cond, Dim, DType, Reporter, Shape, Tensor, TensorType, Unknown, all_of, any_of, product, same
+from relsolve import Cond, Dim, DType, Expr, Reporter, Shape, Tensor, TensorType, Unknown, all_of, any_of, product, same
 
 from .. import numbers
 from ..elements import Extent, small_count
@@ -147,7 +147,11 @@ class Probe:
             return None
         if all(isinstance(each, int | float) for each in values):
             return ValueBounds(Bound(min(values), place), Bound(max(values), place))
-        parts = [ValueBounds(Bound(value, place), Bound(value, place)) for value in dict.fromkeys(values)]
+        runs: dict[Any, list[Any]] = {}  # of dims that differ by a constant, only the ends matter
+        for value in dict.fromkeys(values):
+            runs.setdefault(value - _offset(value) if type(value) in (int, Expr) else (value,), []).append(value)
+        ends = [(min(run, key=_offset), max(run, key=_offset)) for run in runs.values()]
+        parts = [ValueBounds(Bound(low, place), Bound(high, place)) for low, high in ends]
         return self.union(parts) if len(parts) <= _MOST_SYMBOLIC else None
 
     def union(self, parts: Sequence[ValueBounds | None]) -> ValueBounds | None:
@@ -170,6 +174,10 @@ class Probe:
             return None
         reached = [each for each in candidates if each.place is not None and same(each.value, value)]
         return reached[0] if reached else Bound(value, one_of(*[each.place for each in candidates]))
+
+
+def _offset(value: Any) -> int:
+    return value if type(value) is int else value.const if type(value) is Expr else 0
 
 
 def _common_step(values: tuple[int, ...]) -> int | None:
