@@ -73,9 +73,8 @@ def _exported(args: argparse.Namespace, export: Callable[[Result], bytes]) -> Ou
     return as_text(result, [], warnings=False, stats=args.stats)
 
 
-def _amount(size: Dim) -> str:
+def _amount(size: Dim, text: str) -> str:
     """A formula in bytes, or a number in the unit that suits it."""
-    text = str(size)
     if len(text) > _LONGEST_FORMULA:
         start = text[:_LONGEST_FORMULA].rpartition(" + ")[0]
         return f"{start} ... ({len(text):,} characters; --json has them all, and --dim gives a number)"
@@ -92,8 +91,9 @@ def _memory(args: argparse.Namespace) -> Outcome:
     if result.ok:
         memory = relsolve.Memory(result, args.function)
         places = [step and str(step.span) for step in memory.peak_steps]
-        record = {"total": str(memory.total), "peak": str(memory.peak), "peak_at": places, "unsized": memory.unsized}
-        lines = [f"total     {_amount(memory.total)}", f"peak      {_amount(memory.peak)}"]
+        total, peak = str(memory.total), str(memory.peak)
+        record = {"total": total, "peak": peak, "peak_at": places, "unsized": memory.unsized}
+        lines = [f"total     {_amount(memory.total, total)}", f"peak      {_amount(memory.peak, peak)}"]
         lines += [f"peak at   {listed([f'`{each}`' for each in places if each], 'or', 4)}"] * any(places)
         unsized = listed([f"`{name}`" for name in memory.unsized], most=4)
         lines += [f"left out  {unsized}, of unknown size"] * bool(unsized)

@@ -66,13 +66,16 @@ class Cond:
 class Literal(Cond):
     """`poly` lies in `ranges`. `poly` has no constant, coprime coefficients and a positive first one."""
 
-    __slots__ = ("poly", "ranges")
+    __slots__ = ("_key", "poly", "ranges")
     poly: Expr
     ranges: Ranges
+    _key: str | None
 
     @property
     def key(self) -> str:
-        return f"[{self.poly.key}{self.ranges}]"
+        if self._key is None:
+            self._key = f"[{self.poly.key}{self.ranges}]"
+        return self._key
 
     @property
     def value(self) -> int | None:
@@ -203,7 +206,7 @@ def within(dim: Dim, ranges: Ranges) -> Condition:
     if is_nonlinear and (factored := _by_factors(poly, relevant, possible)) is not None:
         return factored
     literal = Literal()
-    literal.poly, literal.ranges = key
+    literal.poly, literal.ranges, literal._key = poly, relevant, None
     literal.flags, literal.size, literal.depth, literal.symbols = poly.flags, poly.size, poly.depth, poly.symbols
     return _table.add(key, literal)
 

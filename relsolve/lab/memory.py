@@ -12,7 +12,7 @@ from relsolve.contract.contract import Contract
 from relsolve.dims import Dim, Expr, evaluate, show_name, symbols_of
 from relsolve.dims.conditions import Junction
 from relsolve.errors import InputError
-from relsolve.lab.volumes import Comparison, Volume, as_dim, greatest, volume_of
+from relsolve.lab.volumes import Comparison, Factors, Volume, add_to, as_dim, greatest, volume_of
 from relsolve.prover.algebra.facts import Facts
 from relsolve.result.result import Result, Step
 from relsolve.types import FuncType, Type
@@ -55,13 +55,13 @@ class Memory:
             self._facts.declare(dim)
         for condition in self._conditions:
             self._facts.assume(condition)
-        volume = cache(self._volume)
-        found = {name: volume(result.types[name]) for name in self._inputs}
+        volume, types = cache(self._volume), dict(result.types)
+        found = {name: volume(types[name]) for name in self._inputs}
         for step in self._steps:
-            varies = any(name in found for name in step.inputs)
-            for name in filter(result.types.__contains__, step.outputs):
-                if varies or any(volume(result.types[name]) or ()):
-                    found[name] = volume(result.types[name])
+            varies = not found.keys().isdisjoint(step.inputs)
+            for name in filter(types.__contains__, step.outputs):
+                if varies or any(volume(types[name]) or ()):
+                    found[name] = volume(types[name])
         self._volumes = {name: each for name, each in found.items() if each is not None}
         self.unsized = [name for name, each in found.items() if each is None]  # left out: their types don't tell
 
@@ -75,7 +75,7 @@ class Memory:
         """The bytes of all activations, as if none were ever freed."""
         volume: Volume = Counter()
         for each in self._volumes.values():
-            volume.update(each)
+            add_to(volume, each)
         return as_dim(volume)
 
     @cached_property
@@ -107,48 +107,49 @@ class Memory:
     @cached_property
     def _peaks(self) -> dict[int, Volume]:
         """Each without the `_floor`."""
-        live: Volume = Counter({factors: -count for factors, count in self._floor.items()})
+        live = {factors: -count for factors, count in self._floor.items()}
         crests = {}
         for position, change in self._changes:
-            live.update(change)
+            add_to(live, change)
             for factors in [each for each in change if not live[each]]:
                 del live[factors]
-            crests[position] = +live
+            crests[position] = Counter(live)
         return Comparison(self._facts).contenders(crests)
 
     @cached_property
     def _floor(self) -> Volume:
         """What is live at every crest, such as the caches of all the layers."""
         (_, first), *later = self._changes
-        live, floor = first.copy(), first.copy()
+        live, floor = first.copy(), Counter(first)
         for _, change in later:
-            live.update(change)
+            add_to(live, change)
             for factors in change.keys() & floor.keys():
                 floor[factors] = min(floor[factors], live[factors])
         return +floor
 
     @cached_property
-    def _changes(self) -> list[tuple[int, Volume]]:
+    def _changes(self) -> list[tuple[int, dict[Factors, int]]]:
         """The crests: each step after which something is freed, and the last; with what is live more than before."""
         last = len(self._steps) - 1
         ends = dict.fromkeys(self._inputs, min(last, 0))
         for position, step in enumerate(self._steps):
-            ends |= dict.fromkeys((*step.inputs, *step.outputs), position)
+            for name in (*step.inputs, *step.outputs):
+                ends[name] = position
         ends |= dict.fromkeys(self._outputs, last)
         freed: dict[int, list[Volume]] = {last: []}
         for name, volume in self._volumes.items():
             freed.setdefault(ends[name], []).append(volume)
         unborn = self._volumes.copy()
         changes = []
-        change: Volume = Counter()
+        change: dict[Factors, int] = {}
         for position, names in enumerate([self._inputs, *[step.outputs for step in self._steps]], -1):
-            for name in names:
-                change.update(unborn.pop(name, ()))
+            for name in filter(unborn.__contains__, names):
+                add_to(change, unborn.pop(name))
             if position in freed:
                 changes.append((position, change))
-                change = Counter()
+                change = {}
                 for volume in freed[position]:
-                    change.subtract(volume)
+                    add_to(change, volume, -1)
         return changes
 
 

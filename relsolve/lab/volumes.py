@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, reduce
-from itertools import combinations, permutations
+from itertools import combinations, islice, permutations
 from math import prod
 from operator import and_, attrgetter
 from typing import TypeAlias
@@ -21,7 +21,7 @@ from relsolve.types import DType, TensorType, TupleType, Type
 from relsolve.types.sequence import SequenceType
 
 Factors: TypeAlias = tuple[Expr, ...]  # sorted; being sizes, none is negative on any run
-Volume: TypeAlias = Counter[Factors]  # the bytes for each product
+Volume: TypeAlias = Counter[Factors]  # the bytes for each product; multiplied out, a count may be negative
 
 _TYPICAL_SIZE = 1024
 _KEY = attrgetter("key")
@@ -77,6 +77,12 @@ def _terms(dim: Dim) -> Volume | None:
     """A dim term by term, unless one of its atoms may be negative."""
     terms = {tuple(sorted([atom.dim for atom in atoms], key=_KEY)): count for atoms, count in all_terms(dim)}
     return Counter(terms) if all(interval(each)[0] >= 0 for factors in terms for each in factors) else None
+
+
+def add_to(sums: dict[Factors, int], volume: Mapping[Factors, int], multiple: int = 1) -> None:
+    """In place, and several times quicker than a `Counter` does it."""
+    for factors, count in volume.items():
+        sums[factors] = sums.get(factors, 0) + multiple * count
 
 
 def as_dim(volume: Volume) -> Dim:
@@ -146,7 +152,7 @@ class Comparison:
             above, below = first[factors] - count, count - second[factors]
             if above * below > 0:
                 mean = _times(first, abs(below))
-                mean.update(_times(second, abs(above)))
+                add_to(mean, second, abs(above))
                 return self._covers(mean, _times(volume, abs(above + below)))
         return False
 
@@ -154,10 +160,13 @@ class Comparison:
         """Pays for each product that `small` has more of, out of those that `large` has more of."""
         if not self._may_read(large, small):
             return False
-        spare = large - small
-        for needed, owed in sorted((small - large).items(), key=lambda item: -len(item[0])):
-            for factors in sorted(+spare, key=len) if self._may_read(spare) else ():
-                if ratio := self._ratio(factors, needed):
+        spare = dict(large)
+        add_to(spare, small, -1)
+        offered = sorted([factors for factors, count in spare.items() if count > 0], key=len)
+        for needed in sorted([factors for factors, count in spare.items() if count < 0], key=len, reverse=True):
+            owed = -spare[needed]
+            for factors in offered if self._meter.charge(len(offered)) else ():
+                if spare[factors] and (ratio := self._ratio(factors, needed)):
                     paid = min(spare[factors], -(-owed // ratio))
                     spare[factors] -= paid
                     owed -= paid * ratio
@@ -169,9 +178,11 @@ class Comparison:
 
     def _ratio_of_products(self, large: Factors, small: Factors) -> int:
         """A number, perhaps 0, such that the one product is always at least that many times the other."""
+        if len(large) < len(small):
+            return 0
         spare: list[Dim] = list((Counter(large) - Counter(small)).elements())
         needed: list[Dim] = list((Counter(small) - Counter(large)).elements())
-        if not len(needed) <= len(spare) <= _MOST_PAIRED:
+        if len(spare) > _MOST_PAIRED:
             return 0
         pairings = permutations(needed + [1] * (len(spare) - len(needed)))
         return max(prod(map(self._dim_ratio, spare, pairing)) for pairing in pairings)
@@ -200,18 +211,25 @@ def _without_lesser(volumes: Mapping[int, Volume]) -> dict[int, Volume]:
     def typical(at: int) -> int:
         return sum([count * bytes_of(factors) for factors, count in volumes[at].items()])
 
-    kept: dict[int, Volume] = {}
-    holders: defaultdict[Factors, list[Volume]] = defaultdict(list)
+    kept: list[int] = []
+    holders: defaultdict[Factors, Counter[int]] = defaultdict(Counter)  # by count, with a bit for each kept volume
     for at in sorted(sorted(distinct.values()), key=typical, reverse=True):
-        volume = volumes[at]
-        rivals = min([holders[factors] for factors in volume], key=len, default=[])[:_MOST_COMPARED]
+        volume, bit = volumes[at], 1 << len(kept)
+        rivals = bit - 1
         for factors, count in volume.items():  # far quicker than comparing each as a whole
-            rivals = [other for other in rivals if other.get(factors, 0) >= count]
-        if not any(other >= volume for other in rivals):
-            kept[at] = volume
-            for factors in volume:
-                holders[factors].append(volume)
-    return kept
+            if rivals and count > 0:
+                rivals &= sum([bits for own, bits in holders[factors].items() if own >= count])
+        if not any(volumes[kept[place]] >= volume for place in islice(_set_bits(rivals), _MOST_COMPARED)):
+            kept.append(at)
+            for factors, count in volume.items():
+                holders[factors][count] += bit
+    return {at: volumes[at] for at in kept}
+
+
+def _set_bits(bits: int) -> Iterator[int]:
+    while bits:
+        yield (bits & -bits).bit_length() - 1
+        bits &= bits - 1
 
 
 def _times(volume: Volume, multiple: int) -> Volume:

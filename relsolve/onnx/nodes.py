@@ -82,8 +82,8 @@ class Nodes:
         num_outputs: int = key[3]
         inputs = key[4:]
         if frame.arguments is not None:
-            node = functions.with_arguments(node, frame.arguments)
-            key = (*key[:2], (serialised_attributes(node), *frame.opsets.items()), *key[3:])
+            attributes = key[2] and serialised_attributes(node := functions.with_arguments(node, frame.arguments))
+            key = (*key[:2], (attributes, *frame.opsets.items()), *key[3:])
             if (known := solver.recall(key)) is not None:
                 return known
         frame.distinct[id(node)] = node

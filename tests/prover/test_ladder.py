@@ -9,6 +9,7 @@ import pytest
 
 import relsolve
 from relsolve import Ladder, evaluate, parse_condition
+from relsolve.prover.procedures.witnesses import Search
 from tests.oracles.random_notation import POINTS, SIGNED, python_values, random_condition
 
 
@@ -117,3 +118,10 @@ def test_ctrl_c_stops_z3():
     threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         Ladder.named("z3", budget=10**9).satisfy(conditions("a**3 + b**3 == c**3; a*b >= 1"))
+
+
+def test_the_search_starts_at_sizes_that_their_divisors_divide():
+    """The windows of a Swin transformer, where moving one size at a time seldom finds an example."""
+    texts = ["h >= 4", "w >= 4", "h//8 == (h + 4)//8", "(h//8)*(w//8) == 16*((h + 28)//32)*((w + 28)//32)"]
+    answer = Ladder([Search()], budget=1000).satisfy(list(map(parse_condition, texts)))
+    assert answer.sizes == {"h": 32, "w": 32}

@@ -28,6 +28,7 @@ from relsolve.prover.algebra.splitting import split
 
 _MOST_SUMMANDS = 4
 _FEW_CLAUSES = 8
+_MOST_KEPT_CASES = 32  # each is a copy of the facts
 
 
 class Facts(Simplifier):
@@ -58,14 +59,20 @@ class Facts(Simplifier):
         other.known, other.decided = self.known.copy(), self.decided.copy()
         other.rules, other.multiples = self.rules.copy(), self.multiples.copy()
         other.residues, other.clauses = self.residues.copy(), self.clauses.copy()
-        other.period = self.period
-        other.forget()
+        other.period, other.bounds.known = self.period, other.known
         return other
 
-    def supposing(self, condition: Condition) -> Facts | None:
-        other = self.copy()
-        other.nesting += 1
-        return other if other.assume(condition) else None
+    def supposing(self, condition: Condition, *, nests: bool = True) -> Facts | None:
+        key = (condition, nests)
+        if key not in self._cases:
+            other = self.copy()
+            other.nesting += 1
+            is_possible = other.assume(condition)
+            other.nesting -= not nests
+            if len(self._cases) >= _MOST_KEPT_CASES:
+                self._cases.clear()
+            self._cases[key] = other if is_possible else None
+        return self._cases[key]  # type: ignore[no-any-return]
 
     def assume(self, condition: Condition, learnt: list[Cond] | None = None) -> bool:
         """Add a fact; false if the facts now contradict each other.
@@ -94,10 +101,10 @@ class Facts(Simplifier):
 
     def _resolvents(self, clause: Junction) -> list[Condition]:
         """With `a or b`, an older `not a or b or c` says `b or c`."""
-        shorter = []
+        shorter, parts = [], set(clause.parts)
         for older in () if self.is_crowded else self.clauses:
-            own = [part for part in clause.parts if part not in older.parts]
-            if len(own) == 1 and (opposite := negate(own[0])) in older.parts:
+            own = parts.difference(older.parts)
+            if len(own) == 1 and (opposite := negate(*own)) in set(older.parts):
                 shorter.append(any_of([part for part in older.parts if part is not opposite]))
         return shorter
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from relsolve.dims import Cond, Condition, Dim, Expr, all_of, any_of, equal, if_else, negate
-from relsolve.dims.conditions import Junction, Literal, dims_of, junction, parts_of
+from relsolve.dims.conditions import Junction, Literal, dims_of, junction
 from relsolve.dims.evaluation import Substitution
 from relsolve.dims.expr import HAS_CHOICE, HAS_DIV, HAS_HOLE, HAS_OPAQUE, HAS_PARTIAL, IF, size_of
 from relsolve.prover.algebra.facts import Facts
@@ -92,9 +92,10 @@ def _best_test(facts: Facts, item: Expr | Cond) -> Cond | None:
     """`batch == 0`, if a fact waits for it to be false, as `batch == 0 or height % 4 == 0` does; else the simplest."""
     if item.flags & (HAS_OPAQUE | HAS_HOLE) or not item.flags & (HAS_CHOICE | HAS_PARTIAL) or facts.is_crowded:
         return None
-    for size in sorted(item.symbols) if facts.clauses else ():
+    awaited = {part for clause in facts.clauses for part in clause.parts}
+    for size in sorted(item.symbols) if awaited else ():
         is_empty = equal(size.dim, 0)
-        if isinstance(is_empty, Cond) and any(is_empty in parts_of(each, is_and=False) for each in facts.clauses):
+        if isinstance(is_empty, Cond) and is_empty in awaited:
             return is_empty
     test = min(_tests(item), key=lambda test: test.size, default=None)
     return _unit_test(facts, item) if test is None and item.flags & HAS_PARTIAL and item.flags & HAS_DIV else test

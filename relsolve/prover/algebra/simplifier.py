@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from itertools import combinations, starmap
+from typing import Any
 
 from relsolve.dims import ranges as sets
 from relsolve.dims.bounds import Intervals
@@ -56,6 +57,7 @@ class Simplifier:
 
     __slots__ = (
         "_atoms",
+        "_cases",
         "_conditions",
         "_dims",
         "bounded",
@@ -90,14 +92,18 @@ class Simplifier:
         self._atoms: dict[Atom, Dim | None] = {}
         self._dims: dict[Expr, Dim] = {}
         self._conditions: dict[Cond, Condition] = {}
+        self._cases: dict[tuple[Condition, bool], Any] = {}
 
     @property
     def is_crowded(self) -> bool:
         """Whether there are too many facts to try cases: each case looks at them all again."""
         return len(self.clauses) > _MOST_CLAUSES
 
-    def supposing(self, condition: Condition) -> Simplifier | None:
-        """These facts in the case that `condition` holds, or `None` if there is seen to be no such case."""
+    def supposing(self, condition: Condition, *, nests: bool = True) -> Simplifier | None:
+        """These facts in the case that `condition` holds, or `None` if there is seen to be no such case.
+
+        Callers share it, so it is for queries only. Unless it `nests`, it may split cases as deeply as these facts may.
+        """
         raise NotImplementedError
 
     def interval(self, dim: Dim) -> Interval:
@@ -366,9 +372,7 @@ class Simplifier:
                 break
             parts.append(case.condition(part))
             if not part.flags & HAS_PARTIAL:  # else a later part may be its guard
-                case = case.supposing(parts[-1] if is_and else negate(parts[-1]))
-            if case is not None:
-                case.nesting = self.nesting + 1
+                case = case.supposing(parts[-1] if is_and else negate(parts[-1]), nests=False)
         return not is_and if case is None else junction(is_and, parts)
 
 

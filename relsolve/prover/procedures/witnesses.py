@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from math import inf
+from math import inf, lcm
 from typing import TypeAlias
 
 from relsolve.dims import Cond, Condition, Dim, Expr, Point, ranges as sets
@@ -55,6 +55,15 @@ def _periods(dim: Dim, symbol: Atom) -> list[int]:
     return sorted(periods)
 
 
+def _round_sizes(conditions: Sequence[Cond], domains: dict[str, Ranges]) -> dict[str, int]:
+    """Sizes that all their divisors divide, as those that a model with strides and windows was made for."""
+    periods = dict.fromkeys(domains, 1)
+    for literal in [each for condition in conditions for each in literals_of(condition) if each.depth]:
+        for symbol in literal.symbols:
+            periods[symbol.name] = lcm(periods[symbol.name], *_periods(literal.poly, symbol))
+    return {name: -(-_nearest(domains[name], 1) // period) * period for name, period in periods.items()}
+
+
 def _cost(conditions: Sequence[Cond]) -> int:
     """The work of evaluating them once."""
     return size_of(*conditions) + _WORK_PER_CONDITION * len(conditions)
@@ -80,6 +89,11 @@ class _Repair:
     def nearest(self, size: int) -> dict[str, int]:
         """Each name as near to `size` as its domain allows."""
         return {name: _nearest(domain, size) for name, domain in self.domains.items()}
+
+    def holds(self) -> bool:
+        """Whether the sizes are in their domains and meet the conditions, as they are."""
+        is_within = all(sets.contains(self.domains[name], size) for name, size in self.sizes.items())
+        return is_within and not self._failing(self._conditions)
 
     def settle(self, patience: int) -> bool:
         """Move until all conditions hold, or until more than `patience` moves have gained nothing."""
@@ -217,6 +231,9 @@ class Search:
         repair = _Repair(conditions, budget // 8)
         if not all(repair.domains.values()):
             return None
+        repair.sizes = _round_sizes(conditions, repair.domains)
+        if repair.holds():
+            return repair.sizes
         domains = sorted(repair.domains.items())
         state = attempt = 0
         while not repair.meter.is_spent:
