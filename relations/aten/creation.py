@@ -11,12 +11,14 @@ from ..rules import layout
 from ..rules.slicing import range_length
 from ..values import moves, numbers
 from .common import ATEN, INDEX, Number, converted, is_empty, length_along, one_dtype, operand, operator, policy, sizes
+from .storing import require_fillable
 
 _TOWARDS_END = "the step leads from the start towards the end"
 
 
 def _filled(r: Reporter, value: Tensor, dtype: DType, shape: Shape) -> TensorType:
     """A tensor whose elements are all one scalar."""
+    require_fillable(r, value, dtype, shape)
     is_known = value.values != (None,)
     return moves.broadcast(converted(r, value, dtype), shape) if is_known else TensorType(dtype, shape)
 
@@ -80,7 +82,7 @@ def full(
 
 @operator("scalar_tensor")
 def scalar_tensor(r: Reporter, s: Tensor, out: Tensor, *, dtype: DType | None = None) -> None:
-    r.assign(out, converted(r, s, dtype or policy(r).default_float))
+    r.assign(out, _filled(r, s, dtype or policy(r).default_float, ()))
 
 
 @operator("fill fill_")

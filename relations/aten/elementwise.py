@@ -1,5 +1,6 @@
 """Functions of each element."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Literal
@@ -21,6 +22,7 @@ from .common import (
     require_dtype,
 )
 from .functions import Elementwise, result_shape, with_in_place
+from .storing import require_storable
 
 
 def _bool(*_: object) -> DType:
@@ -72,7 +74,8 @@ _unary(
     "arccos arccosh arcsin arcsinh arctan arctanh special_sinc special_expit special_exp2 special_expm1 special_log1p",
     _TRANSCENDENTAL,
 )
-_unary("exp exp2 expm1 log log10 log1p log2 reciprocal rsqrt sigmoid", _TRANSCENDENTAL)
+_unary("exp exp2 expm1 log10 log1p log2 reciprocal rsqrt sigmoid", _TRANSCENDENTAL)
+_unary("log", _TRANSCENDENTAL._replace(on_numbers=scalars.logarithm))
 _unary("sqrt", _TRANSCENDENTAL._replace(on_numbers=scalars.square_root))
 _unary("deg2rad digamma erf erfc erfinv i0 lgamma logit polygamma rad2deg", _REAL_TRANSCENDENTAL)
 _unary(
@@ -87,7 +90,7 @@ _unary("mvlgamma", Elementwise(FLOATING, _inexact_of_number))
 _unary("celu elu hardshrink hardsigmoid hardswish leaky_relu log_sigmoid mish selu", Elementwise(FLOATING))
 _unary("frac softplus", Elementwise(FLOATING))
 _unary("silu", Elementwise(INEXACT))
-_unary("hardtanh relu6 threshold", Elementwise(REAL))
+_unary("relu6", Elementwise(REAL))
 _unary("relu", Elementwise(REAL, on_numbers=scalars.positive_part))
 _unary("fix trunc", Elementwise(REAL))
 _unary("floor", Elementwise(REAL, on_numbers=lambda r, dtype, a: a if dtype.is_integer else scalars.floor(r, dtype, a)))
@@ -138,6 +141,9 @@ def _sum(names: str, function: Elementwise, *, reverse: bool = False) -> None:
             for each in (x, other):
                 function.accepts.check(r, r.known_dtype(each))
             is_plain = type(alpha) is int and alpha == 1
+            if not is_plain and isinstance(alpha, int | float):
+                sign = -1 if function.on_numbers is scalars.subtract else 1
+                require_storable(r, sign * alpha, common_dtype(r, (x, other)))
             scaled = function if is_plain else function._replace(on_numbers=None)
             r.assign(out, scaled(r, (other, x) if reverse else (x, other), in_place))
 
@@ -249,6 +255,21 @@ def _abs(in_place: bool) -> Callable[..., None]:
 def round_(r: Reporter, x: Tensor, out: Tensor, *, decimals: int = 0) -> None:
     is_followed = decimals == 0 and not r.known_dtype(x).is_integer
     r.assign(out, Elementwise(REAL, on_numbers=scalars.nearest if is_followed else None)(r, (x,)))
+
+
+@operator("hardtanh hardtanh_")
+def hardtanh(r: Reporter, x: Tensor, out: Tensor, *, min_val: Number = -1, max_val: Number = 1) -> None:
+    dtype = r.known_dtype(x)
+    for limit in (min_val, max_val):
+        is_truncated = dtype.is_integer and isinstance(limit, float) and math.isfinite(limit)
+        require_storable(r, int(limit) if is_truncated else limit, dtype)  # type: ignore[arg-type]
+    r.assign(out, Elementwise(REAL)(r, (x,)))
+
+
+@operator("threshold threshold_")
+def threshold_(r: Reporter, x: Tensor, out: Tensor, *, value: Number = 0) -> None:
+    require_storable(r, value, r.known_dtype(x))
+    r.assign(out, Elementwise(REAL)(r, (x,)))
 
 
 @operator("gelu gelu_")

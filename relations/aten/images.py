@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
-from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, any_of, if_else, minimum, product
+from relsolve import Dim, DType, Reporter, Shape, Tensor, TensorType, all_of, any_of, if_else, minimum, product, same
 
 from ..checks import FLOATING
 from ..rules import layout
@@ -24,6 +24,7 @@ from .common import (
     require_filled,
     sizes,
 )
+from .storing import require_fillable
 from .windows import batch_of
 
 Mode = Literal["constant", "reflect", "replicate", "circular"]
@@ -60,7 +61,10 @@ def pad_(
     shape = padded(r, x, pad, mode)
     if mode != "constant":
         r.assign(out, moves.pick(x, shape))
-    elif isinstance(value, (int, float)) and float(value).is_integer():
+        return
+    if not same(value, 0):
+        require_fillable(r, value, r.known_dtype(x), shape, unless=all_of([amount <= 0 for amount in pad]))
+    if isinstance(value, (int, float)) and float(value).is_integer():
         before = [*[0] * (x.rank - len(pad) // 2), *pad[-2::-2]]
         r.assign(out, moves.pad(x, shape, before, converted(r, operand(TensorType.of_literal(int(value))), x.dtype)))
     else:

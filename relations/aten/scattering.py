@@ -24,6 +24,7 @@ from .common import (
 )
 from .functions import result_shape
 from .indexing import MASKS, indexed_shape, selected, sliced
+from .storing import require_storable
 
 _MAX_MODE = 2
 
@@ -57,8 +58,11 @@ def gather(r: Reporter, x: Tensor, index: Tensor, out: Tensor, *, dim: int) -> N
 
 
 @operator("scatter scatter_ scatter_add scatter_add_ scatter_reduce scatter_reduce_")
-def scatter(r: Reporter, x: Tensor, index: Tensor, src: Tensor | None, out: Tensor, *, dim: int) -> None:
+def scatter(
+    r: Reporter, x: Tensor, index: Tensor, src: Tensor | None, value: Tensor | None, out: Tensor, *, dim: int
+) -> None:
     _along_axis(r, x, index, dim)
+    require_storable(r, value, r.known_dtype(x), unless=is_empty(index.shape))
     if src is not None:
         r.same_dtype(x, src)
         _fits_in(r, index, src, None, "the indices are no longer than the source")
@@ -137,6 +141,7 @@ def index_copy(r: Reporter, x: Tensor, index: Tensor, source: Tensor, out: Tenso
 @operator("index_fill index_fill_")
 def index_fill(r: Reporter, x: Tensor, index: Tensor, value: Tensor, out: Tensor, *, dim: int) -> None:
     r.shape(value, 0, "the value is a scalar")
+    require_storable(r, value, r.known_dtype(x))
     require_dtype(r, index, "indices are", INDEX)
     _rows(r, x, dim, index, layout.replaced(x.shape, axis_of(r, x, dim)), from_back=True)
     r.assign(out, x.like())

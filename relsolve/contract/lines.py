@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from relsolve.contract.periodic import Cycle, cycle_of, fit, is_bound
+from relsolve.contract.periodic import fit, is_bound
 from relsolve.dims import Cond, Condition, Expr, show
 from relsolve.dims.conditions import Literal, parts_of
+from relsolve.dims.cycles import Cycle, cycle_of
 from relsolve.dims.expr import SIZE, Atom
 from relsolve.prover.algebra.products import sides_of
 from relsolve.types import Requirement

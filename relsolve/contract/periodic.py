@@ -9,112 +9,15 @@ from contextlib import suppress
 from math import gcd, inf, lcm
 from typing import NamedTuple
 
-from relsolve.dims import Cond, Condition, Dim, Expr, Point, any_of, ranges as sets
+from relsolve.dims import Cond, Condition, Expr, Point, any_of, ranges as sets
 from relsolve.dims.conditions import Junction, Literal, within
-from relsolve.dims.expr import BITS, BROADCAST, DIV, IF, SIZE, Atom
+from relsolve.dims.cycles import Cycle, IrregularError, atom_growth, common_cycle
+from relsolve.dims.expr import DIV, SIZE, Atom
 from relsolve.dims.ranges import Ranges
 
-_LONGEST_TABLE = 4096
 _MOST_EVALUATIONS = 60_000
 _MOST_LISTED = 3
 _GUESSED_START = 128
-
-
-class Cycle(NamedTuple):
-    """From `start` on, something repeats with this period."""
-
-    start: int = 0
-    period: int = 1
-
-
-class _Growth(NamedTuple):
-    """Over each period of `cycle`, a dim grows by `step`."""
-
-    cycle: Cycle
-    step: int
-
-
-class _IrregularError(Exception):
-    """The dim is not seen to be linear but for rounding, or its table would be too long."""
-
-
-def cycle_of(condition: Cond, name: str) -> Cycle | None:
-    """How the truth of a condition on one size repeats, if it is seen to."""
-    try:
-        return _cycle(condition, name)
-    except _IrregularError:
-        return None
-
-
-def _common(cycles: Iterable[Cycle]) -> Cycle:
-    start, period = 0, 1
-    for cycle in cycles:
-        start, period = max(start, cycle.start), lcm(period, cycle.period)
-    if start + period > _LONGEST_TABLE:
-        raise _IrregularError
-    return Cycle(start, period)
-
-
-def _cycle(condition: Condition, name: str) -> Cycle:
-    if isinstance(condition, Junction):
-        return _common([_cycle(part, name) for part in condition.parts])
-    if not isinstance(condition, Literal):
-        return Cycle()
-    ends = [int(end) for interval in condition.ranges for end in interval if abs(end) != inf]
-    return _past(condition.poly, min(ends), max(ends), name)
-
-
-def _past(dim: Dim, low: int, high: int, name: str) -> Cycle:
-    """From where `dim` either repeats, or stays on one side of the interval."""
-    (start, period), step = _growth(dim, name)
-    if not step:
-        return Cycle(start, period)
-    values = [Point({name: size}).value(dim) for size in range(start, start + period)]
-    distance = high - min(values) if step > 0 else max(values) - low
-    return _common([Cycle(start + period * max(distance // abs(step) + 1, 0), 1)])
-
-
-def _growth(dim: Dim, name: str) -> _Growth:
-    if isinstance(dim, int):
-        return _Growth(Cycle(), 0)
-    terms = [([_atom_growth(atom, name) for atom in monomial], factor) for monomial, factor in dim.terms]
-    if any(len(factors) > 1 and any(each.step for each in factors) for factors, _ in terms):
-        raise _IrregularError
-    cycle = _common([each.cycle for factors, _ in terms for each in factors])
-    return _Growth(cycle, sum([factor * _step(factors[0], cycle) for factors, factor in terms]))
-
-
-def _step(growth: _Growth, cycle: Cycle) -> int:
-    return growth.step * (cycle.period // growth.cycle.period)
-
-
-def _atom_growth(atom: Atom, name: str) -> _Growth:
-    kind, args = atom.kind, atom.args
-    if kind == SIZE:
-        return _Growth(Cycle(), 1)
-    if kind == DIV and isinstance(args[1], int):
-        (start, period), step = _growth(args[0], name)
-        laps = args[1] // gcd(step, args[1])
-        return _Growth(_common([Cycle(start, period * laps)]), step * laps // args[1])
-    if kind in BITS:
-        raise _IrregularError
-    if kind == IF:
-        choices, tests = args[1:], [_cycle(args[0], name)]
-    elif kind == BROADCAST:
-        choices, tests = args, [_past(arg, 1, 1, name) for arg in args]
-    elif len(args) > 1 and kind != DIV:
-        choices, tests = args, [_past(a - b, 0, 0, name) for i, a in enumerate(args) for b in args[:i]]
-    else:
-        raise _IrregularError
-    cycle = _common([*tests, *[_growth(choice, name).cycle for choice in choices]])
-    # The choice now repeats; the dim is regular if all that are chosen grow alike.
-    steps = {
-        Point({name: size + cycle.period}).value(atom.dim) - Point({name: size}).value(atom.dim)
-        for size in range(cycle.start, cycle.start + cycle.period)
-    }
-    if len(steps) > 1:
-        raise _IrregularError
-    return _Growth(cycle, steps.pop())
 
 
 def product_periods(conditions: Sequence[Condition]) -> dict[Atom, int]:
@@ -140,8 +43,8 @@ def _periods(atoms: Iterable[Atom]) -> dict[Atom, int]:
     periods: dict[Atom, int] = {}
     for atom in atoms:
         if atom.kind == DIV and len(symbols := atom.dim.symbols) == 1 and (size := min(symbols)).kind == SIZE:
-            with suppress(_IrregularError):
-                periods[size] = lcm(periods.get(size, 1), _atom_growth(atom, size.name).cycle.period)
+            with suppress(IrregularError):
+                periods[size] = lcm(periods.get(size, 1), atom_growth(atom, size.name).cycle.period)
     return periods
 
 
@@ -163,8 +66,8 @@ def fit(size: Expr, conditions: Sequence[Cond], cycles: Sequence[Cycle]) -> list
     `cycles` has one for each condition that is not a bound.
     """
     try:
-        cycle = _common(cycles)
-    except _IrregularError:
+        cycle = common_cycle(cycles)
+    except IrregularError:
         return None
     if sum(cycle) * len(cycles) > _MOST_EVALUATIONS:
         return None

@@ -7,9 +7,10 @@ from math import prod
 
 from relsolve.contract.inquiry import Inquiry
 from relsolve.contract.lines import fitted_lines, lines_of
-from relsolve.contract.periodic import cycle_of, guessed_cycle
+from relsolve.contract.periodic import guessed_cycle
 from relsolve.dims import Cond, Condition, Point, all_of, any_of, equal, negate, show, substitution
 from relsolve.dims.conditions import Junction, Literal, parts_of
+from relsolve.dims.cycles import cycle_of
 from relsolve.dims.expr import HAS_PARTIAL, SIZE, Atom, flags_of
 
 _MOST_ALTERNATIVES = 6

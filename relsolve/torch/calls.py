@@ -5,6 +5,7 @@ A rule names its parameters as the operator's schemas do, so one rule serves eve
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -98,6 +99,8 @@ def _take_inputs(relation: Relation, named: dict[str, Any]) -> list[Type | None]
 
 
 def _operand(value: Any) -> Type | None:
+    if isinstance(value, float) and not math.isnan(value):  # as in `arange(n) * 0.5`, which may give indices
+        return TensorType(DType.FLOAT64, (), (value,)).weakened()
     if isinstance(value, (int, Expr, float, complex)):
         return TensorType.of_literal(value)
     if isinstance(value, Cond):

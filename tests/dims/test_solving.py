@@ -43,6 +43,18 @@ def test_bounds_on_a_size_beside_its_quotient():
         assert all(low <= factor * ((size + shift) // 4) + own * size + 5 <= high for size in range(4, 31))
 
 
+def test_a_choice_of_roundings_is_one_quotient_only_where_it_equals_one():
+    fitted = set()
+    for k, shift, residue, more, scale in product((2, 3, 4), (0, 1, 5), (0, 1), (0, 1, 2), (1, 3)):
+        inner = f"((n + {shift})//2)"
+        text = f"{scale}*({inner}//{k}) if {inner} % {k} == {residue} else {scale}*({inner}//{k} + {more})"
+        simple = Facts().dim(parse_dim(text))
+        assert all(evaluate(simple, {"n": n}) == eval(text, {"n": n}) for n in range(60))
+        if " if " not in str(simple):
+            fitted.add((k, residue, more))
+    assert {(k, 0, 1) for k in (2, 3, 4)} <= fitted and (3, 1, 1) not in fitted
+
+
 def test_a_digit_has_exact_bounds():
     assert Facts().interval(parse_dim("x & 0x70")) == (0, 112)
     assert Facts().interval(parse_dim("1 - 3*(x//5 % 4)")) == (-8, 1)

@@ -84,7 +84,31 @@ def incremented(x):
     return x
 
 
+def padded_thrice(x):
+    def strided(layer, x):
+        if left := x.shape[1] % layer.stride:
+            x = F.pad(x, (0, layer.stride - left))
+        return x[:, : x.shape[1] // layer.stride]
+
+    for stride in (2, 2, 3):
+        x = Layer(strided, stride=stride)(x)
+    return x
+
+
+def relative_buckets(x):
+    distance = (torch.arange(x.shape[1])[:, None] - torch.arange(x.shape[1])).abs()
+    far = 2 + (torch.log(distance.float() / 2) / math.log(8) * 2).long()
+    return torch.ones(4)[torch.where(distance < 2, distance, far.clamp(max=3))]
+
+
 EXACT = {
+    "padding if needed, in each layer": (padded_thrice, "float32[m, (n + 11)//12]", "True"),
+    "indices from a Python float": (
+        lambda x: x[(torch.arange(x.shape[1]) * 0.5).long(), 0],
+        "float32[n]",
+        "n >= 1 and n <= 2*m",
+    ),
+    "buckets of relative positions": (relative_buckets, "float32[n, n]", "True"),
     "padding if needed": (padded, "float32[m, 4*((n + 3)//4)]", "True"),
     "the builtin min": (lambda x: x[: min(x.shape), 0], "float32[min(m, n)]", "n >= 1"),
     "a side that raises": (refusing, "float32[m, n]", "m <= n and n != 3"),
@@ -128,6 +152,28 @@ def test_exact(function, output, contract):
     assert result.contract.complete, result
     claim = f"(({result.contract}) and ({contract})) or not (({result.contract}) or ({contract}))"
     assert relsolve.prove(claim), result.contract
+
+
+FILLS = {
+    "fill_": lambda x, value: x.clone().fill_(value),
+    "full_like": torch.full_like,
+    "masked_fill": lambda x, value: x.masked_fill(x > 1, value),
+    "clamp": lambda x, value: x.clamp(min=value),
+    "where": lambda x, value: torch.where(x > 1, x, value),
+    "index_fill": lambda x, value: x.index_fill(0, torch.arange(len(x)), value),
+    "scatter": lambda x, value: x.scatter(0, torch.arange(len(x)), value),
+    "pad": lambda x, value: F.pad(x, (0, len(x) - 1), value=value),
+    "threshold": lambda x, value: F.threshold(x, 0, value),
+}
+EDGES = {"float16": [-1e9, 65504, -math.inf], "bfloat16": [3.4e38], "int8": [127, 127.5, 128], "uint8": [-255, -1.0]}
+
+
+@pytest.mark.parametrize("fill", FILLS.values(), ids=FILLS)
+def test_a_number_must_fit_the_dtype_that_it_fills(fill):
+    for dtype, values in EDGES.items():
+        for value in values:
+            program = functools.partial(lambda value, x: fill(x, value), value)
+            assert inferred(lambda program=program: program, {"x": f"{dtype}[n]"}, range(3)).contract.gaps == []
 
 
 @pytest.mark.parametrize("seed", range(9))

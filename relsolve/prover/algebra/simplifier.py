@@ -10,6 +10,7 @@ from relsolve.dims import ranges as sets
 from relsolve.dims.bounds import Intervals
 from relsolve.dims.choices import broadcast, extremum, if_else
 from relsolve.dims.conditions import Cond, Condition, Junction, Literal, all_of, any_of, equal, junction, negate, within
+from relsolve.dims.cycles import as_staircase
 from relsolve.dims.division import cancel
 from relsolve.dims.evaluation import map_atoms, rebuild
 from relsolve.dims.expr import (
@@ -183,6 +184,8 @@ class Simplifier:
         if isinstance(test, bool):
             return self.dim(then if test else otherwise)
         picks = [self.dim(then), self.dim(otherwise)]
+        if test.flags & HAS_DIV and (rounded := self._rounded(if_else(test, *picks))) is not None:
+            return rounded
         if self.nesting < (_MOST_NESTED_CASES if self.thorough else 1):
             for side, guard in enumerate((test, negate(test))):
                 case = self.supposing(guard)
@@ -193,6 +196,12 @@ class Simplifier:
                 if flags_of(picks[side]) & (HAS_CHOICE | HAS_DIV):
                     picks[side] = case.dim(picks[side])
         return if_else(test, *picks)
+
+    def _rounded(self, choice: Dim) -> Dim | None:
+        if isinstance(choice, int) or len(choice.symbols) > 1 or choice.flags & HAS_PARTIAL:
+            return None
+        least = self.bounds.plain(min(choice.symbols).dim)[0]
+        return as_staircase(choice, least) if isinstance(least, int) else None
 
     def _broadcast(self, args: list[Dim]) -> Dim:
         kept = []
