@@ -142,8 +142,9 @@ def _sum(names: str, function: Elementwise, *, reverse: bool = False) -> None:
                 function.accepts.check(r, r.known_dtype(each))
             is_plain = type(alpha) is int and alpha == 1
             if not is_plain and isinstance(alpha, int | float):
-                sign = -1 if function.on_numbers is scalars.subtract else 1
-                require_storable(r, sign * alpha, common_dtype(r, (x, other)))
+                dtype = common_dtype(r, (x, other))
+                r.require(isinstance(alpha, int) or dtype.kind in INEXACT.kinds, "integers are scaled by an integer")
+                require_storable(r, -alpha if function.on_numbers is scalars.subtract else alpha, dtype)
             scaled = function if is_plain else function._replace(on_numbers=None)
             r.assign(out, scaled(r, (other, x) if reverse else (x, other), in_place))
 
@@ -261,8 +262,10 @@ def round_(r: Reporter, x: Tensor, out: Tensor, *, decimals: int = 0) -> None:
 def hardtanh(r: Reporter, x: Tensor, out: Tensor, *, min_val: Number = -1, max_val: Number = 1) -> None:
     dtype = r.known_dtype(x)
     for limit in (min_val, max_val):
-        is_truncated = dtype.is_integer and isinstance(limit, float) and math.isfinite(limit)
-        require_storable(r, int(limit) if is_truncated else limit, dtype)  # type: ignore[arg-type]
+        if dtype.is_integer and isinstance(limit, int | float) and math.isfinite(limit):
+            limit = int(limit)
+            r.require(limit >= 0 or dtype.kind != "uint", "the limits of unsigned integers are not negative")
+        require_storable(r, limit, dtype)
     r.assign(out, Elementwise(REAL)(r, (x,)))
 
 

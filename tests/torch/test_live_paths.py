@@ -163,6 +163,8 @@ FILLS = {
     "index_fill": lambda x, value: x.index_fill(0, torch.arange(len(x)), value),
     "scatter": lambda x, value: x.scatter(0, torch.arange(len(x)), value),
     "pad": lambda x, value: F.pad(x, (0, len(x) - 1), value=value),
+    "hardtanh": lambda x, value: F.hardtanh(x, -abs(value), abs(value)),
+    "alpha": lambda x, value: x.sub(x, alpha=value),
     "threshold": lambda x, value: F.threshold(x, 0, value),
 }
 EDGES = {"float16": [-1e9, 65504, -math.inf], "bfloat16": [3.4e38], "int8": [127, 127.5, 128], "uint8": [-255, -1.0]}
