@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from math import inf
 from operator import attrgetter
 from typing import Literal, Protocol, TypeAlias
 
 from relsolve.dims import Cond, symbols_of
+from relsolve.dims.conditions import Junction
+from relsolve.dims.expr import HAS_CHOICE
 from relsolve.prover.algebra.facts import Facts
 from relsolve.prover.meter import Meter
 
@@ -36,12 +39,19 @@ def names_in(conditions: Sequence[Cond]) -> list[str]:
 
 
 class Propagation:
-    """Finds a contradiction by substituting equalities and propagating bounds and congruences."""
+    """Finds a contradiction by substituting equalities and propagating bounds and congruences.
+
+    It also reasons by cases, which no budget counts, if the conditions with cases have at most `most_split` atoms.
+    """
 
     name = "bounds"
 
+    def __init__(self, most_split: float = inf) -> None:
+        self._most_split = most_split
+
     def decide(self, conditions: Sequence[Cond], budget: int, /) -> Decision:
-        facts, meter = Facts(), Meter(budget)
+        split = sum([each.size for each in conditions if type(each) is Junction or each.flags & HAS_CHOICE])
+        facts, meter = Facts(thorough=split <= self._most_split), Meter(budget)
         for condition in sorted(conditions, key=attrgetter("size")):
             stored = len(facts.known) + len(facts.clauses) + len(facts.rules)
             if not meter.charge(_WORK_PER_NODE * condition.size + stored):

@@ -18,7 +18,7 @@ from relsolve.solver.scope import Scope
 _MOST_TRIED = 512
 
 # Most questions have a counterexample, so one is looked for before a proof is.
-_QUICK = Ladder((Evaluation(), Propagation(), Search(), Cases()), budget=2_000)
+_QUICK = Ladder((Evaluation(), Propagation(most_split=80), Search(), Cases()), budget=2_000)
 
 
 def conditions_in(scope: Scope | None) -> Iterator[Cond]:
