@@ -146,6 +146,13 @@ def test_buckets_of_relative_positions():
     assert [gap.kind for gap in relsolve.onnx.infer(model(HEAD + body % 4)).contract.gaps] == ["shortfall"]
 
 
+def test_a_list_that_is_read_at_indices_which_may_lie_before_it():
+    graph = """(float[1] x) => (y) <int64[3] list = {1, 4, 4}, int64[1] n = {4}> {
+        i = Cast<to = 7>(x)  m = Mod(i, n)  k = Sub(m, n)  size = Gather(list, k)  y = ConstantOfShape(size) }"""
+    (dim,) = relsolve.onnx.infer(model(graph)).types["y"].shape
+    assert not isinstance(dim, int)  # 1 at x = 1, and 4 at x = 2
+
+
 def test_a_test_of_one_input_bounds_no_other():
     graph = """(int64[n] p, int64[n] q, float[m] t) => (y) <int64 zero = {0}, int64 two = {2}> {
         u = Max(p, zero)  v = Max(q, zero)  near = Less(u, two)  k = Where(near, v, two)  y = Gather(t, k) }"""

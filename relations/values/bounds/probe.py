@@ -140,7 +140,9 @@ class Probe:
             offsets = [0]
             for sweep, length in zip(box, x.shape, strict=True):
                 step = sweep.step or 1
-                picks = range(length)[sweep.first :: step][: max((sweep.last - sweep.first) // step + 1, 0)]
+                # Loose bounds of indices may reach outside the axis, where nothing is read.
+                asked = range(sweep.first, sweep.last + (1 if step > 0 else -1), step)
+                picks = list(filter(asked.__contains__, range(length)))
                 offsets = [offset * length + pick for offset in offsets for pick in picks]
             values, place = [values[offset] for offset in offsets], standing(box, End.SOMEWHERE)
         if not values or not all(map(numbers.is_finite, values)):

@@ -185,4 +185,13 @@ def size_from_indices(g):
     return g.node("ConstantOfShape", g.node("Min", _unsqueezed(g, folded, 0), g.constant([20])))
 
 
-INDEX_STEPS = [look_up, look_up, read_grid, select_by_mask, size_from_indices]
+def size_from_a_list(g):
+    """The bounds of the indices may well reach outside it."""
+    sizes = g.constant([g.one_of(1, 2, 2, 2) for _ in range(g.rng.randint(2, 5))])
+    sizes = g.node("Reshape", _moved(g, g.node("Add", sizes, _length(g)) if g.chance(0.2) else sizes), g.constant([-1]))
+    at = g.node("Sub", g.node("Mod", indices(g, 1), g.constant(g.rng.randint(2, 6))), g.constant(g.rng.randint(0, 6)))
+    size = g.node(g.one_of("ReduceMin", "ReduceMax"), g.node("Gather", sizes, at), keepdims=0)
+    return g.node("ConstantOfShape", _unsqueezed(g, size, 0))
+
+
+INDEX_STEPS = [look_up, look_up, read_grid, select_by_mask, size_from_indices, size_from_a_list]
