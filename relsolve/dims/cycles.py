@@ -107,6 +107,7 @@ def _step(growth: Growth, cycle: Cycle) -> int:
     return growth.step * (cycle.period // growth.cycle.period)
 
 
+@lru_cache(maxsize=1024)  # or the work doubles with each choice within a choice
 def atom_growth(atom: Atom, name: str) -> Growth:
     """How an atom on the one size of this name grows."""
     kind, args = atom.kind, atom.args

@@ -4,9 +4,10 @@ from itertools import product
 
 import pytest
 
-from relsolve import evaluate, parse_condition, parse_dim, symbol, upper_limit
+from relsolve import evaluate, maximum, parse_condition, parse_dim, symbol, upper_limit
 from relsolve.dims import symbols_of
 from relsolve.dims.bounds import Intervals
+from relsolve.dims.cycles import cycle_of
 from relsolve.prover.algebra.facts import Facts
 
 
@@ -53,6 +54,14 @@ def test_a_choice_of_roundings_is_one_quotient_only_where_it_equals_one():
         if " if " not in str(simple):
             fitted.add((k, residue, more))
     assert {(k, 0, 1) for k in (2, 3, 4)} <= fitted and (3, 1, 1) not in fitted
+
+
+def test_the_cycle_of_choices_within_choices_is_found_without_visiting_each_path():
+    dim = n = symbol("n")
+    for offset in range(30):
+        dim = maximum(2 * n - dim, offset)
+    start, period = cycle_of(dim == n, "n")
+    assert period == 1 and len({evaluate(dim == n, {"n": size}) for size in range(start, start + 99)}) == 1
 
 
 def test_a_digit_has_exact_bounds():

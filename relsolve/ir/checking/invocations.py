@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from relsolve.dims import Expr
+from relsolve.dims.expr import HAS_DIV
 from relsolve.ir.call_stack import CallSite
 from relsolve.ir.checking.bodies import Invocation, check_body
 from relsolve.ir.checking.checker import Checker
@@ -25,6 +26,7 @@ _MOST_CHECKS_WITHOUT_SUMMARY = 256
 _MOST_SCOPES = 30
 _DEEPEST_FOLLOWED, _LARGEST_FOLLOWED = 20, 1000  # arguments that grow with each call must stay within a type's limits
 _MOST_GROWTH = 30  # of a dim's formula, in atoms
+_QUOTIENT_WEIGHT = 3  # bounding a sum of quotients costs far more than its length suggests
 _MOST_SKELETONS = 4
 _MOST_FRAMES = 250
 
@@ -91,7 +93,8 @@ def _can_follow(invocation: Invocation, outer: Sequence[CallSite]) -> bool:
 
 
 def _longest_dim(given: Type) -> int:
-    return max([each.size for each in leaves(given) if isinstance(each, Expr)], default=0)
+    dims = [each for each in leaves(given) if isinstance(each, Expr)]
+    return max([each.size * (_QUOTIENT_WEIGHT if each.flags & HAS_DIV else 1) for each in dims], default=0)
 
 
 def _summaries(checker: Checker) -> Summaries:
