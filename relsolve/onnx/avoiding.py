@@ -24,14 +24,17 @@ _EXPANDS = 8  # the first opset with Expand
 _GREATEST = (2**31 - 1, 2**63 - 1)
 
 
-def avoid_faults(inference: Inference) -> bool:
-    """Change the model in place; true if nodes changed, after which it has to be typed again."""
-    return inference.solver.ok and _Rewriter(inference).graph(inference.main)
+def avoid_faults(inference: Inference, *, had_subgraphs: bool) -> bool:
+    """Change the model in place; true if nodes changed, after which it has to be typed again.
+
+    `had_subgraphs` is of the model as it was read, since pruning may have taken them all.
+    """
+    return inference.solver.ok and _Rewriter(inference, had_subgraphs).graph(inference.main)
 
 
 class _Rewriter:
-    def __init__(self, inference: Inference) -> None:
-        self._model, self._main = inference.model, inference.main
+    def __init__(self, inference: Inference, had_subgraphs: bool) -> None:
+        self._model, self._main, self._had_subgraphs = inference.model, inference.main, had_subgraphs
 
     @cached_property
     def _names(self) -> Namespace:
@@ -177,7 +180,7 @@ class _Rewriter:
             if same(given, 0)
         ]
         # Without subgraphs, onnxruntime sees enough for this in the original too, unless the axis is always empty.
-        if not any(each is not False if frame.inference.attribute_graphs else each is True for each in are_empty):
+        if not any(each is not False if self._had_subgraphs else each is True for each in are_empty):
             return None
         if SCREEN in node.input[1] or origin(frame, node.input[1]) is not Origin.A_RUN:
             return []

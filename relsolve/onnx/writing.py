@@ -6,6 +6,8 @@ So they rely only on what the written inputs say, and what a runtime would then 
 
 from __future__ import annotations
 
+from functools import partial
+
 from relsolve.onnx.annotating import Annotator, forget_dims
 from relsolve.onnx.avoiding import avoid_faults
 from relsolve.onnx.declared import disputes
@@ -25,10 +27,11 @@ def write_types(inference: Inference, *, fold: bool = False) -> None:
         _fill_in(inference)
     leans = has_trusted or inference.solver.assumptions or inference.presumes_iterations or inference.reading.portable
     # Every pass of a fold has an inference of one kind, so that folding the result again finds nothing new.
-    is_written = not (leans or fold) and _written(inference, overrides=True, fold=False)
+    written = partial(_written, fold=fold, had_subgraphs=bool(inference.attribute_graphs))
+    is_written = not (leans or fold) and written(inference, overrides=True)
     while not is_written:
         again = inference.for_writing(names_all=fold)
-        is_written = _written(again, overrides=not has_trusted, fold=fold)
+        is_written = written(again, overrides=not has_trusted)
         again.release()
 
 
@@ -45,10 +48,11 @@ def _fill_in(inference: Inference) -> None:
     wary.release()
 
 
-def _written(inference: Inference, *, overrides: bool, fold: bool) -> bool:
+def _written(inference: Inference, *, overrides: bool, fold: bool, had_subgraphs: bool) -> bool:
     """Write the types, unless nodes have to change first."""
     snapshot = inference.solver.snapshot() if inference.attribute_graphs else None
-    is_final = not ((fold and _folds(inference)) or prune(inference) or avoid_faults(inference))
+    is_changed = (fold and _folds(inference)) or prune(inference)
+    is_final = not (is_changed or avoid_faults(inference, had_subgraphs=had_subgraphs))
     if is_final:
         withhold_types(inference)
         _annotate(Annotator(inference, overrides=overrides), inference.main, keeps_ranks=True)
