@@ -53,6 +53,16 @@ def test_an_if_that_written_sizes_decide_goes():
     assert "If" not in [node.op_type for node in written(harmless, shapes={"x": [2, 3]}).graph.node]
 
 
+def test_a_target_stays_hidden_once_the_if_that_hid_its_size_has_gone():
+    """onnxruntime would put -1 for the one computed size, beside an axis that may be empty."""
+    original = model("""(float[n, 4, n, 4] x) => (float[] y) <int64[1] rows = {16}, int64[1] zero = {0}> {
+        n = Shape<end = 1>(x)  always = GreaterOrEqual(n, zero)
+        m = If(always) <then_branch = a () => (int64[] p) { p = Abs(n) },
+                        else_branch = b () => (int64[] q) { q = Neg(n) }>
+        target = Concat<axis = 0>(rows, m, zero)  y = Reshape(x, target) }""")
+    assert_same(original, written(original, fold=True), {"x": ones(0, 4, 0, 4)}, {"x": ones(2, 4, 2, 4)})
+
+
 def test_a_dead_branch_goes_from_a_function():
     original = model(
         """(float[n, k] x, float[n, 1] z) => (float[] y, float[] w) { y = acme.Outer(x)  w = acme.Flat<by = 3.0>(z) }
