@@ -119,11 +119,13 @@ class Comparison:
         """The volumes, less those that are shown never to be the greatest alone. Of equal ones, the first stays."""
         as_products = self._uncovered(_without_lesser(volumes))
         kept = self._uncovered(_without_lesser({at: _terms(as_dim(each)) or each for at, each in as_products.items()}))
+        terms = {at: frozenset(volume.items()) for at, volume in kept.items()}
         for at, volume in list(kept.items()) if len(kept) <= _MOST_BLENDED else ():
-            others = [each for other, each in kept.items() if other != at]
-            if not self._may_read(*others):
+            others = [other for other in kept if other != at]
+            if not self._may_read(*map(kept.__getitem__, others)):
                 break
-            if any(self._between(volume, *pair) for pair in combinations(_nearest(volume, others), 2)):
+            near = map(kept.__getitem__, _nearest(at, others, terms))
+            if any(self._between(volume, *pair) for pair in combinations(near, 2)):
                 del kept[at]
         return kept
 
@@ -180,8 +182,7 @@ class Comparison:
         """A number, perhaps 0, such that the one product is always at least that many times the other."""
         if len(large) < len(small):
             return 0
-        spare: list[Dim] = list((Counter(large) - Counter(small)).elements())
-        needed: list[Dim] = list((Counter(small) - Counter(large)).elements())
+        spare, needed = _without(large, small), _without(small, large)
         if len(spare) > _MOST_PAIRED:
             return 0
         pairings = permutations(needed + [1] * (len(spare) - len(needed)))
@@ -236,6 +237,16 @@ def _times(volume: Volume, multiple: int) -> Volume:
     return Counter({factors: count * multiple for factors, count in volume.items()})
 
 
-def _nearest(volume: Volume, others: list[Volume]) -> list[Volume]:
+def _nearest(at: int, others: list[int], terms: Mapping[int, frozenset[tuple[Factors, int]]]) -> list[int]:
     """Those that differ from it in the fewest terms."""
-    return sorted(others, key=lambda other: len(volume.items() ^ other.items()))[:_MOST_NEIGHBOURS]
+    own = terms[at]
+    return sorted(others, key=lambda other: len(own ^ terms[other]))[:_MOST_NEIGHBOURS]
+
+
+def _without(factors: Factors, others: Factors) -> list[Dim]:
+    """Each of `others` takes one of its kind away."""
+    by_id = {id(each): each for each in factors}
+    left = list(map(id, factors))
+    for key in filter(left.__contains__, map(id, others)):
+        left.remove(key)
+    return [by_id[key] for key in left]
