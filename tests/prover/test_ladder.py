@@ -113,7 +113,9 @@ def test_each_rung_alone_agrees_with_evaluation(procedure):
     assert decided >= 5
 
 
-def test_ctrl_c_stops_z3():
+def test_ctrl_c_stops_z3(request):
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     Ladder.named("z3").satisfy(conditions("a >= 1"))
     threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
